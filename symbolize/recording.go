@@ -1,0 +1,85 @@
+package symbolize
+
+import (
+	"context"
+
+	"github.com/symreplay/symreplay/unwind"
+)
+
+// A Recording is a profile read as a stream of named samples. The packages
+// perfdata, v8log and pprof each read one format. A Recording is for one
+// goroutine at a time.
+type Recording interface {
+	// Next returns the next sample, in time order, or io.EOF after the last.
+	// The Sample and its slices are reused by the next call; its strings and
+	// Mappings stay valid. A recording that is cut short ends with a warning
+	// and io.EOF, not with an error.
+	Next(ctx context.Context) (*Sample, error)
+	// Summary describes the recording. It is complete once Next has
+	// returned io.EOF.
+	Summary() Summary
+	// Close releases the recording and whatever was opened to name it.
+	Close() error
+}
+
+// Sample is one observation of one thread.
+type Sample struct {
+	// PID and TID are zero where the format has none.
+	PID, TID int
+	// Thread is the thread's name at that moment.
+	Thread string
+	Time   Time
+	// Event is what was sampled, such as "cpu-clock".
+	Event string
+	// Count is how many samples this one stands for: 1, except in a format
+	// that merges equal stacks.
+	Count int64
+	// Period is the amount of the event that all Count samples stand for, in
+	// the event's unit; zero where unknown.
+	Period int64
+	// State is what the thread was doing: "user" or "kernel" for perf, and the
+	// VM's state, such as "js" or "gc", for V8.
+	State string
+	// Stack holds the sampled address, then its callers.
+	Stack []Location
+	// Stop says why Stack ends. It is zero for a stack that was recorded as a
+	// list of addresses, since the recorder does not say.
+	Stop unwind.Stop
+}
+
+// Location is one address of a stack, as recorded, with what it was at the
+// sample's time.
+type Location struct {
+	Addr uint64
+	// Return says that Addr is a return address; the Result names the call.
+	Return bool
+	// Method says how unwinding found the address; zero if it was recorded.
+	Method unwind.Method
+	Result
+}
+
+// Summary holds what a recording says beyond its samples.
+type Summary struct {
+	// Format is "perf.data", "v8-log" or "pprof".
+	Format string
+	// Events lists what was sampled.
+	Events []Event
+	// Lost counts samples that the recorder says it dropped.
+	Lost int64
+	// Skipped counts lines or records that were damaged or not understood.
+	Skipped int64
+	// Unverified lists the modules that were named from a file whose build ID
+	// could not be checked, because the recording has none.
+	Unverified []string
+	// Notes are findings about the whole recording for a report to show, one
+	// sentence or two each, remedy included.
+	Notes []string
+}
+
+// Event is something that a recording sampled.
+type Event struct {
+	// Name is the value of Sample.Event.
+	Name string
+	// Unit is the unit of Sample.Period: "nanoseconds" or "count".
+	Unit string
+}

@@ -1,0 +1,61 @@
+package unwind
+
+// Method says how a frame was found. The set may grow; the names are stable.
+type Method uint8
+
+// The zero Method marks a frame that was given and not found: the sampled one,
+// or one from a call chain that the kernel or a runtime recorded.
+const (
+	MethodCFI    Method = iota + 1 // DWARF call frame information
+	MethodEXIDX                    // an ARM exception table entry
+	MethodCode                     // reading the function's instructions
+	MethodFP                       // the frame pointer chain
+	MethodLR                       // the link register
+	MethodSignal                   // the context that the kernel saved for a signal handler
+)
+
+var methodNames = [...]string{"", "cfi", "exidx", "code", "fp", "lr", "signal"}
+
+// String returns the method's stable name, such as "cfi".
+func (m Method) String() string {
+	if int(m) >= len(methodNames) {
+		return "unknown"
+	}
+	return methodNames[m]
+}
+
+// Stop says why a walk ended. The set may grow; the names are stable.
+type Stop uint8
+
+// The zero Stop marks a stack that was recorded and not walked.
+const (
+	StopEnd        Stop = iota + 1 // the outermost frame was reached: the stack is whole
+	StopNoInfo                     // nothing says how to leave this code
+	StopCantUnwind                 // the code's EXIDX entry says CANTUNWIND
+	StopStackCut                   // the stack goes on beyond the memory at hand
+	StopUnmapped                   // no code is known at the last address
+	StopNoProgress                 // a step did not move up the stack
+	StopDepth                      // the limit on frames was reached
+	StopBadInfo                    // the unwind information is damaged, or needs a register that is lost
+)
+
+var stopNames = [...]string{"", "end", "no-info", "cantunwind", "stack-cut", "unmapped", "no-progress", "depth", "bad-info"}
+
+// String returns the stop's stable name, such as "stack-cut".
+func (s Stop) String() string {
+	if int(s) >= len(stopNames) {
+		return "unknown"
+	}
+	return stopNames[s]
+}
+
+// Frame is one address of a call stack.
+type Frame struct {
+	// Addr is a process address as it stood in a register or on the stack,
+	// less any Thumb bit or signature. It is never stepped back.
+	Addr uint64
+	// Return is set when Addr is a return address. It is false for the sampled
+	// frame and for one interrupted by a signal.
+	Return bool
+	Method Method
+}
