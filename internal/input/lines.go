@@ -1,0 +1,93 @@
+package input
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+)
+
+// MaxLine is the longest line that is read. A V8 log holds whole scripts in
+// single lines, so the limit is far above what other text needs.
+const MaxLine = 256 << 20
+
+// Lines splits text into lines, whether they end in LF or CRLF.
+type Lines struct {
+	r          io.Reader
+	buf        []byte
+	start      int // of the next line in buf
+	searched   int // buf[start:searched] has no LF
+	number     int
+	terminated bool
+	err        error
+}
+
+// NewLines reads lines from r, through Text.
+func NewLines(r io.Reader) *Lines {
+	return &Lines{r: Text(r), buf: make([]byte, 0, 64<<10)}
+}
+
+// LinesOf splits text that is in memory, through TextBytes, without copying it.
+func LinesOf(data []byte) *Lines {
+	return &Lines{buf: TextBytes(data), err: io.EOF}
+}
+
+// Next returns the next line without its ending, blank ones too. The line is
+// valid until the next call, or with LinesOf for as long as the data is.
+// A last line that lacks its LF is returned as well: see Terminated.
+func (l *Lines) Next() (line []byte, ok bool) {
+	for {
+		if i := bytes.IndexByte(l.buf[l.searched:], '\n'); i >= 0 {
+			return l.take(l.searched+i, true), true
+		}
+		l.searched = len(l.buf)
+		if l.err == nil {
+			l.fill()
+		} else if l.start < len(l.buf) {
+			return l.take(len(l.buf), false), true
+		} else {
+			return nil, false
+		}
+	}
+}
+
+func (l *Lines) take(end int, terminated bool) []byte {
+	line := l.buf[l.start:end]
+	l.start = min(end+1, len(l.buf))
+	l.searched, l.terminated = l.start, terminated
+	l.number++
+	if n := len(line); n > 0 && line[n-1] == '\r' {
+		return line[:n-1]
+	}
+	return line
+}
+
+func (l *Lines) fill() {
+	if l.start > 0 {
+		l.buf = l.buf[:copy(l.buf, l.buf[l.start:])]
+		l.start, l.searched = 0, len(l.buf)
+	}
+	if len(l.buf) >= MaxLine {
+		l.err = fmt.Errorf("line %d exceeds the limit on a line's length, %d MiB", l.number+1, MaxLine>>20)
+		l.buf, l.searched = nil, 0
+		return
+	}
+	if len(l.buf) == cap(l.buf) {
+		l.buf = append(make([]byte, 0, 2*cap(l.buf)), l.buf...)
+	}
+	n, err := io.ReadAtLeast(l.r, l.buf[len(l.buf):cap(l.buf)], 1)
+	l.buf, l.err = l.buf[:len(l.buf)+n], err
+}
+
+// Number returns the number of the last line returned, from 1.
+func (l *Lines) Number() int { return l.number }
+
+// Terminated reports whether the last line returned had its LF.
+func (l *Lines) Terminated() bool { return l.terminated }
+
+// Err returns what ended the lines, or nil if that was the end of the text.
+func (l *Lines) Err() error {
+	if l.err == io.EOF {
+		return nil
+	}
+	return l.err
+}

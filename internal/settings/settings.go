@@ -1,0 +1,42 @@
+// Package settings holds what symbolize.Option sets, so that the readers in
+// symbolize's subpackages can take the same options.
+package settings
+
+// Settings is the sum of a list of options. Each field is documented on the
+// option that sets it.
+type Settings struct {
+	Root     string
+	NoLines  bool
+	Kallsyms string
+	PerfMaps []PerfMap
+	Jitdumps []string
+	Budget   int64
+	// Files is a *symbolize.Files, or nil.
+	Files any
+	// Warn and Progress are never nil.
+	Warn     func(error)
+	Progress func(done, total int64)
+}
+
+// PerfMap is a perf map, or a folder of them, and the time of the snapshot.
+type PerfMap struct {
+	Path string
+	Time uint64
+}
+
+// Apply sums options.
+func Apply[O ~func(*Settings)](opts []O) *Settings {
+	s := new(Settings)
+	for _, opt := range opts {
+		if opt != nil {
+			opt(s)
+		}
+	}
+	if s.Warn == nil {
+		s.Warn = func(error) {}
+	}
+	if s.Progress == nil {
+		s.Progress = func(int64, int64) {}
+	}
+	return s
+}

@@ -1,0 +1,62 @@
+package symbolize
+
+import "github.com/symreplay/symreplay/internal/settings"
+
+// An Option adjusts how something is opened. One set serves this package and
+// the readers of recordings below it; each call ignores the options that do not
+// concern it. Make Options with the With functions only.
+type Option func(*settings.Settings)
+
+// WithoutLines leaves DWARF lines and inlined frames unread, which saves most of
+// the time and memory where names alone are wanted.
+func WithoutLines() Option {
+	return func(s *settings.Settings) { s.NoLines = true }
+}
+
+// WithWarnings has warn called once for each fault that was worked around, such
+// as a file cut short or a damaged unit of DWARF. Files are read lazily, so it
+// may be called during any later lookup, from several goroutines at once. It
+// must not call back into what it was given to.
+func WithWarnings(warn func(error)) Option {
+	return func(s *settings.Settings) { s.Warn = warn }
+}
+
+// WithProgress has report called now and then while a recording is read, with
+// the bytes done and the total, which is zero where unknown.
+func WithProgress(report func(done, total int64)) Option {
+	return func(s *settings.Settings) { s.Progress = report }
+}
+
+// WithRoot looks up a recording's paths below dir: binaries, debug files, JIT
+// maps and perf's .debug cache. The host's own file of a path then serves only
+// if its build ID is the recorded one.
+func WithRoot(dir string) Option {
+	return func(s *settings.Settings) { s.Root = dir }
+}
+
+// WithKallsyms names a copy of the recorded kernel's /proc/kallsyms. Without it
+// the host's symbols serve, if it runs the same kernel and boot.
+func WithKallsyms(path string) Option {
+	return func(s *settings.Settings) { s.Kallsyms = path }
+}
+
+// WithPerfMap names a recording's perf map, or a folder of timed snapshots of
+// one. Repeat it for several snapshots, each with the time at which it was
+// taken, or zero if that is unknown. With this or WithJitdump, no other maps
+// are looked for.
+func WithPerfMap(path string, taken Time) Option {
+	return func(s *settings.Settings) {
+		s.PerfMaps = append(s.PerfMaps, settings.PerfMap{Path: path, Time: uint64(taken)})
+	}
+}
+
+// WithJitdump names a recording's jitdump. Repeat it for several processes.
+// With this or WithPerfMap, no other maps are looked for.
+func WithJitdump(path string) Option {
+	return func(s *settings.Settings) { s.Jitdumps = append(s.Jitdumps, path) }
+}
+
+// WithBudget sets how many bytes a Files may hold.
+func WithBudget(bytes int64) Option {
+	return func(s *settings.Settings) { s.Budget = bytes }
+}
