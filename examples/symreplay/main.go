@@ -1,0 +1,110 @@
+// Symreplay names the addresses in a profile as of the moment each was sampled,
+// and says why for those that it cannot name. It is a thin shell over the
+// module's exported API. Run "symreplay help" for its verbs.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A verb is one subcommand.
+type verb struct {
+	name    string
+	args    string // what follows the flags, for the usage line
+	summary string // one line, for the list of verbs
+	help    string // paragraphs and examples, for --help
+	// setup declares the verb's flags, and returns what runs it with the
+	// arguments that are no flags.
+	setup func(fs *flag.FlagSet) func(ctx context.Context, s *shell, args []string) error
+}
+
+var verbs = []*verb{
+	// One line for each, in the order of the help.
+}
+
+// usageError is a fault in the command line.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// run returns the exit status: 0 done, 1 failed, 2 wrong usage.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	s := newShell(stdin, stdout, stderr)
+	v, err := dispatch(ctx, s, args)
+	if closeErr := s.close(); err == nil {
+		err = closeErr
+	}
+	var usage usageError
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return 0
+	case errors.As(err, &usage):
+		topic := "help"
+		if v != nil {
+			topic = v.name + " --help"
+		}
+		fmt.Fprintf(stderr, "symreplay: %s\nRun \"symreplay %s\" for usage.\n", printable(err.Error()), topic)
+		return 2
+	}
+	fmt.Fprintf(stderr, "symreplay: %s\n", printable(err.Error()))
+	return 1
+}
+
+func dispatch(ctx context.Context, s *shell, args []string) (*verb, error) {
+	if len(args) == 0 {
+		writeHelp(s.stderr)
+		return nil, usagef("no verb given")
+	}
+	switch args[0] {
+	case "help", "-h", "-help", "--help":
+		if len(args) == 1 {
+			writeHelp(s.out)
+			return nil, nil
+		}
+		args = []string{args[1], "--help"}
+	}
+	i := slices.IndexFunc(verbs, func(v *verb) bool { return v.name == args[0] })
+	if i < 0 {
+		return nil, usagef("unknown verb %q", args[0])
+	}
+	v, fs := verbs[i], flag.NewFlagSet(args[0], flag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	do := v.setup(fs)
+	rest, err := parseFlags(fs, args[1:])
+	if errors.Is(err, flag.ErrHelp) {
+		writeVerbHelp(s.out, v, fs)
+		return v, nil
+	}
+	if err != nil {
+		return v, usageError(strings.Replace(err.Error(), " -", " --", 1))
+	}
+	return v, do(ctx, s, rest)
+}
+
+// parseFlags lets flags stand anywhere before a "--", and returns the rest.
+func parseFlags(fs *flag.FlagSet, args []string) (rest []string, err error) {
+	for len(args) > 0 {
+		if err := fs.Parse(args); err != nil {
+			return nil, err
+		}
+		if used := len(args) - fs.NArg(); fs.NArg() == 0 || used > 0 && args[used-1] == "--" {
+			return append(rest, fs.Args()...), nil
+		}
+		rest, args = append(rest, fs.Arg(0)), fs.Args()[1:]
+	}
+	return rest, nil
+}

@@ -1,0 +1,70 @@
+package symbolize
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+
+	"github.com/symreplay/symreplay/internal/input"
+)
+
+// ErrSyntax is wrapped by the error for text that is not a query.
+var ErrSyntax = errors.New("want ADDR or ADDR@TIME: a hexadecimal address, and decimal nanoseconds")
+
+// ParseQuery reads "ADDR" or "ADDR@TIME": a hexadecimal address, with or
+// without 0x, and a time in decimal nanoseconds.
+func ParseQuery(text string) (Query, error) { return parseQuery([]byte(text)) }
+
+func parseQuery(text []byte) (Query, error) {
+	addr, when, timed := bytes.Cut(text, []byte{'@'})
+	if addr = bytes.TrimSpace(addr); len(addr) > 2 && addr[0] == '0' && addr[1]|0x20 == 'x' {
+		addr = addr[2:]
+	}
+	var t uint64
+	a, err := strconv.ParseUint(string(addr), 16, 64)
+	if err == nil && timed {
+		t, err = strconv.ParseUint(string(bytes.TrimSpace(when)), 10, 64)
+	}
+	if err != nil {
+		return Query{}, fmt.Errorf("%.80q: %w", string(text), ErrSyntax)
+	}
+	return Query{Addr: a, Time: Time(t)}, nil
+}
+
+// ReadQueries yields a query for each line of r that is not blank, as ParseQuery
+// reads it. The text may be gzipped, and saved in any of the usual ways. It
+// never reads beyond a line before yielding it, so r may be a person typing.
+//
+// A malformed line yields an error that wraps ErrSyntax, and the lines after it
+// follow. Any other error is the last thing yielded.
+func ReadQueries(name string, r io.Reader) iter.Seq2[Query, error] {
+	return func(yield func(Query, error) bool) {
+		stream, err := input.New(name, r)
+		if err != nil {
+			yield(Query{}, err)
+			return
+		}
+		lines := input.NewLines(stream)
+		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+			if line = bytes.TrimSpace(line); len(line) == 0 {
+				continue
+			}
+			if !lines.Terminated() && lines.Err() != nil {
+				break // part of an address is another address
+			}
+			q, err := parseQuery(line)
+			if err != nil {
+				err = fmt.Errorf("%s, line %d: %w", name, lines.Number(), err)
+			}
+			if !yield(q, err) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			yield(Query{}, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+}
