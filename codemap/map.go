@@ -1,0 +1,102 @@
+package codemap
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/readlock"
+)
+
+// Map is the history of one JIT heap. T is what the caller keeps for each piece
+// of code: a name, or a pointer to more.
+//
+// The zero Map is empty and ready. It is safe for concurrent use, readers do not
+// slow each other, and it must not be copied. An event takes under 100 bytes
+// besides its value.
+type Map[T any] struct {
+	mu readlock.Mutex
+	heap[T]
+}
+
+// Code is one stay of a piece of code at one address, under one value.
+type Code[T any] struct {
+	// Start and Size give the process addresses [Start, Start+Size).
+	Start, Size uint64
+	// Born is when the code was loaded, moved here or renamed. Died is when it
+	// was moved away, renamed, unloaded or overwritten, and Forever until then.
+	Born, Died Time
+	Value      T
+	// Unknown says that the code came from MoveUnknown and has not been
+	// identified. Its Size is what MoveUnknown was told.
+	Unknown bool
+	// Inferred says that the code came from MoveUnknown, and got its Value from
+	// Identify.
+	Inferred bool
+}
+
+// Forever is the Died of code that is still there.
+const Forever Time = math.MaxUint64
+
+// latest is the last moment that an event or a query can have.
+const latest = Forever - 1
+
+func queryTime(t Time) Time {
+	if t == 0 {
+		return latest
+	}
+	return min(t, latest)
+}
+
+// Lookup returns the code that covered addr at time t; zero means now. It does
+// not allocate, and its cost grows with the logarithm of the number of events
+// near addr.
+func (m *Map[T]) Lookup(addr uint64, t Time) (code Code[T], ok bool) {
+	ticket := m.mu.RLock()
+	id, ok := m.find(addr, queryTime(t))
+	if ok {
+		code = m.export(id)
+	}
+	m.mu.RUnlock(ticket)
+	return code, ok
+}
+
+// Range returns the code that overlapped [start, end) at time t, in order of
+// address; zero means now. The slice is the caller's.
+func (m *Map[T]) Range(start, end uint64, t Time) []Code[T] {
+	defer m.mu.RUnlock(m.mu.RLock())
+	t = queryTime(t)
+	var found []Code[T]
+	for _, id := range m.overlapping(nil, start, end, t, t+1) {
+		found = append(found, m.export(id))
+	}
+	slices.SortFunc(found, func(a, b Code[T]) int { return cmp.Compare(a.Start, b.Start) })
+	return found
+}
+
+// History returns every stay of the code that covered addr at time t, before
+// and after t, oldest first: one for its load, and one for each move and
+// rename. It returns nil if there was no code. The slice is the caller's.
+func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
+	defer m.mu.RUnlock(m.mu.RLock())
+	id, ok := m.find(addr, queryTime(t))
+	if !ok {
+		return nil
+	}
+	var stays []Code[T]
+	for id = m.bodyOf(id).first(); id != none; id = m.stays.At(id).next {
+		if !m.forgotten(id) {
+			stays = append(stays, m.export(id))
+		}
+	}
+	return stays
+}
+
+func (h *heap[T]) export(id stayID) Code[T] {
+	s := h.stays.At(id)
+	b := h.bodies.At(s.body)
+	return Code[T]{
+		Start: s.start, Size: uint64(b.size), Born: s.born, Died: s.died, Value: b.value,
+		Unknown: b.origin() == unknown, Inferred: b.origin() == inferred,
+	}
+}
