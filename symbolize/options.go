@@ -1,6 +1,10 @@
 package symbolize
 
-import "github.com/symreplay/symreplay/internal/settings"
+import (
+	"time"
+
+	"github.com/symreplay/symreplay/internal/settings"
+)
 
 // An Option adjusts how something is opened. One set serves this package and
 // the readers of recordings below it; each call ignores the options that do not
@@ -56,7 +60,20 @@ func WithJitdump(path string) Option {
 	return func(s *settings.Settings) { s.Jitdumps = append(s.Jitdumps, path) }
 }
 
-// WithBudget sets how many bytes a Files may hold.
+// WithBudget sets how many bytes a Files may hold, as Stats.Bytes counts them.
+// The default is 1 GiB.
 func WithBudget(bytes int64) Option {
 	return func(s *settings.Settings) { s.Budget = bytes }
+}
+
+// WithMissTTL sets how long a Files remembers that a binary or its debug file
+// could not be had, before it asks again. The default is a minute.
+func WithMissTTL(ttl time.Duration) Option {
+	return func(s *settings.Settings) { s.MissTTL = ttl }
+}
+
+// WithFiles has a reader get binaries from files, which it does not close, in
+// place of searching this host. The options that files was made with apply to them.
+func WithFiles(files *Files) Option {
+	return func(s *settings.Settings) { s.Files = files }
 }

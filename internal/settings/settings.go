@@ -2,6 +2,8 @@
 // symbolize's subpackages can take the same options.
 package settings
 
+import "time"
+
 // Settings is the sum of a list of options. Each field is documented on the
 // option that sets it.
 type Settings struct {
@@ -11,6 +13,7 @@ type Settings struct {
 	PerfMaps []PerfMap
 	Jitdumps []string
 	Budget   int64
+	MissTTL  time.Duration
 	// Files is a *symbolize.Files, or nil.
 	Files any
 	// Warn and Progress are never nil.

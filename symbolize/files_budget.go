@@ -1,0 +1,178 @@
+package symbolize
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/mapfile"
+)
+
+const (
+	// fileOverhead is for a file's own bookkeeping.
+	fileOverhead = 8 << 10
+	// refOverhead is for a ref, its place in the table and a miss with its error.
+	refOverhead = 512
+	// maxFiles keeps small files from using up Linux's 65,530 mappings.
+	maxFiles = 8192
+)
+
+// charge is what a file counts for against the budget.
+type charge struct{ heap, mapped int64 }
+
+// total counts the heap twice, since that is how far Go's collector lets it
+// grow by default.
+func (c charge) total() int64 { return 2*c.heap + c.mapped }
+
+// decodedSize is the part of the heap that grows with use. The caller is inside
+// the gate, or holds Files.mu and sees the file listed.
+func (b *binaryFile) decodedSize() int64 {
+	return 0
+}
+
+func (b *binaryFile) outgrewCharge() bool { return b.decodedSize() > b.heapLimit.Load() }
+
+// maxMappedCharge is the most that one mapping counts for. Lookups touch a small
+// part of a 2 GB debug file, and charged in full it would be dropped and parsed
+// anew after every other load. In exchange, its pages are shed whenever the
+// cache is over budget.
+func (f *Files) maxMappedCharge() int64 { return f.settings.Budget / 4 }
+
+// recharge measures a listed file. The caller holds f.mu.
+func (f *Files) recharge(b *binaryFile) {
+	// Charging a little ahead keeps most lookups that decode something off the lock.
+	decoded := b.decodedSize()
+	decoded += decoded/16 + 4<<10
+	b.heapLimit.Store(decoded)
+	c := charge{heap: fileOverhead + decoded}
+	for _, img := range b.images {
+		if img.mapping == nil {
+			c.heap += int64(cap(img.data))
+		} else {
+			c.mapped += min(int64(len(img.data)), f.maxMappedCharge())
+		}
+	}
+	f.setCharge(b, c)
+}
+
+func (f *Files) setCharge(b *binaryFile, c charge) {
+	f.stats.HeapBytes += c.heap - b.charge.heap
+	f.stats.MappedBytes += c.mapped - b.charge.mapped
+	b.charge = c
+}
+
+func (f *Files) charged() int64 {
+	return charge{f.stats.HeapBytes + f.refBytes, f.stats.MappedBytes}.total()
+}
+
+func (f *Files) overBudget() bool {
+	return f.charged() > f.settings.Budget || f.stats.Files > maxFiles
+}
+
+// makeRoom charges a file that is new or has grown, and drops the least recently
+// used others until the budget holds. A file that alone exceeds the budget
+// stays until another needs the room.
+func (f *Files) makeRoom(keep *binaryFile) {
+	f.mu.Lock()
+	var dropped, huge []*binaryFile
+	if keep.listed {
+		f.recharge(keep)
+		f.clock.Add(1)
+	}
+	if f.overBudget() {
+		for _, c := range f.byLastUse() {
+			if c.file != keep && c.waiters == 0 && f.overBudget() {
+				f.remove(c.file)
+				f.stats.Evictions++
+				dropped = append(dropped, c.file)
+			} else if c.file.charge.mapped >= f.maxMappedCharge() {
+				huge = append(huge, c.file)
+			}
+		}
+	}
+	f.mu.Unlock()
+	closeAll(dropped)
+	for _, b := range huge {
+		b.shedPages()
+	}
+}
+
+// agedLoad fixes a file's age, which lookups change at any time.
+type agedLoad struct {
+	*load
+	age uint32
+}
+
+func (f *Files) byLastUse() []agedLoad {
+	list, now := make([]agedLoad, 0, len(f.loads)), f.clock.Load()
+	for _, l := range f.loads {
+		if l.file != nil {
+			list = append(list, agedLoad{l, now - l.file.used.Load()})
+		}
+	}
+	slices.SortFunc(list, func(a, b agedLoad) int { return cmp.Compare(b.age, a.age) })
+	return list
+}
+
+func (b *binaryFile) shedPages() {
+	ticket, ok := b.gate.Enter()
+	if !ok {
+		return
+	}
+	defer b.gate.Leave(ticket)
+	for _, img := range b.images {
+		if int64(len(img.data)) > b.files.maxMappedCharge() {
+			mapfile.Release(img.data)
+		}
+	}
+}
+
+// remove unlists a file, which the caller must close once it has let go of f.mu.
+func (f *Files) remove(b *binaryFile) {
+	if b.listed {
+		b.listed = false
+		delete(f.loads, loadKey(b.id))
+		f.setCharge(b, charge{})
+		f.stats.Files--
+	}
+}
+
+// drop removes and closes a file that is out of date.
+func (f *Files) drop(b *binaryFile) {
+	f.mu.Lock()
+	f.remove(b)
+	f.mu.Unlock()
+	b.close()
+}
+
+// register returns the ref that the table has for r's FileID, which is r if it
+// had none. The caller holds f.mu.
+func (f *Files) register(r *fileRef) *fileRef {
+	if listed, ok := f.refs.Load(r.id); ok {
+		return listed.(*fileRef)
+	}
+	if limit := min(max(f.settings.Budget/32, 64<<10), 64<<20); f.refBytes > limit {
+		f.pruneRefs(limit / 2)
+	}
+	f.refs.Store(r.id, r)
+	f.refBytes += r.size()
+	return r
+}
+
+// size counts the strings twice, as a miss's error repeats them.
+func (r *fileRef) size() int64 { return refOverhead + 2*int64(len(r.id.BuildID)+len(r.id.Path)) }
+
+// pruneRefs bounds what requests for ever new files can make the table hold.
+// Refs that know nothing go first. A pruned ref still works for whoever holds it.
+func (f *Files) pruneRefs(limit int64) {
+	for _, all := range [...]bool{false, true} {
+		for id, v := range f.refs.Range {
+			r := v.(*fileRef)
+			b := r.file.Load()
+			useful := b != nil && b.listed || r.miss.Load().holds()
+			if f.refBytes > limit && (all || !useful) {
+				f.refs.Delete(id)
+				f.refBytes -= r.size()
+			}
+		}
+	}
+}

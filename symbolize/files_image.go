@@ -1,0 +1,153 @@
+package symbolize
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/mapfile"
+)
+
+// image is the bytes of one ELF file whose build ID has been checked.
+type image struct {
+	name   string
+	inRoot string
+	data   []byte
+	// mapping and info are nil for bytes that a Finder gave.
+	mapping *mapfile.File
+	info    fs.FileInfo
+}
+
+// badFileError marks an error as the fault of a file's contents.
+type badFileError struct{ error }
+
+func (e badFileError) Unwrap() error { return e.error }
+
+// reasonFor gives the reason for a file that could not be loaded.
+func reasonFor(err error) Reason {
+	if _, bad := errors.AsType[badFileError](err); bad {
+		return ReasonBadFile
+	}
+	if errors.Is(err, ErrWrongBuild) {
+		return ReasonWrongBuild
+	}
+	return ReasonNoFile
+}
+
+// checkSource returns nil if src is an ELF file of the build that id names.
+func checkSource(src Source, id FileID) error {
+	img, _, err := openImage(src, id)
+	if err == nil {
+		img.close()
+	}
+	return err
+}
+
+// openImage maps src, which it leaves open, and returns its parsed headers too.
+func openImage(src Source, id FileID) (*image, *elffile.File, error) {
+	img := &image{name: src.Path, inRoot: src.inRoot, data: src.Data}
+	if src.Data == nil {
+		if err := img.mapFile(src.File); err != nil {
+			return nil, nil, err
+		}
+	}
+	if img.name == "" {
+		img.name = "the file " + id.label()
+	}
+	headers, buildID, err := img.parse()
+	if errors.Is(err, mapfile.ErrFault) {
+		err = fmt.Errorf("%s: %w", img.name, err)
+	}
+	switch {
+	case err != nil:
+		err = badFileError{err}
+	case id.BuildID != "" && buildID == "" && headers.Damage != nil:
+		err = badFileError{headers.Damage}
+	default:
+		err = checkBuild(img.name, id.BuildID, buildID)
+	}
+	if err != nil {
+		img.close()
+		return nil, nil, err
+	}
+	return img, headers, nil
+}
+
+func (img *image) mapFile(file *os.File) (err error) {
+	if file == nil {
+		if img.name == "" {
+			return errors.New("the Finder returned an empty Source and no error")
+		}
+		if file, err = mapfile.OpenRegular(img.name); err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	if img.name == "" {
+		img.name = file.Name()
+	}
+	if img.info, err = file.Stat(); err != nil {
+		return err
+	}
+	if img.mapping, err = mapfile.Map(file); err != nil {
+		return err
+	}
+	img.data = img.mapping.Data
+	return nil
+}
+
+func (img *image) parse() (headers *elffile.File, buildID string, err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	if headers, err = elffile.Parse(img.name, img.data); err != nil {
+		return nil, "", err
+	}
+	return headers, headers.BuildID(), nil
+}
+
+func (img *image) close() {
+	if img.mapping != nil {
+		_ = img.mapping.Close() // fails only for a range that is not mapped
+	}
+}
+
+// sameFile reports whether two mapped images are one file in one state.
+func (img *image) sameFile(other *image) bool {
+	a, b := img.info, other.info
+	return b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// A canary is a word of a mapped file, with the value that it had on loading.
+//
+// Reading past a truncated file's end faults, but the rest of its last page
+// reads as zeros, and a file that is overwritten in place reads as the new one.
+// Either would give wrong names in silence, so each lookup checks two words.
+type canary struct {
+	word  *[8]byte
+	value uint64
+}
+
+func (c canary) alive() bool { return binary.LittleEndian.Uint64(c.word[:]) == c.value }
+
+// canaries picks the end of the build ID, and the last word that is not zero.
+func (img *image) canaries(headers *elffile.File) (list []canary, err error) {
+	const size = 8
+	if img.mapping == nil {
+		return nil, nil
+	}
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	at := func(b []byte) canary {
+		word := (*[size]byte)(b[len(b)-size:])
+		return canary{word, binary.LittleEndian.Uint64(word[:])}
+	}
+	if note, _ := headers.Raw(headers.Section(".note.gnu.build-id")); len(note) >= size {
+		list = append(list, at(note))
+	}
+	end := len(img.data) // an ELF header alone is longer than a word
+	for end > max(size, len(img.data)-4096) && img.data[end-1] == 0 {
+		end--
+	}
+	return append(list, at(img.data[:end])), nil
+}

@@ -1,0 +1,129 @@
+package symbolize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+)
+
+// A Finder fetches files for a Files: from folders, from a debuginfod server,
+// or from a store of the caller's own.
+//
+// Find returns an error that wraps [fs.ErrNotExist] if it has no such file. Any
+// error becomes a miss that expires, and never fails a lookup. Find is called
+// from several goroutines at once, may be slow, and should return when ctx
+// ends. Files checks the build ID of whatever is returned.
+//
+// The FileID comes from a recording or a request. Its BuildID is empty or
+// lower-case hexadecimal by the time that Files passes it on, but its Path may
+// be anything.
+type Finder interface {
+	Find(ctx context.Context, id FileID, want Kind) (Source, error)
+}
+
+// Kind says which of a build's files is wanted. The set may grow; a Finder
+// answers a Kind that it does not know with [fs.ErrNotExist].
+type Kind uint8
+
+const (
+	// KindBinary is the executable or library that was mapped.
+	KindBinary Kind = iota + 1
+	// KindDebug is a separate debug file, or the supplement that dwz made for
+	// one. FileID.Path is then where the link to it points, if there is a link.
+	KindDebug
+)
+
+// String returns "binary" or "debug file".
+func (k Kind) String() string {
+	switch k {
+	case KindBinary:
+		return "binary"
+	case KindDebug:
+		return "debug file"
+	}
+	return "unknown"
+}
+
+// Source is a file that a Finder found: bytes in memory, else an open file,
+// else a path.
+type Source struct {
+	// Data is the whole file. It must not change afterwards.
+	Data []byte
+	// File is an open regular file. Whoever receives the Source closes it.
+	File *os.File
+	// Path is a path on this host, which is trusted. Beside Data or File it is
+	// only a name for messages.
+	Path string
+
+	// inRoot is the file's path inside its finder's root, from which its
+	// relative links to other files are reckoned.
+	inRoot string
+}
+
+// ErrWrongBuild is wrapped by the error for a file that is not the build that
+// ran. A Finder that returns it causes a miss with [ReasonWrongBuild].
+var ErrWrongBuild = errors.New("not the build that ran")
+
+// FinderFunc makes a Finder of a function.
+type FinderFunc func(ctx context.Context, id FileID, want Kind) (Source, error)
+
+// Find calls f.
+func (f FinderFunc) Find(ctx context.Context, id FileID, want Kind) (Source, error) {
+	return f(ctx, id, want)
+}
+
+// Finders returns a Finder that asks each in turn, until one has a readable
+// file with the right build ID. If none has, the most telling error is returned.
+func Finders(finders ...Finder) Finder {
+	finders = slices.Clone(finders)
+	return FinderFunc(func(ctx context.Context, id FileID, want Kind) (Source, error) {
+		var s search
+		for _, f := range finders {
+			if err := ctx.Err(); err != nil {
+				return Source{}, err
+			}
+			if src, err := f.Find(ctx, id, want); s.accept(id, src, err) {
+				return src, nil
+			}
+		}
+		return Source{}, s.failure(id, want)
+	})
+}
+
+// search judges the candidates for one file, and remembers why they failed.
+type search struct{ err error }
+
+// accept reports whether a candidate serves, and closes one that does not.
+func (s *search) accept(id FileID, src Source, err error) bool {
+	if err == nil {
+		if err = checkSource(src, id); err == nil {
+			return true
+		}
+		src.close()
+	}
+	// A file that was there and failed says more than one that was not.
+	if s.err == nil || errors.Is(s.err, fs.ErrNotExist) && !errors.Is(err, fs.ErrNotExist) {
+		s.err = err
+	}
+	return false
+}
+
+func (s *search) failure(id FileID, want Kind) error {
+	if s.err == nil {
+		return notFound(id, want)
+	}
+	return s.err
+}
+
+func notFound(id FileID, want Kind) error {
+	return fmt.Errorf("%s %s: %w", want, id.label(), fs.ErrNotExist)
+}
+
+func (s Source) close() {
+	if s.File != nil {
+		_ = s.File.Close() // it was only read
+	}
+}
