@@ -1,0 +1,50 @@
+package unwind
+
+// A Space tells a walk what code is where, in one process at one moment.
+type Space interface {
+	// CodeAt returns the executable memory that holds a process address, or
+	// false if there is none. Tables that it returns must stay readable until
+	// the walk returns.
+	CodeAt(addr uint64) (Code, bool)
+}
+
+// Code is a range of executable memory: a mapped file, one piece of JIT code,
+// or memory of which nothing more is known.
+type Code struct {
+	// Start and End are the process addresses for which this answer holds. A walk
+	// does not ask again between them.
+	Start, End uint64
+	// Table is nil if the code's bytes are not at hand. Such code can be left
+	// by its frame pointer only.
+	Table *Table
+	// Bias is a process address minus the Table's own address for it. For JIT
+	// code that is the address of its first instruction, also without a Table,
+	// or zero if that is not known.
+	Bias uint64
+	// JIT marks code that was generated at run time.
+	JIT bool
+}
+
+func (c *Code) holds(addr uint64) bool { return c.Start <= addr && addr < c.End }
+
+// Layout is the Space of a process whose code does not change. The first Code
+// that holds an address answers, so list JIT code before the anonymous memory
+// that it lies in. A lookup is a linear search.
+type Layout []Code
+
+// CodeAt implements Space.
+func (l Layout) CodeAt(addr uint64) (Code, bool) {
+	start, end := uint64(0), ^uint64(0) // the gap between the earlier entries
+	for _, c := range l {
+		switch {
+		case c.holds(addr):
+			c.Start, c.End = max(c.Start, start), min(c.End, end)
+			return c, true
+		case c.End <= addr:
+			start = max(start, c.End)
+		default:
+			end = min(end, c.Start)
+		}
+	}
+	return Code{}, false
+}
