@@ -1,0 +1,132 @@
+package symbolize
+
+import (
+	"slices"
+	"sync/atomic"
+)
+
+// addressSpace is a process's memory at one moment.
+type addressSpace struct {
+	ranges  *rangeTree
+	program *program // nil for a moment that was forgotten
+}
+
+// regionAt returns what is mapped at addr, or nil.
+func (s addressSpace) regionAt(addr uint64) *region {
+	if r := s.ranges.find(addr); r != nil {
+		return r.region
+	}
+	return nil
+}
+
+// jits returns the JIT maps to ask, best first.
+func (s addressSpace) jits() []jitSource {
+	if s.program != nil {
+		if set := s.program.jits.Load(); set != nil {
+			return *set
+		}
+	}
+	return nil
+}
+
+// program is what lasts from one exec to the next.
+type program struct {
+	jits atomic.Pointer[[]jitSource]
+}
+
+// change is one event: an exec if program is set, else a mapping of
+// [start, end), or with a nil region an unmapping.
+type change struct {
+	time       Time
+	start, end uint64
+	region     *region
+	program    *program
+}
+
+func (c *change) apply(s addressSpace) addressSpace {
+	if c.program != nil {
+		return addressSpace{program: c.program}
+	}
+	s.ranges = s.ranges.with(c.start, c.end, c.region)
+	return s
+}
+
+// version is a change and the state that it led to.
+type version struct {
+	change
+	space addressSpace
+}
+
+// spaceHistory is every state of a process. A published one never changes;
+// its successor may append to the same array, beyond this one's length.
+type spaceHistory struct {
+	first     addressSpace // the state before the versions
+	forgotten Time         // moments before this are no longer known
+	versions  []version    // by time, then by arrival
+}
+
+// upTo returns how many versions are in force at t.
+func (h *spaceHistory) upTo(t Time) int {
+	lo, hi := 0, len(h.versions)
+	if hi == 0 || h.versions[hi-1].time <= t {
+		return hi
+	}
+	for lo < hi {
+		if mid := int(uint(lo+hi) / 2); h.versions[mid].time <= t {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return lo
+}
+
+// after returns the state after the first n versions.
+func (h *spaceHistory) after(n int) addressSpace {
+	if n == 0 {
+		return h.first
+	}
+	return h.versions[n-1].space
+}
+
+func (h *spaceHistory) at(t Time) addressSpace {
+	switch {
+	case t == 0:
+		return h.after(len(h.versions))
+	case t < h.forgotten:
+		return addressSpace{}
+	}
+	return h.after(h.upTo(t))
+}
+
+// with returns the history that includes c. The changes that are later than c
+// are applied again on top of it.
+func (h spaceHistory) with(c change) *spaceHistory {
+	n := h.upTo(c.time)
+	later := h.versions[n:]
+	if len(later) > 0 {
+		h.versions = append(make([]version, 0, len(h.versions)+1), h.versions[:n]...)
+	}
+	if c.time <= h.forgotten {
+		h.first = c.apply(h.first)
+	} else {
+		h.push(c)
+	}
+	for i := range later {
+		h.push(later[i].change)
+	}
+	return &h
+}
+
+func (h *spaceHistory) push(c change) {
+	h.versions = append(h.versions, version{c, c.apply(h.after(len(h.versions)))})
+}
+
+// since returns the history without the states that ended by t.
+func (h spaceHistory) since(t Time) *spaceHistory {
+	if n := h.upTo(t); n > 0 {
+		h.first, h.versions = h.after(n), slices.Clone(h.versions[n:])
+	}
+	h.forgotten = max(h.forgotten, t)
+	return &h
+}
