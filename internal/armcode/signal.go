@@ -1,0 +1,16 @@
+package armcode
+
+// SignalReturn reports whether addr is at one of the two instructions of a Linux
+// signal trampoline, "mov r7, #sigreturn; svc 0", and whether the handler took a
+// siginfo. It takes constant time.
+func (c *Code) SignalReturn(addr uint32) (withInfo, ok bool) {
+	first := c.decode(addr, 0)
+	if first.op == opSyscall {
+		addr = c.previous(addr)
+		first = c.decode(addr, 0)
+	}
+	if first.op != opConst || first.rd != 7 || c.decode(addr+uint32(first.length), 0).op != opSyscall {
+		return false, false
+	}
+	return first.imm == sysRTSigreturn, first.imm == sysRTSigreturn || first.imm == sysSigreturn
+}
