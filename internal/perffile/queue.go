@@ -1,0 +1,131 @@
+package perffile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+)
+
+const (
+	// maxQueued bounds the memory of the records that wait to be put in order. Two
+	// rounds of a large machine's buffers fit, and so does most of a recording
+	// whose writer marks no rounds.
+	maxQueued = 256 << 20
+	entrySize = 40
+	chunkSize = 2 * windowSize
+	inFile    = -1
+)
+
+// entry is a record that waits for its turn.
+type entry struct {
+	// key orders the record: its time or, if it has none, that of the latest before it.
+	key    uint64
+	offset int64
+	chunk  int32 // or inFile
+	pos    uint32
+	size   uint16
+	misc   uint16
+	event  uint16
+	typ    uint8
+	timed  bool
+}
+
+// chunk holds the bodies of consecutive records, and is reused when all are gone.
+type chunk struct {
+	data []byte
+	live int
+}
+
+// queue puts records in time order.
+//
+// perf copies each CPU's buffer in turn and then marks a round. A CPU whose turn
+// has passed can still get records older than the last of that round, but none
+// older than the last of the round before; so those are safe to release.
+type queue struct {
+	entries []entry
+	// entries[head:ready] are sorted and released.
+	head, ready int
+	// latest is the highest key so far, and safe what it was at the last round.
+	latest, safe uint64
+	bytes, limit int
+
+	chunks  []chunk
+	current int32
+	free    []int32
+}
+
+// push adds a record. A nil body stays in the file.
+func (q *queue) push(e entry, body []byte) {
+	e.chunk = inFile
+	if body != nil {
+		if len(q.chunks) == 0 || len(q.chunks[q.current].data)+len(body) > chunkSize {
+			q.nextChunk()
+		}
+		c := &q.chunks[q.current]
+		e.chunk, e.pos = q.current, uint32(len(c.data))
+		c.data, c.live = append(c.data, body...), c.live+1
+	}
+	q.entries = append(q.entries, e)
+	q.latest = max(q.latest, e.key)
+	if q.bytes += entrySize; q.full() {
+		q.sort()
+		q.ready = (len(q.entries) + 1) / 2
+	}
+}
+
+// full counts whole chunks, since one record can keep a chunk from reuse.
+func (q *queue) full() bool { return q.bytes+chunkSize*(len(q.chunks)-len(q.free)) > q.limit }
+
+func (q *queue) nextChunk() {
+	if len(q.chunks) > 0 && q.chunks[q.current].live == 0 {
+		q.free = append(q.free, q.current)
+	}
+	if n := len(q.free); n > 0 {
+		q.current, q.free = q.free[n-1], q.free[:n-1]
+		q.chunks[q.current].data = q.chunks[q.current].data[:0]
+		return
+	}
+	q.current = int32(len(q.chunks))
+	q.chunks = append(q.chunks, chunk{data: make([]byte, 0, chunkSize)})
+}
+
+// endRound releases the records that no later one can precede.
+func (q *queue) endRound() {
+	q.release(q.safe)
+	q.safe = q.latest
+}
+
+// flush releases all records.
+func (q *queue) flush() { q.release(math.MaxUint64) }
+
+func (q *queue) release(upTo uint64) {
+	q.sort()
+	q.ready = sort.Search(len(q.entries), func(i int) bool { return q.entries[i].key > upTo })
+}
+
+// sort drops what was delivered and orders the rest. Ties keep the file's order.
+func (q *queue) sort() {
+	q.entries = slices.Delete(q.entries, 0, q.head)
+	q.head, q.ready = 0, 0
+	slices.SortStableFunc(q.entries, func(a, b entry) int { return cmp.Compare(a.key, b.key) })
+}
+
+// pop returns the next released record, with its body unless that is in the
+// file. The body is valid until the next push.
+func (q *queue) pop() (e entry, body []byte, ok bool) {
+	if q.head >= q.ready {
+		return entry{}, nil, false
+	}
+	e = q.entries[q.head]
+	q.head++
+	q.bytes -= entrySize
+	if e.chunk == inFile {
+		return e, nil, true
+	}
+	c := &q.chunks[e.chunk]
+	if c.live--; c.live == 0 && e.chunk != q.current {
+		q.free = append(q.free, e.chunk)
+	}
+	return e, c.data[e.pos:][:e.size], true
+}

@@ -1,0 +1,145 @@
+package symbolize
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/input"
+)
+
+// maxKernelNames bounds the bytes of all names. A distribution's kernel with
+// all its modules has about 10 MB.
+const maxKernelNames = 256 << 20
+
+// maxKernelSymbols is about 50 times what such a kernel has.
+const maxKernelSymbols = 1 << 24
+
+// kallsymsParser reads lines of the form "ADDRESS LETTER NAME [MODULE]".
+type kallsymsParser struct {
+	Kallsyms
+	names    strings.Builder
+	moduleAt map[string]uint32
+}
+
+func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
+	head := bytes.Clone(in.Head())
+	p := &kallsymsParser{Kallsyms: Kallsyms{modules: []string{kernelModule}}, moduleAt: map[string]uint32{}}
+	lines, bad, firstBad := input.NewLines(in), 0, 0
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		if !p.add(line) {
+			bad, firstBad = bad+1, cmp.Or(firstBad, lines.Number())
+		}
+		if p.names.Len() > maxKernelNames || len(p.symbols) > maxKernelSymbols {
+			return nil, fmt.Errorf("%s:%d: over the limit of %d symbols or %d bytes of names", in.Name, lines.Number(), maxKernelSymbols, maxKernelNames)
+		}
+	}
+	if err := lines.Err(); input.Damaged(err) {
+		warn(fmt.Errorf("%s: %w; the symbols before line %d were read", in.Name, err, lines.Number()+1))
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	if len(p.symbols) == 0 || bad > len(p.symbols) {
+		return nil, input.WrongKind(in.Name, input.Kallsyms, head)
+	}
+	if bad > 0 {
+		warn(fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME; %d such lines were skipped", in.Name, firstBad, bad))
+	}
+	p.text = p.names.String()
+	p.sort()
+	if p.symbols[len(p.symbols)-1].addr == 0 {
+		return nil, fmt.Errorf("%s: the kernel hid all addresses: read it as root, or lower kernel.kptr_restrict and kernel.perf_event_paranoid", in.Name)
+	}
+	return &p.Kallsyms, nil
+}
+
+// add reports whether the line is well formed.
+func (p *kallsymsParser) add(line []byte) bool {
+	address, line := cutWord(line)
+	kind, line := cutWord(line)
+	name, line := cutWord(line)
+	module, line := cutWord(line)
+	if len(address) == 0 {
+		return true
+	}
+	if len(address) > 2 && address[0] == '0' && address[1]|0x20 == 'x' {
+		address = address[2:]
+	}
+	addr, err := strconv.ParseUint(string(address), 16, 64)
+	if err != nil || len(kind) != 1 || len(name) == 0 || len(name) > math.MaxUint16 ||
+		len(module) > 0 && module[0] != '[' || len(bytes.TrimSpace(line)) > 0 {
+		return false
+	}
+	// Constants and ARM's mapping symbols neither name code nor end it.
+	if kind[0]|0x20 != 'a' && name[0] != '$' {
+		s := kernelSymbol{addr: addr, name: uint32(p.names.Len()), length: uint16(len(name)), kind: kind[0], module: p.module(module)}
+		// append's steps of a quarter would copy the table five times over.
+		if len(p.symbols) == cap(p.symbols) {
+			p.symbols = slices.Grow(p.symbols, len(p.symbols))
+		}
+		p.symbols = append(p.symbols, s)
+		p.names.Grow(len(name))
+		p.names.Write(name)
+	}
+	return true
+}
+
+func (p *kallsymsParser) module(name []byte) uint32 {
+	if len(name) == 0 {
+		return 0
+	}
+	i, ok := p.moduleAt[string(name)]
+	if !ok {
+		i = uint32(len(p.modules))
+		p.modules = append(p.modules, string(name))
+		p.moduleAt[p.modules[i]] = i
+	}
+	return i
+}
+
+func cutWord(line []byte) (word, rest []byte) {
+	start := 0
+	for start < len(line) && line[start] <= ' ' {
+		start++
+	}
+	end := start
+	for end < len(line) && line[end] > ' ' {
+		end++
+	}
+	return line[start:end], line[end:]
+}
+
+// sort orders the symbols. The kernel's own come sorted, but for their aliases,
+// so the two steps are separate.
+func (k *Kallsyms) sort() {
+	slices.SortStableFunc(k.symbols, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) })
+	for rest := k.symbols; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].addr == rest[0].addr {
+			n++
+		}
+		if n > 1 {
+			slices.SortStableFunc(rest[:n], func(a, b kernelSymbol) int { return k.rank(a) - k.rank(b) })
+		}
+		rest = rest[n:]
+	}
+}
+
+// rank is higher for the alias that a reader would rather see: a function before
+// a section's mark, strong before weak, global before local, then the one with
+// the fewest leading underscores.
+func (k *Kallsyms) rank(s kernelSymbol) int {
+	name := k.name(s)
+	switch {
+	case !k.isCode(s):
+		return 0
+	case name == "_text" || name == "_stext" || name == "_sinittext" || strings.HasSuffix(name, "_text_start"):
+		return 1
+	}
+	underscores := len(name) - len(strings.TrimLeft(name, "_"))
+	return 10*(strings.IndexByte("wWtT", s.kind)+2) - min(underscores, 9)
+}
