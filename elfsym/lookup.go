@@ -1,0 +1,156 @@
+package elfsym
+
+import (
+	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/symtab"
+)
+
+// Frame is one function at an address.
+type Frame struct {
+	// Function is the demangled name with its parameters, or "name@plt".
+	Function string
+	// Symbol is the name as the file has it.
+	Symbol string
+	// File, Line and Column give the place in the source: that of the address
+	// in the innermost frame, and that of the inlined call in the others.
+	// They are zero where unknown.
+	File   string
+	Line   int
+	Column int
+	// Start is the function's first ELF virtual address. It is zero in an
+	// inlined frame and where unknown.
+	Start uint64
+	// Inlined says that the function was inlined into the next frame.
+	Inlined bool
+}
+
+// Reason says why an address has no name. The set may grow; the values are
+// stable, and the same as package symbolize's.
+type Reason string
+
+// The reasons that Lookup gives.
+const (
+	// ReasonUnmapped: the address is outside the file's code.
+	ReasonUnmapped Reason = "unmapped"
+	// ReasonStripped: there is no full symbol table, and nothing else names
+	// this code.
+	ReasonStripped Reason = "stripped"
+	// ReasonGap: the address lies between the symbols of a full table.
+	ReasonGap Reason = "gap"
+	// ReasonBadFile: the part of the file that could name it is unreadable.
+	ReasonBadFile Reason = "bad-file"
+)
+
+// Result is what a File knows of an address.
+type Result struct {
+	// Frames holds the function at the address, preceded by the functions
+	// inlined there, innermost first. It is empty on a miss.
+	Frames []Frame
+	// SizeInferred says that the function's symbol has no size, so the address
+	// may belong to code after it that has no symbol.
+	SizeInferred bool
+	// Reason says why Frames is empty.
+	Reason Reason
+	// Region describes the unnamed stretch that a miss lies in, such as
+	// "between f and g". It is the same for every address of the stretch.
+	Region string
+	// Err is the error behind a miss, if there is one: the damage, or why a
+	// debug file was refused.
+	Err error
+}
+
+// Lookup names an ELF virtual address. To name a call by its return address,
+// subtract 1 first.
+//
+// The frames are written over buf, which may be nil. The first lookup indexes
+// the symbols, and the first in each function reads its name and lines; after
+// that, a lookup with enough room in buf allocates nothing and takes no lock.
+func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
+	if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
+		// A name that was read before needs nothing from the mapping.
+		if e := t.Known(addr); e != nil && e.Symbol != "" {
+			return Result{Frames: appendSymbol(buf[:0], e), SizeInferred: e.Inferred}
+		}
+	}
+	if err := f.read(func() { f.lookup(addr, buf[:0], &res) }); err != nil {
+		return Result{Frames: buf[:0], Reason: ReasonBadFile, Err: err}
+	}
+	return res
+}
+
+func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
+	t := f.symbols()
+	res.Frames = buf
+	e := t.Lookup(addr)
+	if e == nil {
+		res.Reason = ReasonUnmapped
+		return
+	}
+	named := e
+	if e.Symbol == "" {
+		named = nil
+	}
+	if f.lines != nil && !e.Stub {
+		res.Frames = f.lines.frames(buf, addr, named)
+	}
+	if len(res.Frames) == 0 && named != nil {
+		res.Frames = appendSymbol(buf, e)
+	}
+	if res.SizeInferred = e.Inferred; len(res.Frames) == 0 {
+		res.Region = e.Region
+		res.Reason, res.Err = f.whyUnnamed(t)
+	}
+}
+
+func appendSymbol(frames []Frame, e *symtab.Entry) []Frame {
+	return append(frames, Frame{Function: e.Function, Symbol: e.Symbol, Start: e.Start})
+}
+
+func (f *File) whyUnnamed(t *symtab.Table) (Reason, error) {
+	switch {
+	case t.Damage() != nil:
+		return ReasonBadFile, t.Damage()
+	case t.Full():
+		return ReasonGap, nil
+	case f.main.Damage != nil:
+		return ReasonBadFile, f.main.Damage
+	}
+	return ReasonStripped, f.refused
+}
+
+// Bounds returns the extent of the function at an ELF virtual address, as the
+// symbols give it. It costs what a Lookup without lines does.
+func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
+	err := f.read(func() {
+		if e := f.symbols().Lookup(addr); e != nil && e.Symbol != "" {
+			start, end, ok = e.Start, e.End, true
+		}
+	})
+	return start, end, ok && err == nil
+}
+
+// symbols returns the index, which the first caller makes. It reads the mapping.
+func (f *File) symbols() *symtab.Table {
+	if t := f.index.Load(); t != nil {
+		return t
+	}
+	f.indexing.Lock()
+	defer f.indexing.Unlock()
+	if f.index.Load() == nil {
+		c := symtab.Config{Main: f.main, Warn: f.warn, FunctionEnd: f.functionEnd}
+		if f.debug != nil && hasSymtab(f.debug) {
+			c.Debug = []*elffile.File{f.debug}
+		} else if mini := f.miniDebugInfo(); mini != nil {
+			c.Debug = []*elffile.File{mini}
+		}
+		f.index.Store(symtab.New(c))
+	}
+	return f.index.Load()
+}
+
+// functionEnd returns the end of the FDE that covers addr. An entry of ARM's
+// EXIDX is no such bound, since linkers merge those of several functions.
+func (f *File) functionEnd(addr uint64) (end uint64, ok bool) {
+	_, end, ok = f.callFrames().Bounds(addr)
+	return end, ok
+}

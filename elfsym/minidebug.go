@@ -1,0 +1,116 @@
+package elfsym
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/ulikunitz/xz"
+
+	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/elffile"
+)
+
+// The largest real MiniDebugInfo, a browser's, is some tens of megabytes, and
+// xz -9 uses a dictionary of 64 MiB.
+const (
+	maxMiniDebugInfo = 256 << 20
+	maxDictionary    = 64 << 20
+	// maxDictionaries bounds their sum, as the decoder makes one for each block.
+	maxDictionaries = 4 << 30
+)
+
+// miniDebugInfo returns the small debug file that Fedora and Android keep in
+// .gnu_debugdata, with the functions that .dynsym lacks, or nil.
+func (f *File) miniDebugInfo() *elffile.File {
+	s := f.main.Section(".gnu_debugdata")
+	if s == nil || hasSymtab(f.main) {
+		return nil
+	}
+	name := f.main.Name + ": " + s.Name
+	packed, err := f.main.Raw(s)
+	var mini *elffile.File
+	if err == nil {
+		var data []byte
+		if data, err = unxz(packed); err == nil {
+			mini, err = elffile.Parse(name, data)
+		} else {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if err != nil {
+		f.refused = err
+		f.warn(err)
+		return nil
+	}
+	f.inflated.Store(int64(cap(mini.Bytes)))
+	return mini
+}
+
+func unxz(packed []byte) ([]byte, error) {
+	size, err := measureXZ(packed)
+	if err != nil {
+		return nil, err
+	}
+	r, err := xz.ReaderConfig{SingleStream: true, DictCap: 4096}.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(r, size+1)) // one more, to reach the checksum
+}
+
+// measureXZ walks the blocks of an xz stream and returns its plain size. The
+// decoder allocates whatever dictionary a block claims, so this comes first.
+func measureXZ(packed []byte) (size int64, err error) {
+	c := cursor.New("xz stream", packed, true)
+	if string(c.Bytes(6)) != "\xfd7zXZ\x00" {
+		c.Fail("not xz")
+	}
+	var checkSize, dictionaries uint64
+	if check := c.U16() & 0xf; check != 0 {
+		checkSize = 4 << ((check - 1) / 3)
+	}
+	c.Skip(4) // CRC-32
+	// A block's header starts with its length in words, and the index with 0.
+	for words := uint64(c.U8()); words != 0; words = uint64(c.U8()) {
+		dictionary := xzDictionary(c.Bytes(4*words + 3))
+		if dictionaries += dictionary; dictionary > maxDictionary || dictionaries > maxDictionaries {
+			c.Fail("a dictionary of %d bytes is over the limit, %d MiB each and %d MiB in all", dictionary, maxDictionary>>20, maxDictionaries>>20)
+		}
+		if size += skipLZMA2(&c); size > maxMiniDebugInfo {
+			c.Fail("over the limit on MiniDebugInfo, %d MiB", maxMiniDebugInfo>>20)
+		}
+		c.Skip(-uint64(c.Off())&3 + checkSize)
+	}
+	return size, c.Err()
+}
+
+// xzDictionary returns the dictionary size in a block's header, which starts at
+// its flags (The .xz File Format, sections 3.1 and 5.3.1).
+func xzDictionary(header []byte) uint64 {
+	c := cursor.New("", header, true)
+	flags := c.U8()
+	for range flags>>6&1 + flags>>7 {
+		c.ULEB() // the block's sizes
+	}
+	_, _ = c.ULEB(), c.ULEB() // the filter, and the length of its properties
+	bits := c.U8() & 0x3f
+	return uint64(2|bits&1) << (bits/2 + 11)
+}
+
+// skipLZMA2 steps over a block's chunks and returns their plain size.
+func skipLZMA2(c *cursor.Cursor) (size int64) {
+	for control := c.U8(); control != 0; control = c.U8() {
+		plain := uint64(c.U16()) + 1
+		stored := plain
+		if control >= 0x80 {
+			plain += uint64(control&0x1f) << 16
+			if stored = uint64(c.U16()) + 1; control >= 0xc0 {
+				stored++ // new properties
+			}
+		}
+		c.Skip(stored)
+		size += int64(plain)
+	}
+	return size
+}
