@@ -60,7 +60,7 @@ type Location struct {
 
 // Summary holds what a recording says beyond its samples.
 type Summary struct {
-	// Format is "perf.data", "v8-log" or "pprof".
+	// Format is one of the Format constants.
 	Format string
 	// Events lists what was sampled.
 	Events []Event

@@ -27,7 +27,9 @@ type verb struct {
 }
 
 var verbs = []*verb{
-	// One line for each, in the order of the help.
+	&reportVerb,
+	&scriptVerb,
+	&lookupVerb,
 }
 
 // usageError is a fault in the command line.

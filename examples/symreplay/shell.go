@@ -18,7 +18,8 @@ type shell struct {
 	out    *bufio.Writer // flushed when the verb returns
 	stderr io.Writer
 
-	cleanups []func() error
+	cleanups  []func() error
+	stdinCopy string // the path of a temporary file
 
 	mu           sync.Mutex // guards stderr and what follows
 	showProgress bool
@@ -111,10 +112,14 @@ func (s *shell) path(arg string) (string, error) {
 	if arg != "-" {
 		return arg, nil
 	}
+	if s.stdinCopy != "" {
+		return s.stdinCopy, nil
+	}
 	f, err := os.CreateTemp("", "standard-input-*")
 	if err != nil {
 		return "", err
 	}
+	s.stdinCopy = f.Name()
 	s.onExit(func() error { return os.Remove(f.Name()) })
 	_, err = io.Copy(f, s.stdin)
 	if closeErr := f.Close(); err == nil {

@@ -1,0 +1,44 @@
+package symbolize
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/symreplay/symreplay/internal/input"
+)
+
+// The formats of recordings, as Summary.Format and DetectFormat give them.
+// The set may grow.
+const (
+	FormatPerfData = "perf.data"
+	FormatV8Log    = "v8-log"
+	FormatPprof    = "pprof"
+)
+
+var formats = map[input.Kind]string{input.PerfData: FormatPerfData, input.V8Log: FormatV8Log, input.Pprof: FormatPprof}
+
+// DetectFormat tells a recording's format from its content, which may be
+// gzipped. Read the recording from whole, which replaces r. For anything else
+// the error says what the input seems to be, and calls it name.
+func DetectFormat(name string, r io.Reader) (format string, whole io.Reader, err error) {
+	stream, err := input.New(name, r)
+	if err != nil {
+		return "", nil, err
+	}
+	head := stream.Head()
+	if len(head) == 0 {
+		if _, err := stream.Peek(1); err != nil && err != io.EOF {
+			return "", nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	format, ok := formats[input.Describe(head)]
+	if !ok {
+		return "", nil, input.WrongKind(name, "a recording (a perf.data, a V8 log or a pprof profile)", head)
+	}
+	// A reader does better with the file itself: it can seek, and knows the size.
+	if file, ok := r.(io.Seeker); ok && stream.Size > 0 {
+		_, err := file.Seek(0, io.SeekStart)
+		return format, r, err
+	}
+	return format, stream.Reader, nil
+}

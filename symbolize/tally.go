@@ -1,0 +1,190 @@
+package symbolize
+
+import (
+	"github.com/symreplay/symreplay/unwind"
+)
+
+// Tiers says whether a function that a JIT compiled in several ways is one row
+// or several.
+type Tiers uint8
+
+const (
+	// TiersAsNamed goes by Frame.Function. A perf map or a jitdump has the tier
+	// in the name, so its tiers are apart; a V8 log's are merged.
+	TiersAsNamed Tiers = iota
+	// TiersMerged gives one row to a function, under its bare name.
+	TiersMerged
+	// TiersApart gives a row to each tier of a function.
+	TiersApart
+)
+
+// A Tally counts samples by function, so that each sample is counted exactly
+// once: under the function at its sampled address, or under the reason why
+// that has no name. Its memory grows with the distinct functions and callers,
+// not with the samples.
+//
+// The zero Tally is ready. Set its fields before the first Add. It is for one
+// goroutine at a time.
+type Tally struct {
+	Tiers Tiers
+	// CallerDepth is how many levels of callers to keep for each function.
+	CallerDepth int
+
+	sums   Report // all but its rows
+	serial uint64 // of the sample being added
+	seen   map[functionKey]*functionRow
+	rows   map[functionKey]*functionRow // by merged key; the same rows as in seen
+	misses map[missKey]*MissCount
+	chain  []*functionRow // the sample's innermost functions; nil for an unnamed one
+}
+
+type functionKey struct {
+	function, module, file, tier string
+	line                         int
+}
+
+type functionRow struct {
+	FunctionCount
+	counted uint64 // the serial of the last sample in Total
+	callers callerTree
+}
+
+type callerTree struct {
+	samples int64
+	callers map[*functionRow]*callerTree
+}
+
+type missKey struct {
+	reason         Reason
+	module, region string
+}
+
+func (t *Tally) init() {
+	t.seen, t.rows, t.misses = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}, map[missKey]*MissCount{}
+	t.sums = Report{
+		Missed: map[Reason]int64{}, States: map[string]int64{}, Events: map[string]int64{},
+		Stops: map[unwind.Stop]int64{}, Origins: map[Origin]int64{}, Flags: map[Flags]int64{},
+	}
+}
+
+// Add counts s. It keeps nothing of s but strings.
+func (t *Tally) Add(s *Sample) {
+	if t.seen == nil {
+		t.init()
+	}
+	n, sums := s.Count, &t.sums
+	if n == 0 {
+		n = 1
+	}
+	sums.Samples += n
+	if s.State != "" {
+		sums.States[s.State] += n
+	}
+	if s.Event != "" {
+		sums.Events[s.Event] += n
+	}
+	if s.Stop != 0 {
+		sums.Stops[s.Stop] += n
+	}
+	t.addTotals(s.Stack, n)
+	switch {
+	case len(s.Stack) == 0:
+		t.addMiss(&Result{Region: "no address was recorded"}, n)
+	case len(s.Stack[0].Frames) == 0:
+		t.addMiss(&s.Stack[0].Result, n)
+	default:
+		t.addSelf(&s.Stack[0].Result, n)
+	}
+}
+
+// addTotals counts the sample once for each function in it, and fills t.chain.
+func (t *Tally) addTotals(stack []Location, n int64) {
+	t.serial++
+	t.chain = t.chain[:0]
+	unnamedCaller := false
+	for i := range stack {
+		at := &stack[i]
+		if len(at.Frames) == 0 {
+			unnamedCaller = unnamedCaller || i > 0
+			t.chain = append(t.chain, nil)
+		}
+		for j := range at.Frames {
+			row := t.row(&at.Result, &at.Frames[j])
+			if row.counted != t.serial {
+				row.counted = t.serial
+				row.Total += n
+			}
+			t.chain = append(t.chain, row)
+		}
+	}
+	if unnamedCaller {
+		t.sums.UnnamedCallers += n
+	}
+}
+
+func (t *Tally) addSelf(res *Result, n int64) {
+	row := t.chain[0]
+	row.Self += n
+	t.sums.Named += n
+	t.sums.Origins[res.Origin] += n
+	if res.Flags != 0 {
+		row.Guessed += n
+		t.sums.Guessed += n
+		for rest := res.Flags; rest != 0; rest &= rest - 1 {
+			t.sums.Flags[rest&-rest] += n
+		}
+	}
+	tree := &row.callers
+	for _, caller := range t.chain[1:min(len(t.chain), 1+max(t.CallerDepth, 0))] {
+		next := tree.callers[caller]
+		if next == nil {
+			if next = new(callerTree); tree.callers == nil {
+				tree.callers = map[*functionRow]*callerTree{}
+			}
+			tree.callers[caller] = next
+		}
+		next.samples += n
+		tree = next
+	}
+}
+
+func (t *Tally) addMiss(res *Result, n int64) {
+	key := missKey{res.Reason, res.Module, res.Region}
+	if key.reason == "" {
+		key.reason = ReasonUnmapped
+	}
+	row := t.misses[key]
+	if row == nil {
+		row = &MissCount{Reason: key.reason, Module: key.module, Region: key.region, Err: res.Err}
+		t.misses[key] = row
+	}
+	row.Samples += n
+	t.sums.Missed[key.reason] += n
+}
+
+func (t *Tally) row(res *Result, f *Frame) *functionRow {
+	key := functionKey{function: f.Function, module: res.Module}
+	generated := res.Origin == OriginJIT || res.Origin == OriginBuiltin
+	asWritten := f.Function == f.Symbol
+	if generated && !asWritten && !f.Inlined {
+		// A V8 log gives bare names, so only where they are defined tells two
+		// functions apart. A name as written holds that itself.
+		key.file, key.line = f.File, f.Line
+	}
+	if t.Tiers == TiersApart {
+		key.tier = f.Tier
+	}
+	row := t.seen[key]
+	if row != nil {
+		return row
+	}
+	merged := key
+	if row = t.rows[merged]; row == nil {
+		row = &functionRow{FunctionCount: FunctionCount{
+			Function: merged.function, Module: merged.module, File: merged.file, Line: merged.line, Tier: merged.tier, Origin: res.Origin,
+		}}
+		t.rows[merged] = row
+	}
+	t.seen[key] = row
+	return row
+}
