@@ -80,23 +80,12 @@ func (f *File) findSupplement(holder *elffile.File, c *config) *elffile.File {
 func sameBuild(d *elffile.File, ref DebugRef) error {
 	id := d.BuildID()
 	if ref.Supplement {
-		id = cmp.Or(supplementID(d), id)
+		id = cmp.Or(d.SupplementID(), id)
 	}
 	if id != ref.BuildID {
 		return fmt.Errorf("%s: refused as the debug file of %s: it is of another build (build ID %s, not %s)", d.Name, ref.From, cmp.Or(id, "none"), ref.BuildID)
 	}
 	return nil
-}
-
-// supplementID returns the checksum by which a DWARF 5 supplement is known
-// (DWARF 5, section 7.3.6), or "".
-func supplementID(d *elffile.File) string {
-	data, _ := d.Data(d.Section(".debug_sup"))
-	c := d.Cursor(".debug_sup", data)
-	if _, isSupplement, _ := c.U16(), c.U8(), c.CString(); isSupplement == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%x", c.Bytes(c.ULEB()))
 }
 
 // find returns the first candidate that passes check, or else why the first one

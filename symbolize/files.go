@@ -2,7 +2,6 @@ package symbolize
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -16,9 +15,6 @@ const (
 	defaultBudget  = 1 << 30
 	defaultMissTTL = time.Minute
 )
-
-// ErrClosed is the Result.Err of a lookup in something that has been closed.
-var ErrClosed = errors.New("already closed")
 
 // Files is a cache of binaries, each with its debug files, that names file
 // offsets. It is safe for concurrent use.
@@ -100,7 +96,7 @@ func (f *Files) Unverified() []string {
 }
 
 // Close ends the loads in progress and releases each file once its last lookup
-// has returned. It does not wait. Later lookups miss, with [ErrClosed].
+// has returned. It does not wait. Later lookups miss, with [io/fs.ErrClosed].
 func (f *Files) Close() error {
 	f.end()
 	f.mu.Lock()

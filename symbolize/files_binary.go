@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/symreplay/symreplay/elfsym"
 	"github.com/symreplay/symreplay/internal/elffile"
 	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/unwind"
 )
 
 // binaryFile is a loaded binary with its debug files. Refs point to it even
@@ -22,9 +27,12 @@ type binaryFile struct {
 	misfit *fileMiss // for a mapping that layout does not fit
 
 	// These are for those inside the gate.
-	images   []*image // the binary's comes first
-	canaries []canary
-	wanted   []fileRequest // what the Finder lacked
+	elf       *elfsym.File
+	images    []*image // the binary's comes first
+	canaries  []canary
+	wanted    []fileRequest // what the Finder lacked
+	table     atomic.Pointer[unwind.Table]
+	tableOnce sync.Once
 
 	used      atomic.Uint32 // Files.clock at the latest lookup
 	heapLimit atomic.Int64  // the heap size at which it is charged anew
@@ -57,6 +65,9 @@ func (f *Files) openBinary(ctx context.Context, id FileID) (*binaryFile, error) 
 		b.name = b.images[0].name
 		b.layout, err = layoutOf(headers)
 	}
+	if err == nil {
+		err = b.index(ctx)
+	}
 	if err != nil {
 		b.release()
 		return nil, err
@@ -69,6 +80,20 @@ func (f *Files) openBinary(ctx context.Context, id FileID) (*binaryFile, error) 
 	return b, nil
 }
 
+func (b *binaryFile) index(ctx context.Context) (err error) {
+	opts := []elfsym.Option{
+		elfsym.WithWarnings(b.files.settings.Warn),
+		elfsym.WithDebugFiles(func(ref elfsym.DebugRef) (string, []byte, error) { return b.fetchDebug(ctx, ref) }),
+	}
+	if b.files.settings.NoLines {
+		opts = append(opts, elfsym.WithoutLines())
+	}
+	if b.elf, err = elfsym.New(b.name, b.images[0].data, opts...); err != nil {
+		return badFileError{err}
+	}
+	return nil
+}
+
 // findImage asks the Finder for a file, and maps it if it is the right one.
 func (f *Files) findImage(ctx context.Context, req fileRequest) (*image, *elffile.File, error) {
 	src, err := f.finder.Find(ctx, req.id, req.want)
@@ -76,7 +101,7 @@ func (f *Files) findImage(ctx context.Context, req fileRequest) (*image, *elffil
 		return nil, nil, err
 	}
 	defer src.close()
-	return openImage(src, req.id)
+	return openImage(src, req)
 }
 
 // fetch adds a file to b.images, or else notes that it is wanted.
@@ -98,6 +123,56 @@ func (b *binaryFile) fetch(ctx context.Context, req fileRequest) (*elffile.File,
 	return headers, nil
 }
 
+// fetchDebug supplies elfsym with a debug file or a supplement.
+func (b *binaryFile) fetchDebug(ctx context.Context, ref elfsym.DebugRef) (string, []byte, error) {
+	id := FileID{BuildID: ref.BuildID, Path: b.linkTarget(ref)}
+	if _, err := id.canonical(); err != nil || id == (FileID{}) || b.layout.debugOnly && !ref.Supplement {
+		return "", nil, err
+	}
+	_, err := b.fetch(ctx, fileRequest{id, KindDebug})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil, nil
+	case err != nil:
+		return "", nil, err
+	}
+	img := b.images[len(b.images)-1]
+	return img.name, img.data, nil
+}
+
+// linkTarget returns where a link points, in the recorded machine's terms.
+func (b *binaryFile) linkTarget(ref elfsym.DebugRef) string {
+	if ref.Link == "" || path.IsAbs(ref.Link) {
+		return ref.Link
+	}
+	from := b.id.Path
+	for _, img := range b.images {
+		if img.name == ref.From && img.inRoot != "" && (ref.Supplement || from == "") {
+			from = img.inRoot
+		}
+	}
+	return path.Join(path.Dir(filepath.ToSlash(from)), ref.Link)
+}
+
+// lookup names a file offset.
+func (b *binaryFile) lookup(offset uint64, buf []Frame, res *Result) {
+	if !b.layout.debugOnly {
+		lookupELFOffset(b.elf, offset, buf, res)
+		return
+	}
+	addr, ok := b.layout.addr(offset)
+	if !ok {
+		res.Frames, res.Reason = buf[:0], ReasonUnmapped
+		return
+	}
+	lookupELF(b.elf, addr, buf, res)
+	for i := range res.Frames {
+		if frame := &res.Frames[i]; frame.Start != 0 {
+			frame.Start -= addr - offset
+		}
+	}
+}
+
 // intact returns an error if a mapped file has been truncated or overwritten.
 func (b *binaryFile) intact() (err error) {
 	defer mapfile.Recover(mapfile.Guard(), &err)
@@ -109,6 +184,28 @@ func (b *binaryFile) intact() (err error) {
 	return nil
 }
 
+// unwindTable returns nil if the file gives none.
+func (b *binaryFile) unwindTable() *unwind.Table {
+	b.tableOnce.Do(func() {
+		if b.layout.debugOnly {
+			return
+		}
+		table, err := b.newTable()
+		if err != nil {
+			b.files.settings.Warn(err)
+			return
+		}
+		b.table.Store(table)
+	})
+	return b.table.Load()
+}
+
+func (b *binaryFile) newTable() (_ *unwind.Table, err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	_, debug := b.elf.DebugFile()
+	return unwind.NewTable(b.name, b.images[0].data, unwind.WithDebugFile(debug), unwind.WithFunctions(b.elf.Bounds))
+}
+
 // close releases the file once nobody is inside its gate.
 func (b *binaryFile) close() { b.gate.Close(b.release) }
 
@@ -116,18 +213,18 @@ func (b *binaryFile) release() {
 	if b.timer != nil {
 		b.timer.Stop()
 	}
+	if b.elf != nil {
+		_ = b.elf.Close() // it owns no mapping
+	}
 	for _, img := range b.images {
 		img.close()
 	}
-	b.images, b.canaries, b.wanted = nil, nil, nil
+	b.elf, b.images, b.canaries, b.wanted = nil, nil, nil, nil
+	b.table.Store(nil)
 }
 
 func closeAll(files []*binaryFile) {
 	for _, b := range files {
 		b.close()
 	}
-}
-
-func (b *binaryFile) lookup(_ uint64, buf []Frame, res *Result) {
-	res.Frames, res.Reason = buf[:0], ReasonStripped
 }

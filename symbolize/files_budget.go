@@ -26,7 +26,11 @@ func (c charge) total() int64 { return 2*c.heap + c.mapped }
 // decodedSize is the part of the heap that grows with use. The caller is inside
 // the gate, or holds Files.mu and sees the file listed.
 func (b *binaryFile) decodedSize() int64 {
-	return 0
+	size := b.elf.Size()
+	if table := b.table.Load(); table != nil {
+		size += table.Size()
+	}
+	return size
 }
 
 func (b *binaryFile) outgrewCharge() bool { return b.decodedSize() > b.heapLimit.Load() }

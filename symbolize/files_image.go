@@ -1,11 +1,15 @@
 package symbolize
 
 import (
+	"cmp"
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/symreplay/symreplay/internal/elffile"
 	"github.com/symreplay/symreplay/internal/mapfile"
@@ -37,9 +41,9 @@ func reasonFor(err error) Reason {
 	return ReasonNoFile
 }
 
-// checkSource returns nil if src is an ELF file of the build that id names.
-func checkSource(src Source, id FileID) error {
-	img, _, err := openImage(src, id)
+// checkSource returns nil if src is an ELF file of the build and the kind asked for.
+func checkSource(src Source, req fileRequest) error {
+	img, _, err := openImage(src, req)
 	if err == nil {
 		img.close()
 	}
@@ -47,7 +51,8 @@ func checkSource(src Source, id FileID) error {
 }
 
 // openImage maps src, which it leaves open, and returns its parsed headers too.
-func openImage(src Source, id FileID) (*image, *elffile.File, error) {
+func openImage(src Source, req fileRequest) (*image, *elffile.File, error) {
+	id := req.id
 	img := &image{name: src.Path, inRoot: src.inRoot, data: src.Data}
 	if src.Data == nil {
 		if err := img.mapFile(src.File); err != nil {
@@ -66,6 +71,11 @@ func openImage(src Source, id FileID) (*image, *elffile.File, error) {
 		err = badFileError{err}
 	case id.BuildID != "" && buildID == "" && headers.Damage != nil:
 		err = badFileError{headers.Damage}
+	case req.want == KindDebug && headers.Damage != nil:
+		err = badFileError{headers.Damage}
+	case req.want == KindDebug && !slices.ContainsFunc(headers.Sections, isDebugSection):
+		// A stripped copy of the binary has the right build ID too.
+		err = notFound(id, req.want)
 	default:
 		err = checkBuild(img.name, id.BuildID, buildID)
 	}
@@ -74,6 +84,10 @@ func openImage(src Source, id FileID) (*image, *elffile.File, error) {
 		return nil, nil, err
 	}
 	return img, headers, nil
+}
+
+func isDebugSection(s elffile.Section) bool {
+	return s.Type == elf.SHT_SYMTAB || strings.HasPrefix(s.Name, ".debug_") || strings.HasPrefix(s.Name, ".zdebug_")
 }
 
 func (img *image) mapFile(file *os.File) (err error) {
@@ -104,7 +118,7 @@ func (img *image) parse() (headers *elffile.File, buildID string, err error) {
 	if headers, err = elffile.Parse(img.name, img.data); err != nil {
 		return nil, "", err
 	}
-	return headers, headers.BuildID(), nil
+	return headers, cmp.Or(headers.SupplementID(), headers.BuildID()), nil
 }
 
 func (img *image) close() {

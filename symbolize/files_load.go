@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"context"
+	"io/fs"
 	"time"
 )
 
@@ -34,7 +35,7 @@ func (r *fileRef) await(ctx context.Context) (pinnedFile, error) {
 	id, err := r.id.canonical()
 	for waited := false; ; waited = true {
 		if err == nil && f.life.Err() != nil {
-			err = ErrClosed
+			err = fs.ErrClosed
 		}
 		if err != nil {
 			return pinnedFile{miss: f.newMiss(err)}, nil
@@ -119,7 +120,7 @@ func (f *Files) run(ctx context.Context, l *load, id FileID, first *fileRef) {
 	f.mu.Lock()
 	closed := f.life.Err() != nil
 	if closed {
-		err = ErrClosed
+		err = fs.ErrClosed
 	}
 	f.stats.Loading--
 	f.stats.LoadTime += time.Since(start)

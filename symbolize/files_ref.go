@@ -8,7 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/symreplay/symreplay/elfsym"
 	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/unwind"
 )
 
 // fileRef is a FileID with what was last learnt of it. Several share one
@@ -46,6 +48,9 @@ func (f *Files) ref(id FileID) *fileRef {
 
 // Lookup names a file offset.
 func (r *fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
+	if err := ctx.Err(); err != nil {
+		return res, err
+	}
 	err = r.lookup(ctx, q.site(), nil, q.Buf, &res)
 	return res, err
 }
@@ -101,7 +106,9 @@ type pinnedFile struct {
 	waited bool // for a load
 }
 
-func (p *pinnedFile) ok() bool { return p.file != nil }
+func (p *pinnedFile) ok() bool             { return p.file != nil }
+func (p *pinnedFile) elf() *elfsym.File    { return p.file.elf }
+func (p *pinnedFile) table() *unwind.Table { return p.file.unwindTable() }
 
 // release may be called for a miss too.
 func (p *pinnedFile) release() {

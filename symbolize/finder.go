@@ -80,26 +80,29 @@ func (f FinderFunc) Find(ctx context.Context, id FileID, want Kind) (Source, err
 func Finders(finders ...Finder) Finder {
 	finders = slices.Clone(finders)
 	return FinderFunc(func(ctx context.Context, id FileID, want Kind) (Source, error) {
-		var s search
+		s := search{req: fileRequest{id, want}}
 		for _, f := range finders {
 			if err := ctx.Err(); err != nil {
 				return Source{}, err
 			}
-			if src, err := f.Find(ctx, id, want); s.accept(id, src, err) {
+			if src, err := f.Find(ctx, id, want); s.accept(src, err) {
 				return src, nil
 			}
 		}
-		return Source{}, s.failure(id, want)
+		return Source{}, s.failure()
 	})
 }
 
 // search judges the candidates for one file, and remembers why they failed.
-type search struct{ err error }
+type search struct {
+	req fileRequest
+	err error
+}
 
 // accept reports whether a candidate serves, and closes one that does not.
-func (s *search) accept(id FileID, src Source, err error) bool {
+func (s *search) accept(src Source, err error) bool {
 	if err == nil {
-		if err = checkSource(src, id); err == nil {
+		if err = checkSource(src, s.req); err == nil {
 			return true
 		}
 		src.close()
@@ -111,9 +114,9 @@ func (s *search) accept(id FileID, src Source, err error) bool {
 	return false
 }
 
-func (s *search) failure(id FileID, want Kind) error {
+func (s *search) failure() error {
 	if s.err == nil {
-		return notFound(id, want)
+		return notFound(s.req.id, s.req.want)
 	}
 	return s.err
 }

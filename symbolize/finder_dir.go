@@ -102,7 +102,7 @@ func (f *treeFinder) Find(ctx context.Context, id FileID, want Kind) (Source, er
 	if err != nil {
 		return Source{}, err
 	}
-	var s search
+	s := search{req: fileRequest{id, want}}
 	for _, name := range f.places(id, want) {
 		if err := ctx.Err(); err != nil {
 			return Source{}, err
@@ -112,12 +112,12 @@ func (f *treeFinder) Find(ctx context.Context, id FileID, want Kind) (Source, er
 		if name != id.Path && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, rootfs.ErrNotRegular)) {
 			continue
 		}
-		if s.accept(id, src, err) {
+		if s.accept(src, err) {
 			src.inRoot = name
 			return src, nil
 		}
 	}
-	return Source{}, s.failure(id, want)
+	return Source{}, s.failure()
 }
 
 // places lists where the file may be, the likeliest first.

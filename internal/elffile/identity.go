@@ -87,6 +87,16 @@ func (f *File) AltLink() (path, buildID string) {
 	return path, hex.EncodeToString(sum)
 }
 
+// SupplementID returns the checksum by which a DWARF 5 supplement is known in
+// place of a build ID (DWARF 5, section 7.3.6), or "" for any other file.
+func (f *File) SupplementID() string {
+	c := f.small(".debug_sup")
+	if _, isSupplementary, _ := c.U16(), c.U8(), c.CString(); isSupplementary == 0 {
+		return ""
+	}
+	return hex.EncodeToString(c.Bytes(c.ULEB()))
+}
+
 // small returns a cursor over a section, which is empty if that is unreadable.
 func (f *File) small(name string) cursor.Cursor {
 	data, _ := f.Data(f.Section(name))
