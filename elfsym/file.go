@@ -104,6 +104,9 @@ func (f *File) Close() error {
 }
 
 func (f *File) unmap() {
+	if f.lines != nil {
+		f.lines.close()
+	}
 	for _, m := range f.mapped {
 		_ = m.Close() // nothing was written, and no caller may be left to tell
 	}

@@ -90,13 +90,14 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 	if e.Symbol == "" {
 		named = nil
 	}
+	bounded := false
 	if f.lines != nil && !e.Stub {
-		res.Frames = f.lines.frames(buf, addr, named)
+		res.Frames, bounded = f.lines.frames(buf, addr, named)
 	}
 	if len(res.Frames) == 0 && named != nil {
 		res.Frames = appendSymbol(buf, e)
 	}
-	if res.SizeInferred = e.Inferred; len(res.Frames) == 0 {
+	if res.SizeInferred = e.Inferred && !bounded; len(res.Frames) == 0 {
 		res.Region = e.Region
 		res.Reason, res.Err = f.whyUnnamed(t)
 	}

@@ -1,0 +1,16 @@
+// Package dwarf finds the source line and the chain of inlined calls at an
+// address, from DWARF 2 to 5. Section numbers in comments are those of the
+// DWARF 5 standard.
+//
+// Nothing is read before a lookup needs it. Each step below is taken once, and
+// leaves a table that never changes:
+//
+//	address  -> unit      from .debug_aranges, else the units' root entries (index.go)
+//	unit     -> function  by a walk that skips all other entries (functions.go)
+//	function -> call      its tree of inlined calls, flattened (inlines.go)
+//	unit     -> row       its line program, in blocks decoded on demand (lines.go)
+//	entry    -> name      through its references, demangled or qualified (names.go)
+//
+// Tables are built under one lock and published through atomic pointers, so a
+// warm lookup takes no lock, allocates nothing and touches no section.
+package dwarf

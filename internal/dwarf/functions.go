@@ -1,0 +1,111 @@
+package dwarf
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// A unit is searched for functions in two passes. The first uses DW_AT_sibling
+// to pass over the insides of types and functions, which is most of the unit.
+// The second is for an address that the first left without a function: it finds
+// nested functions, and the methods of local classes and lambdas.
+const (
+	quickPass = iota
+	fullPass
+	numPasses
+)
+
+// A functionTable maps a unit's addresses to its functions.
+type functionTable struct {
+	spans
+	functions []function
+	damaged   bool // the pass ended early
+	complete  bool // it passed over nothing
+}
+
+type function struct {
+	pos  int // of its entry
+	body atomic.Pointer[body]
+}
+
+// bodyAt returns the function at addr, or nil if the unit describes none there.
+// ok is false if damage hides the answer. A line would then mislead, since it
+// may belong to an inlined function.
+func (u *unit) bodyAt(addr uint64) (b *body, ok bool) {
+	for pass := quickPass; ; pass++ {
+		t := u.functions[pass].Load()
+		if t == nil {
+			t = once(u.d, &u.functions[pass], func() *functionTable { return u.readFunctions(pass) })
+		}
+		if i := t.find(addr); i >= 0 {
+			f := &t.functions[i]
+			if b = f.body.Load(); b == nil {
+				b = once(u.d, &f.body, func() *body { return u.readBody(f.pos) })
+			}
+			return b, len(b.calls) > 0
+		}
+		if t.complete {
+			return nil, !t.damaged
+		}
+	}
+}
+
+func (u *unit) readFunctions(pass int) *functionTable {
+	if !u.open() {
+		return &functionTable{damaged: true, complete: true}
+	}
+	t := &functionTable{complete: true}
+	found := u.d.scratch.intervals[:0]
+	w := u.walk(u.first)
+	if err := u.d.spend(u.end - u.first); err != nil {
+		w.failWith(err)
+	}
+	var e entry
+	for w.more() {
+		pos := w.pos
+		a := w.next()
+		if a == nil {
+			continue
+		}
+		leap := a.sibling && pass == quickPass && a.tag != tagNamespace && a.tag != tagUnit
+		switch {
+		case a.tag == tagFunction && a.hasCode:
+			w.read(a, &e)
+			found = t.add(found, &w, pos, &e)
+			if leap {
+				w.jump(e.forms[attrSibling], e.values[attrSibling])
+			}
+		case leap:
+			w.skipToSibling(a)
+		default:
+			w.skip(a)
+		}
+		t.complete = t.complete && !leap
+	}
+	if t.damaged = w.err != nil; t.damaged {
+		u.damaged(w.err)
+	}
+	u.d.scratch.intervals, t.spans = found, u.d.flatten(found)
+	u.d.hold(cap(t.functions) * int(unsafe.Sizeof(function{})))
+	return t
+}
+
+// add notes the function that w has just read, if it has live code.
+func (t *functionTable) add(found []interval, w *walker, pos int, e *entry) []interval {
+	if w.err != nil {
+		return found
+	}
+	before := len(found)
+	found, err := w.unit.appendRanges(found, e, int32(len(t.functions)))
+	if err != nil {
+		w.failWith(err)
+		return found[:before]
+	}
+	for i := before; i < len(found); i++ {
+		found[i].rank = firstWins(len(t.functions), found[i].lo)
+	}
+	if len(found) > before {
+		t.functions = append(t.functions, function{pos: pos})
+	}
+	return found
+}

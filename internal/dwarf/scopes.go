@@ -1,0 +1,107 @@
+package dwarf
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+// hasScopes reports whether a language joins scopes to names with "::" (7.12).
+func hasScopes(language uint16) bool {
+	switch language {
+	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a: // C++, and of 2003, 11, 14, 17, 20 and 23
+		return true
+	case 0x11, 0x1c, 0x30: // Objective-C++, Rust, HIP
+		return true
+	}
+	return false
+}
+
+// qualify returns a declaration's name, behind those of the namespaces, types
+// and functions that it is declared in.
+func (n *namer) qualify(decl *declaration) string {
+	name := string(decl.name)
+	if decl.unit == nil || !hasScopes(cmp.Or(decl.language, n.language)) {
+		return name
+	}
+	switch {
+	case name != "":
+	case decl.tag == tagNamespace:
+		name = "(anonymous namespace)"
+	case decl.tag == tagType:
+		name = unnamedType
+	default:
+		return ""
+	}
+	parent, ok := n.parent(decl.ref)
+	if !ok || !n.hop() {
+		return name
+	}
+	outer := n.d.texts.get(n.nameOf(parent)).shown
+	if outer == "" || len(outer) > maxText {
+		return name
+	}
+	if closure, ok := strings.CutSuffix(outer, unnamedType); ok && strings.HasPrefix(name, "operator()") {
+		outer = closure + "{lambda}"
+	}
+	return outer + "::" + name
+}
+
+const unnamedType = "{unnamed type}"
+
+// A scope is an entry that has children, and where they end.
+type scope struct {
+	pos, end int
+	tag      tag
+}
+
+// parent returns the innermost named scope around an entry. Entries have no
+// link to their parents, so it descends from the root.
+func (n *namer) parent(r ref) (parent ref, ok bool) {
+	for pos := r.first; n.hop(); {
+		list, err := r.children(pos)
+		n.ok(err)
+		i, exact := slices.BinarySearchFunc(list, r.pos, func(s scope, pos int) int { return cmp.Compare(s.pos, pos) })
+		if exact || i == 0 || list[i-1].end <= r.pos {
+			return parent, ok
+		}
+		s := list[i-1]
+		if pos = s.pos; s.tag != tagBlock && s.tag != tagOther {
+			parent, ok = ref{r.unit, pos}, true
+		}
+	}
+	return ref{}, false
+}
+
+// children returns those children of the entry at pos that have children.
+func (u *unit) children(pos int) ([]scope, error) {
+	list, ok := u.scopes[pos]
+	if ok {
+		return list, nil
+	}
+	if err := u.d.spend(0); err != nil {
+		return nil, err
+	}
+	w := u.walk(pos)
+	if a := w.next(); a != nil {
+		w.skip(a)
+	}
+	for w.more() {
+		start := w.pos
+		a := w.next()
+		if a == nil {
+			break
+		}
+		if w.skipTree(a); a.children && w.err == nil {
+			list = append(list, scope{start, w.pos, a.tag})
+		}
+	}
+	if u.scopes == nil {
+		u.scopes = map[int][]scope{}
+	}
+	u.scopes[pos] = list
+	u.d.credit -= int64(w.pos - pos)
+	u.d.hold((cap(list) + 2) * int(unsafe.Sizeof(scope{})))
+	return list, w.err
+}
