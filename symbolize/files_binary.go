@@ -34,6 +34,8 @@ type binaryFile struct {
 	table     atomic.Pointer[unwind.Table]
 	tableOnce sync.Once
 
+	unwindWarned atomic.Bool // of damage in the table
+
 	used      atomic.Uint32 // Files.clock at the latest lookup
 	heapLimit atomic.Int64  // the heap size at which it is charged anew
 	due       atomic.Bool   // for a review

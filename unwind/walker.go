@@ -39,8 +39,10 @@ type Walker struct {
 	scratch [8]byte
 
 	rules   cache[rule]
+	guesser *guesser // made when code without a table is first met
 	arm     armWalker
 	machine cfi.Machine
+	stub    stubContext
 }
 
 var errNoRegs = errors.New("the registers lack an architecture, a pc or a stack pointer")

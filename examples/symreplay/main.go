@@ -30,6 +30,7 @@ var verbs = []*verb{
 	&reportVerb,
 	&scriptVerb,
 	&lookupVerb,
+	&unwindVerb,
 }
 
 // usageError is a fault in the command line.

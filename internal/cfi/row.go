@@ -10,13 +10,13 @@ type Kind uint8
 // The register rules of DWARF 5, section 6.4.1. CFA is the canonical frame
 // address: the stack pointer before the call.
 const (
-	Same          Kind = iota // the register is unchanged
-	Undefined                 // it is lost
-	AtOffset                  // it is saved at CFA+Value
-	IsOffset                  // it is CFA+Value
-	InRegister                // it is register Reg plus Value
-	AtExpression              // it is saved at the address that an expression gives
-	IsExpression              // it is what an expression gives
+	Same         Kind = iota // the register is unchanged
+	Undefined                // it is lost
+	AtOffset                 // it is saved at CFA+Value
+	IsOffset                 // it is CFA+Value
+	InRegister               // it is register Reg plus Value
+	AtExpression             // it is saved at the address that an expression gives
+	IsExpression             // it is what an expression gives
 )
 
 // Rule says how to find one value of the caller's.

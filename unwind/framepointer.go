@@ -1,0 +1,101 @@
+package unwind
+
+import "github.com/symreplay/symreplay/internal/flow"
+
+// stepByFP leaves a frame by its frame record: the caller's frame pointer, then
+// the return address. On x86-64 the record is the top of the frame. On arm64
+// it may be anywhere in it, so the caller's stack pointer stays loose.
+func (w *Walker) stepByFP() (Method, Stop) {
+	fp, ok := w.regs.get(w.abi.fp)
+	if !ok && w.cut {
+		return 0, StopStackCut
+	} else if !ok || fp%8 != 0 {
+		return 0, StopNoInfo
+	}
+	g := guess{
+		fp: flow.Value{Kind: flow.Memory, Reg: w.abi.fp},
+		ra: flow.Value{Kind: flow.Memory, Reg: w.abi.fp, Off: 8},
+	}
+	if w.regs.Arch == AMD64 {
+		g.sp = flow.Value{Kind: flow.Register, Reg: w.abi.fp, Off: 16}
+	}
+	if t := w.code.Table; t != nil && t.isGo {
+		return MethodFP, w.stepByGoFP(&g, fp)
+	}
+	if fp < w.regs.r[w.abi.sp] {
+		return 0, StopNoInfo
+	}
+	return MethodFP, w.try(&g)
+}
+
+// stepByGoFP trusts the chain further, since Go always keeps it. It may lead to
+// another stack, and past a call that the runtime injected for a preemption or a
+// panic, whose return address follows no call.
+func (w *Walker) stepByGoFP(g *guess, fp uint64) Stop {
+	if fp == 0 {
+		return StopEnd
+	}
+	ra, ok := w.read(fp + 8)
+	switch {
+	case !ok:
+		return StopStackCut
+	case ra == 0:
+		return StopEnd
+	case w.code.holds(ra):
+		return w.take(g, ra)
+	}
+	return w.try(g)
+}
+
+// stepUnseen leaves a frame whose instructions are not at hand: JIT code that
+// only a perf map lists or that nothing does, or a file that was not found.
+func (w *Walker) stepUnseen() (Method, Stop) {
+	if w.findSignalFrame() {
+		return w.stepSignal()
+	}
+	if !w.interrupted {
+		return w.stepByFP()
+	}
+	entry := w.entryGuess()
+	if w.code.JIT && w.regs.r[w.abi.pc] == w.code.Bias && w.try(&entry) == 0 {
+		return entry.method, 0
+	}
+	if pushed, ok := w.pushedGuess(); ok && w.try(&pushed) == 0 {
+		return pushed.method, 0
+	}
+	method, stop := w.stepByFP()
+	if stop != 0 && w.code.JIT {
+		// Perhaps a leaf without a frame. Only a call that we can see will do.
+		if ra, cut := w.evaluate(entry.ra); cut == 0 && w.inspect(w.stripSignature(ra)).seen && w.try(&entry) == 0 {
+			return entry.method, 0
+		}
+	}
+	return method, stop
+}
+
+// entryGuess is the frame at a function's first instruction.
+func (w *Walker) entryGuess() guess {
+	g := guess{fp: flow.Value{Kind: flow.Register, Reg: w.abi.fp}, sp: flow.Value{Kind: flow.Register, Reg: w.abi.sp}}
+	if w.regs.Arch == ARM64 {
+		g.ra, g.method = flow.Value{Kind: flow.Register, Reg: w.abi.ra}, MethodLR
+	} else {
+		g.ra, g.sp.Off, g.method = flow.Value{Kind: flow.Memory, Reg: w.abi.sp}, 8, MethodCode
+	}
+	return g
+}
+
+// pushedGuess is the frame between pushing the frame record and pointing the
+// frame pointer at it, which shows as its value on top of the stack.
+func (w *Walker) pushedGuess() (guess, bool) {
+	g := guess{
+		fp:     flow.Value{Kind: flow.Register, Reg: w.abi.fp},
+		ra:     flow.Value{Kind: flow.Memory, Reg: w.abi.sp, Off: 8},
+		method: MethodFP,
+	}
+	if w.regs.Arch == AMD64 {
+		g.sp = flow.Value{Kind: flow.Register, Reg: w.abi.sp, Off: 16}
+	}
+	fp, hasFP := w.regs.get(w.abi.fp)
+	top, hasTop := w.read(w.regs.r[w.abi.sp])
+	return g, hasFP && hasTop && top == fp
+}
