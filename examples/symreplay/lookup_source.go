@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/v8log"
 )
 
 // lookupSource is the flags that say what lookup asks.
@@ -74,6 +75,8 @@ func (f *lookupSource) openClosable(s *shell, opts []symbolize.Option) (closable
 		return nil, err
 	case f.kallsyms != "":
 		return symbolize.OpenKallsyms(path, opts...)
+	case f.v8log != "":
+		return v8log.Open(path, opts...)
 	}
 	return symbolize.OpenELF(path, opts...)
 }

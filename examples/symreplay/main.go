@@ -29,6 +29,7 @@ type verb struct {
 var verbs = []*verb{
 	&reportVerb,
 	&scriptVerb,
+	&convertVerb,
 	&lookupVerb,
 	&unwindVerb,
 }

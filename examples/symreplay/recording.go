@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/pprof"
+	"github.com/symreplay/symreplay/symbolize/v8log"
 )
 
 // replayFlags say where a recording's files are, and which samples are wanted.
@@ -37,7 +39,12 @@ func (f *replayFlags) open(s *shell, arg string) (symbolize.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	rec, err := newRecording(inputName(arg), r, opts)
+	return f.read(s, inputName(arg), r, opts)
+}
+
+// read is open for an input that is open already.
+func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.Option) (symbolize.Recording, error) {
+	rec, err := newRecording(name, r, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +60,11 @@ func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.
 	if err != nil {
 		return nil, err
 	}
-	_ = r
 	switch format {
+	case symbolize.FormatV8Log:
+		return v8log.NewReader(name, r, opts...)
+	case symbolize.FormatPprof:
+		return pprof.NewReader(name, r, opts...)
 	}
 	return nil, fmt.Errorf("%s: there is no reader for the format %s", name, format)
 }

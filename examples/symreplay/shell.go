@@ -18,6 +18,8 @@ type shell struct {
 	out    *bufio.Writer // flushed when the verb returns
 	stderr io.Writer
 
+	outIsTerminal bool
+
 	cleanups  []func() error
 	stdinCopy string // the path of a temporary file
 
@@ -29,7 +31,7 @@ type shell struct {
 
 func newShell(stdin io.Reader, stdout, stderr io.Writer) *shell {
 	s := &shell{stdin: stdin, stderr: stderr, showProgress: isTerminal(stderr), nextProgress: time.Now().Add(time.Second)}
-	if s.showProgress && isTerminal(stdout) {
+	if s.outIsTerminal = isTerminal(stdout); s.showProgress && s.outIsTerminal {
 		stdout = sharedTerminal{stdout, s}
 	}
 	s.out = bufio.NewWriterSize(stdout, 64<<10)
@@ -42,7 +44,11 @@ func isTerminal(w io.Writer) bool {
 		return false
 	}
 	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return false
+	}
+	null, err := os.Stat(os.DevNull)
+	return err != nil || !os.SameFile(info, null)
 }
 
 // sharedTerminal ends the progress line once results flow to the same screen.

@@ -1,0 +1,101 @@
+package pprof
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/input"
+)
+
+// A profile is decoded whole, and an entry of four bytes becomes hundreds in
+// memory. Large real profiles have a tenth of each of these.
+const (
+	maxBytes   = 512 << 20
+	maxEntries = 8 << 20
+	maxDepth   = 1 << 16
+)
+
+// decode reads a whole profile. One that is cut short has no readable part,
+// because writers put the strings last.
+func decode(in *input.Stream) (*profile.Profile, error) {
+	if head := in.Head(); input.Describe(head) != input.Pprof {
+		return nil, input.WrongKind(in.Name, input.Pprof, head)
+	}
+	data, err := io.ReadAll(io.LimitReader(in, maxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	p, err := decodeBytes(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return p, nil
+}
+
+func decodeBytes(data []byte) (*profile.Profile, error) {
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("the profile exceeds the limit on size, %d MiB", maxBytes>>20)
+	}
+	if err := checkFields(data); err != nil {
+		return nil, err
+	}
+	p, err := profile.ParseUncompressed(data)
+	if err == nil {
+		err = p.CheckValid()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the pprof profile is damaged or cut short: %w", err)
+	}
+	for i, s := range p.Sample {
+		if len(s.Location) > maxDepth {
+			return nil, fmt.Errorf("sample %d exceeds the limit on a stack's depth, %d", i+1, maxDepth)
+		}
+	}
+	return p, nil
+}
+
+// checkFields walks the fields without decoding them, to count them before
+// memory is spent and to give the place of damage, which pprof's parser omits.
+func checkFields(data []byte) error {
+	c := cursor.New("pprof profile", data, false)
+	entries := 0
+	for c.Len() > 0 && c.Err() == nil {
+		field, body := nextField(&c)
+		entries++
+		// The messages within samples (2) and locations (4): labels and lines.
+		for (field == 2 || field == 4) && body.Len() > 0 && body.Err() == nil {
+			if inner, _ := nextField(&body); inner == field/2+2 {
+				entries++
+			}
+		}
+		if body.Err() != nil {
+			return body.Err()
+		}
+		if entries > maxEntries {
+			return fmt.Errorf("the profile exceeds the limit on samples, labels, locations and other entries, %d", maxEntries)
+		}
+	}
+	return c.Err()
+}
+
+// nextField steps over one field of a protocol buffer. The body is empty unless
+// the field has a length.
+func nextField(c *cursor.Cursor) (field uint64, body cursor.Cursor) {
+	tag := c.ULEB()
+	switch tag & 7 {
+	case 0:
+		c.ULEB()
+	case 1:
+		c.Skip(8)
+	case 2:
+		body = c.Sub(c.ULEB())
+	case 5:
+		c.Skip(4)
+	default:
+		c.Fail("field %d has the unknown wire type %d", tag>>3, tag&7)
+	}
+	return tag >> 3, body
+}

@@ -1,0 +1,115 @@
+package pprof
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+const anonymous = "<anonymous>"
+
+// markedName is the name that a viewer shows for a frame.
+func markedName(f *symbolize.Frame, flags symbolize.Flags) string {
+	name := f.Function
+	// Viewers merge functions by name alone.
+	if name == anonymous && f.Line > 0 {
+		name += " " + baseName(f.File) + ":" + strconv.Itoa(f.Line)
+	}
+	if flags != 0 {
+		name += " [" + flags.String() + "]"
+	}
+	return printable(name)
+}
+
+// missName stands in for the name of an address that has none.
+func missName(r *symbolize.Result) string {
+	name := "[" + string(cmp.Or(r.Reason, symbolize.ReasonUnmapped))
+	if r.Module != "" {
+		name += " in " + baseName(r.Module)
+	}
+	if r.Region != "" {
+		name += ": " + r.Region
+	}
+	return printable(name + "]")
+}
+
+// Reasons are an open set, but other tools write "[vdso]" and "[unknown]", so
+// without a module only this module's own reasons are taken for one.
+var missPattern = regexp.MustCompile(`^\[(?:([a-z-]+) in .+?|(unmapped|no-file|wrong-build|bad-file|stripped|gap|no-jit-map|not-in-jit-map|unknown-move))(?:: (.*))?\]$`)
+
+// parseMiss undoes missName.
+func parseMiss(name string) (reason symbolize.Reason, region string, ok bool) {
+	if !strings.HasPrefix(name, "[") {
+		return "", "", false
+	}
+	m := missPattern.FindStringSubmatch(name)
+	if m == nil {
+		return "", "", false
+	}
+	return symbolize.Reason(m[1] + m[2]), m[3], true
+}
+
+// parseMarks undoes markedName.
+func parseMarks(name string) (string, symbolize.Flags) {
+	var flags symbolize.Flags
+	if i := strings.LastIndex(name, " ["); i >= 0 && strings.HasSuffix(name, "]") {
+		if flags = parseFlags(name[i+2 : len(name)-1]); flags != 0 {
+			name = name[:i]
+		}
+	}
+	if strings.HasPrefix(name, anonymous+" ") {
+		name = anonymous
+	}
+	return name, flags
+}
+
+// parseFlags returns zero unless every word of the list is a flag.
+func parseFlags(list string) (flags symbolize.Flags) {
+	for word := range strings.SplitSeq(list, ",") {
+		flag := symbolize.Flags(1)
+		for flag != 0 && flag.String() != word {
+			flag <<= 1
+		}
+		if flag == 0 || word == "" {
+			return 0
+		}
+		flags |= flag
+	}
+	return flags
+}
+
+// baseName works on the paths of any system, since a recording's are not the host's.
+func baseName(path string) string {
+	return path[strings.LastIndexAny(path, `/\`)+1:]
+}
+
+// printable escapes what a terminal would act on, since viewers print names as
+// they are, and invalid UTF-8, which protocol buffer readers refuse.
+func printable(s string) string {
+	unsafe := func(r rune) bool {
+		return r < ' ' || r > '~' && (unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) || r == utf8.RuneError)
+	}
+	if !strings.ContainsFunc(s, unsafe) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, n := utf8.DecodeRuneInString(s)
+		switch {
+		case r == utf8.RuneError && n == 1:
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case r != utf8.RuneError && unsafe(r):
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			b.WriteString(s[:n])
+		}
+		s = s[n:]
+	}
+	return b.String()
+}

@@ -1,0 +1,128 @@
+package pprof
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/settings"
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// Symbolize reads a profile from src, gzipped or not, and writes it to dst with
+// functions, lines and inlined frames for every location that had no name. All
+// else is kept: samples, labels, mappings, comments and existing names. Name is
+// for messages. The profile is held in memory, and nothing is written to dst
+// until it has been named.
+//
+// A location that cannot be named gets its reason in place of a name, and a later
+// call tries it again. Each module with such locations gets one warning.
+//
+// The options that apply are those on finding binaries, WithKallsyms,
+// WithPerfMap, WithJitdump, WithoutLines and WithWarnings. Calls may run at once,
+// and share loaded binaries if given the same WithFiles.
+func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, opts ...symbolize.Option) (err error) {
+	in, err := input.New(name, src)
+	if err != nil {
+		return err
+	}
+	p, err := decode(in)
+	if err != nil {
+		return err
+	}
+	r, err := newResolver(opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	misses, err := fill(ctx, p, r)
+	if err != nil {
+		return err
+	}
+	misses.warn(name, settings.Apply(opts).Warn)
+	return encode(dst, p)
+}
+
+func fill(ctx context.Context, p *profile.Profile, r *resolver) (misses, error) {
+	fs := functions{list: p.Function}
+	for i, fn := range p.Function {
+		fn.ID = uint64(i + 1) // an ID may be anything, and new ones must not collide
+	}
+	fs.lastID = uint64(len(p.Function))
+	missed := make(misses)
+	buf := make([]symbolize.Frame, 0, 32)
+	for _, l := range unnamedInOrder(p) {
+		res, err := r.lookup(ctx, l, buf)
+		if err != nil {
+			return nil, err
+		}
+		if len(res.Frames) == 0 {
+			missed.add(&res)
+			if len(l.Line) > 0 {
+				continue // an earlier reason, or a line without a function, says more
+			}
+		}
+		l.Line = fs.lines(&res)
+		noteNames(l.Mapping, &res)
+	}
+	p.Function = fs.list
+	return missed, nil
+}
+
+// unnamedInOrder sorts by file and address, so that neighbours find their debug
+// data decoded, however small the budget.
+func unnamedInOrder(p *profile.Profile) []*profile.Location {
+	type entry struct {
+		mapping, addr uint64
+		location      *profile.Location
+	}
+	var entries []entry
+	for _, l := range p.Location {
+		if e := (entry{addr: l.Address, location: l}); !isNamed(l) {
+			if l.Mapping != nil {
+				e.mapping = l.Mapping.ID
+			}
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.mapping, b.mapping), cmp.Compare(a.addr, b.addr)) })
+	locations := make([]*profile.Location, len(entries))
+	for i, e := range entries {
+		locations[i] = e.location
+	}
+	return locations
+}
+
+// misses counts the locations left unnamed, by module and reason.
+type misses map[[2]string]*missCount
+
+type missCount struct {
+	n   int
+	err error
+}
+
+func (m misses) add(res *symbolize.Result) {
+	key := [2]string{cmp.Or(res.Module, "no module"), string(res.Reason)}
+	if m[key] == nil {
+		m[key] = &missCount{err: res.Err}
+	}
+	m[key].n++
+}
+
+func (m misses) warn(name string, warn func(error)) {
+	for _, key := range slices.SortedFunc(maps.Keys(m), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		text := fmt.Sprintf("%s: locations left unnamed in %s: %d (%s)", name, key[0], m[key].n, key[1])
+		if err := m[key].err; err != nil {
+			warn(fmt.Errorf("%s: %w", text, err))
+		} else {
+			warn(errors.New(text))
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package pprof
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// The names of the first sample type and of the labels.
+const (
+	samplesType = "samples"
+	labelPID    = "pid"
+	labelTID    = "tid"
+	labelThread = "thread"
+	labelEvent  = "event"
+	labelState  = "state"
+	labelStop   = "stop"
+)
+
+// Write writes the samples so far as a gzipped profile.proto.
+//
+// Its first and default sample type counts samples, and each event has one more
+// for the sum of its periods. Samples have the labels pid, tid, thread, state
+// and stop where those are known, and event if there are several.
+func (p *Profile) Write(w io.Writer) error {
+	out := &profile.Profile{
+		SampleType:        []*profile.ValueType{{Type: samplesType, Unit: "count"}},
+		DefaultSampleType: samplesType,
+		Mapping:           programFirst(p.mappings.list),
+		Location:          p.locations.list,
+		Function:          p.functions.list,
+		DurationNanos:     int64(p.last - p.first),
+		Comments:          comments(p.summary),
+	}
+	columns := make(map[string]int)
+	for _, l := range p.labels.list {
+		if l.event != "" && columns[l.event] == 0 {
+			columns[l.event] = len(out.SampleType)
+			out.SampleType = append(out.SampleType, &profile.ValueType{Type: printable(l.event), Unit: p.unit(l.event)})
+		}
+	}
+	var count, period int64
+	for _, s := range p.stacks.list {
+		l, locations := p.expand(s)
+		sample := &profile.Sample{Location: locations, Value: make([]int64, len(out.SampleType))}
+		sample.Value[columns[l.event]] = s.period
+		sample.Value[0] = s.count
+		if len(columns) < 2 {
+			l.event = ""
+		}
+		l.attach(sample)
+		out.Sample = append(out.Sample, sample)
+		count, period = count+s.count, period+s.period
+	}
+	if len(columns) == 1 {
+		out.PeriodType, out.Period = out.SampleType[1], period/max(count, 1)
+	}
+	return encode(w, out)
+}
+
+func (p *Profile) unit(event string) string {
+	for _, e := range p.summary.Events {
+		if e.Name == event && e.Unit != "" {
+			return printable(e.Unit)
+		}
+	}
+	if strings.HasSuffix(event, "-clock") {
+		return "nanoseconds"
+	}
+	return "count"
+}
+
+func (l *labels) attach(s *profile.Sample) {
+	s.Label, s.NumLabel = make(map[string][]string), make(map[string][]int64)
+	for key, value := range map[string]string{labelThread: l.thread, labelEvent: l.event, labelState: l.state, labelStop: l.stop} {
+		if value != "" {
+			s.Label[key] = []string{printable(value)}
+		}
+	}
+	for key, value := range map[string]int{labelPID: l.pid, labelTID: l.tid} {
+		if value != 0 {
+			s.NumLabel[key] = []int64{int64(value)}
+		}
+	}
+}
+
+func comments(s symbolize.Summary) []string {
+	var lines []string
+	if s.Lost > 0 {
+		lines = append(lines, fmt.Sprintf("The recorder lost %d samples.", s.Lost))
+	}
+	if len(s.Unverified) > 0 {
+		lines = append(lines, "Named from files whose build could not be verified: "+strings.Join(s.Unverified, ", "))
+	}
+	lines = append(lines, s.Notes...)
+	for i := range lines {
+		lines[i] = printable(lines[i])
+	}
+	return lines
+}
+
+var notProgram = regexp.MustCompile(`^$|^\[|^//anon|\.so($|[. ])|\.(map|dump)$`)
+
+// programFirst orders mappings for pprof, which takes the first for the program.
+func programFirst(mappings []*profile.Mapping) []*profile.Mapping {
+	mappings = slices.Clone(mappings)
+	if i := slices.IndexFunc(mappings, func(m *profile.Mapping) bool { return !notProgram.MatchString(m.File) }); i > 0 {
+		mappings[0], mappings[i] = mappings[i], mappings[0]
+	}
+	return mappings
+}
+
+func encode(w io.Writer, p *profile.Profile) error {
+	z := gzip.NewWriter(w)
+	err := p.WriteUncompressed(z)
+	return cmp.Or(err, z.Close())
+}

@@ -1,0 +1,128 @@
+package v8log
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// The Regions of misses.
+const (
+	regionCopy      = "V8's unlogged copy of its builtins"
+	regionNoAddress = "ticks that V8 could not read"
+	regionUnlogged  = "code whose creation is missing from the log"
+	regionDead      = "where logged code had died"
+)
+
+// Lookup names a process address as of q.Time, on the clock of Sample.Time; zero
+// means the log's end. A warm lookup that finds a name allocates nothing if q.Buf
+// has room.
+//
+// For JavaScript, Frame.Function is the bare name or "<anonymous>", File, Line
+// and Column are where the function is defined, and Tier is "interpreted",
+// "baseline", "maglev" or "turbofan" ("liftoff" for WebAssembly). For a regular expression Function is the
+// pattern. Result.Module is a binary's path, or one of "[JavaScript]",
+// "[RegExp]", "[WebAssembly]", "[builtin]", "[bytecode handler]" and "[callback]".
+func (r *Reader) Lookup(ctx context.Context, q symbolize.Query) (symbolize.Result, error) {
+	if r.closed.Load() {
+		return symbolize.Result{}, fmt.Errorf("%s: %w", r.name, fs.ErrClosed)
+	}
+	if err := ctx.Err(); err != nil {
+		return symbolize.Result{}, err
+	}
+	if q.Time == 0 || q.Time == codemap.Forever {
+		q.Time = codemap.Forever - 1
+	}
+	var res symbolize.Result
+	f, lib := r.find(q.Addr, q.Return, q.Time)
+	site := siteOf(q.Addr, q.Return)
+	if lib != nil {
+		return r.lookupNative(ctx, lib, site, q.Buf)
+	}
+	r.describe(&f, site, q.Buf, &res)
+	return res, nil
+}
+
+func siteOf(addr uint64, caller bool) uint64 {
+	if caller && addr > 0 {
+		return addr - 1
+	}
+	return addr
+}
+
+// find returns what the log has at an address, or else the library to ask.
+func (r *Reader) find(addr uint64, caller bool, t symbolize.Time) (f finding, ask *library) {
+	site := siteOf(addr, caller)
+	if caller && addr > 0 {
+		f = r.heap.findCaller(addr, t)
+	} else {
+		f = r.heap.find(addr, t)
+	}
+	if f.named() {
+		return f, nil
+	}
+	bs := &r.builtins
+	if b := bs.at(site - bs.start); b != nil {
+		return finding{code: &b.code, start: b.addr}, nil
+	}
+	if bs.copyStart != 0 {
+		if b := bs.at(site - bs.copyStart); b != nil {
+			return finding{code: &b.code, start: b.addr - bs.start + bs.copyStart, flags: symbolize.FlagNameInferred}, nil
+		}
+	}
+	return f, r.libraries.at(site)
+}
+
+func (r *Reader) lookupNative(ctx context.Context, lib *library, addr uint64, buf []symbolize.Frame) (symbolize.Result, error) {
+	res, err := r.libraries.lookup(ctx, lib, addr, buf)
+	// Node 22 logs the copy of its builtins, and runs the originals too.
+	if n := len(res.Frames); n > 0 && strings.HasPrefix(res.Frames[n-1].Symbol, "Builtins_") {
+		res.Origin = symbolize.OriginBuiltin
+	}
+	return res, err
+}
+
+var errNoAddress = errors.New("V8 logs address 0 when it interrupts JavaScript that is setting up or leaving a frame")
+
+// describe turns a finding into a Result, which must be zero.
+func (r *Reader) describe(f *finding, addr uint64, buf []symbolize.Frame, res *symbolize.Result) {
+	if f.other != nil {
+		res.Candidates = []string{f.other.name}
+	}
+	if f.named() {
+		fn := f.code.fn
+		res.Flags, res.Origin, res.Module = f.flags, fn.class.origin(), modules[fn.class]
+		res.Frames = append(buf[:0], symbolize.Frame{
+			Function: fn.name, Symbol: fn.symbol, File: fn.script, Line: fn.line, Column: fn.column,
+			Start: f.start, Tier: f.code.tierName(),
+		})
+		return
+	}
+	res.Reason = symbolize.ReasonNotInJITMap
+	switch bs := &r.builtins; {
+	case f.code != nil && f.code.unlogged.moves > 0:
+		res.Reason, res.Origin = symbolize.ReasonUnknownMove, symbolize.OriginJIT
+	case f.code != nil:
+		res.Region, res.Origin = regionUnlogged, symbolize.OriginJIT
+	case f.other != nil:
+		res.Region = regionDead
+	case addr == 0:
+		res.Reason, res.Region, res.Err = symbolize.ReasonUnmapped, regionNoAddress, errNoAddress
+	case bs.suspectStart <= addr && addr < bs.suspectEnd, bs.copyStart != 0 && addr-bs.copyStart < bs.size:
+		res.Region, res.Origin, res.Module = regionCopy, symbolize.OriginBuiltin, modules[classBuiltin]
+	case r.heap.pages.byNumber[addr/pageSize] == nil:
+		res.Reason = symbolize.ReasonUnmapped
+	}
+}
+
+func (c *code) tierName() string {
+	if c.fn.class == classWasm && c.tier == noTier {
+		return "liftoff"
+	}
+	return tierNames[c.tier]
+}

@@ -1,0 +1,156 @@
+package v8log
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// unlogged is what is known of code that the log never announced. In the heap's
+// map it has only its least size, so that it ends no live neighbour.
+type unlogged struct {
+	least uint64
+	// most is the largest size that its moves allow, or zero.
+	most uint64
+	// exact says that most is its size.
+	exact bool
+	// span is its source, if the log gave that.
+	span  sourceSpan
+	moves int
+}
+
+// usualReach is how far unlogged code is assumed to reach where no neighbour
+// bounds it. Few functions are larger.
+const usualReach = 4 << 10
+
+func (u *unlogged) reach() uint64 {
+	if u.most == 0 && u.moves > 0 {
+		return max(u.least, usualReach)
+	}
+	return max(u.least, u.most)
+}
+
+// lostCode keeps where unlogged code may have reached, beyond its least size.
+type lostCode struct {
+	any   bool
+	stays []lostStay
+	// since holds the stays whose start the log shows. In until are those that
+	// it shows only the end of: the code came at some time before it moved away.
+	since, until codemap.Map[*code]
+	// moves counts the moves of unlogged code, and recovered those that got a name.
+	moves, recovered int
+}
+
+type lostStay struct {
+	code       *code
+	addr       uint64
+	born, died symbolize.Time // died is zero until finish, for a stay in since
+}
+
+// createUnlogged records code that shows only by the line that gives its source.
+func (h *heap) createUnlogged(t symbolize.Time, addr, size uint64, span sourceSpan) {
+	h.applyMoves()
+	c := &code{unlogged: &unlogged{least: size, span: span}}
+	if h.code.Load(t, addr, size, c) == nil {
+		h.pages.get(addr)
+		h.lastCreation = t
+		h.lost.stays = append(h.lost.stays, lostStay{code: c, addr: addr, born: t})
+	}
+}
+
+// moveUnlogged records a move from where the log has no code.
+func (h *heap) moveUnlogged(m *move) {
+	header := h.headers.likely()[0]
+	c := &code{unlogged: &unlogged{least: 1}, lastMove: m.t}
+	if h.code.MoveUnknown(m.t, m.from+header, m.to+header, 1, c) == nil {
+		h.lost.stays = append(h.lost.stays, lostStay{c, m.from + header, m.page.emptySince(), m.t})
+		h.lost.moved(c, m, header)
+	}
+}
+
+func (l *lostCode) moved(c *code, m *move, header uint64) {
+	u := c.unlogged
+	u.moves++
+	for _, gap := range [...]uint64{m.fromGap, m.toGap} {
+		if gap > header && !u.exact && (u.most == 0 || gap-header < u.most) {
+			u.most = gap - header
+		}
+	}
+	// Two objects that are as far apart after the move as before were neighbours.
+	u.exact = u.exact || m.fromGap == m.toGap && m.fromGap == u.most+header && u.most > 0
+	l.stays = append(l.stays, lostStay{code: c, addr: m.to + header, born: m.t})
+}
+
+// finish names what the source of other code names, and maps each stay at its
+// full reach, which is known only now.
+func (l *lostCode) finish(h *heap) {
+	type event struct {
+		t    symbolize.Time
+		stay *lostStay
+		in   *codemap.Map[*code]
+	}
+	var events []event
+	for i := range l.stays {
+		s, in := &l.stays[i], &l.until
+		if s.code.fn == nil && s.code.unlogged.span != (sourceSpan{}) {
+			s.code.fn = h.spans[s.code.unlogged.span]
+		}
+		if s.died == 0 {
+			stay, _ := h.code.Lookup(s.addr, s.born)
+			s.died, in = stay.Died, &l.since
+		}
+		if s.born < s.died {
+			events = append(events, event{s.born, s, in}, event{s.died, s, in})
+		}
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.t, b.t) })
+	counted := make(map[*code]bool)
+	for _, e := range events {
+		// A stay that the map refuses lies past the end of the address space.
+		if c := e.stay.code; e.t == e.stay.born {
+			_ = e.in.Load(e.t, e.stay.addr, c.unlogged.reach(), c)
+			l.count(c, counted)
+		} else if stay, ok := e.in.Lookup(e.stay.addr, 0); ok && stay.Value == c && e.t != codemap.Forever {
+			_ = e.in.Unload(e.t, stay.Start)
+		}
+	}
+	l.any, l.stays = len(events) > 0, nil
+}
+
+func (l *lostCode) count(c *code, counted map[*code]bool) {
+	if !counted[c] {
+		counted[c] = true
+		l.moves += c.unlogged.moves
+		if c.fn != nil {
+			l.recovered += c.unlogged.moves
+		}
+	}
+}
+
+// overrule weighs a finding, of code that came at born and is not proved alive,
+// against unlogged code that may have covered addr.
+func (l *lostCode) overrule(f finding, born symbolize.Time, addr uint64, t symbolize.Time) finding {
+	stay, ok := l.since.Lookup(addr, t)
+	certain := ok && stay.Value.unlogged.exact
+	if !ok || f.code != nil && stay.Born < born {
+		if stay, ok = l.until.Lookup(addr, t); !ok {
+			return f
+		}
+		certain = false
+	}
+	c := stay.Value
+	if f.code != nil && !certain {
+		f.flags, f.other = f.flags|symbolize.FlagAmbiguous, c.fn
+		return f
+	}
+	found := c.finding(stay.Start)
+	if found.other = f.other; f.code != nil {
+		found.other = f.code.fn
+	}
+	if c.fn != nil && !c.unlogged.exact && addr-stay.Start >= c.unlogged.least {
+		found.flags |= symbolize.FlagSizeInferred
+	}
+	return found
+}
