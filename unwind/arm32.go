@@ -1,23 +1,72 @@
 package unwind
 
-// armTable is what a Table holds for 32-bit ARM alone.
-type armTable struct{}
+import (
+	"github.com/symreplay/symreplay/internal/armcode"
+)
 
 // armWalker is what a Walker holds for 32-bit ARM alone.
 type armWalker struct {
-	rules cache[rule]
+	plans cache[armPlan]
+	// rules holds each distinct rule once: a program has a few hundred.
+	rules map[armRule]*armRule
+	// leavers remembers which functions can end in a jump to other code.
+	leavers cache[bool]
+	// trying is set while a step is made only to see whether it can be.
+	trying bool
 }
 
 // stepARM leaves a frame of ARM or Thumb code.
+//
+// On this architecture w.looseSP stays set for the rest of a walk once a frame
+// was left without knowing what it saved. From then on even a table's answer
+// rests on doubtful registers, and is checked like a guess.
 func (w *Walker) stepARM() (Method, Stop) {
-	t := w.code.Table
-	if t == nil {
-		return 0, StopNoInfo
+	if w.code.Table == nil {
+		return w.stepARMUnseen()
 	}
-	addr := w.lookupPC() - w.code.Bias
-	r := w.arm.rules.get(t, addr)
-	if r == nil {
-		r = w.arm.rules.put(t, addr, w.cfiRule(t, addr))
+	p := w.armPlan()
+	var method Method
+	var stop Stop
+	switch p.kind {
+	case planSure:
+		if r := p.rules[0]; !w.looseSP {
+			return r.method, w.applyARM(r)
+		}
+		method, stop = w.chooseARM(p.rules[:1], StopNoInfo)
+	case planConditional:
+		if !w.regs.hasCPSR {
+			return w.chooseARM(p.rules[:2], StopNoInfo)
+		}
+		r := p.rules[1]
+		if armcode.Holds(p.cond, w.regs.cpsr) {
+			r = p.rules[0]
+		}
+		return r.method, w.applyARM(r)
+	case planGuess:
+		method, stop = w.chooseARM(p.rules[:p.count], p.stop)
+	case planRow:
+		return w.applyFDE()
+	case planSignal:
+		return w.armSigreturn(0)
+	case planSignalInfo:
+		return w.armSigreturn(armSiginfoSize)
+	case planEnd:
+		return 0, StopEnd
 	}
-	return w.apply(r)
+	switch {
+	case stop == StopBadInfo:
+		_, w.err = w.code.Table.exidx().Rule(uint32(w.lookupPC() - w.code.Bias))
+	case stop != 0 && stop != StopStackCut && w.code.JIT:
+		return w.stepARMByFP()
+	}
+	return method, stop
+}
+
+// stepARMUnseen leaves code whose bytes are not at hand: JIT code known from a
+// perf map or not at all, a missing file, or the kernel's page of trampolines.
+func (w *Walker) stepARMUnseen() (Method, Stop) {
+	if skip, ok := w.armSignalFrame(); ok {
+		return w.armSigreturn(skip)
+	}
+	return w.stepARMByFP()
 }

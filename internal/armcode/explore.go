@@ -136,6 +136,10 @@ func (e *explorer) step(s *state, in *inst) (ev event, stopped, alive bool) {
 		e.queue(&e.now, s)
 		fallthrough
 	case opBranch:
+		if !e.Code.Contains(uint32(in.imm)) {
+			s.regs[pc] = value{}
+			return atJump, true, false
+		}
 		return 0, false, e.goTo(s, uint32(in.imm))
 	case opCall:
 		s.returnFromCall()

@@ -87,6 +87,20 @@ func (p *Program) Calling(ret uint32) Answer {
 	return e.withoutTable(at, outlook{})
 }
 
+// MayLeave reports whether the function at start can end in a jump to an unknown
+// place, as a stub or a tail call through a pointer does. Its cost is bounded as
+// Interrupted's is.
+func (p *Program) MayLeave(start uint32) bool {
+	e := p.explorer(start &^ 1)
+	defer e.release()
+	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{calls: anyCalls, budget: searchBudget}) {
+		if ev == atJump && !s.isReturn(&e.last) && !s.frameInUse() {
+			return true
+		}
+	}
+	return !p.Code.Contains(start)
+}
+
 func (p *Program) explorer(addr uint32) *explorer {
 	e := explorers.Get().(*explorer)
 	e.Program, e.budget, e.start, e.end = p, frameBudget, 0, 0

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+)
+
+// stub talks to qemu's gdb server. It keeps its first error, after which calls
+// return zeros.
+type stub struct {
+	conn net.Conn
+	in   *bufio.Reader
+	err  error
+}
+
+type registers struct {
+	r    [16]uint32
+	cpsr uint32
+}
+
+func (r *registers) sp() uint32  { return r.r[13] }
+func (r *registers) lr() uint32  { return r.r[14] &^ 1 }
+func (r *registers) pc() uint32  { return r.r[15] }
+func (r *registers) thumb() bool { return r.cpsr&0x20 != 0 }
+
+func dial(socket string) (*stub, error) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := net.Dial("unix", socket)
+		if err == nil {
+			return &stub{conn: conn, in: bufio.NewReader(conn)}, nil
+		} else if time.Now().After(deadline) {
+			return nil, err
+		}
+	}
+}
+
+func (s *stub) ask(packet string) string {
+	if s.err != nil {
+		return ""
+	}
+	var sum byte
+	for _, b := range []byte(packet) {
+		sum += b
+	}
+	// The leading + acknowledges the last reply.
+	if _, s.err = fmt.Fprintf(s.conn, "+$%s#%02x", packet, sum); s.err != nil {
+		return ""
+	}
+	var reply string
+	if reply, s.err = s.in.ReadString('#'); s.err == nil {
+		_, s.err = s.in.Discard(2)
+	}
+	_, reply, _ = strings.Cut(strings.TrimSuffix(reply, "#"), "$")
+	return reply
+}
+
+// resume sends a packet that runs the program until its next trap.
+func (s *stub) resume(packet string) {
+	if reply := s.ask(packet); s.err == nil && !strings.HasPrefix(reply, "T05") {
+		s.err = fmt.Errorf("the program stopped with %q", reply)
+	}
+}
+
+func (s *stub) runTo(addr uint32) {
+	s.ask(fmt.Sprintf("Z0,%x,2", addr))
+	s.resume("c")
+	s.ask(fmt.Sprintf("z0,%x,2", addr))
+}
+
+func (s *stub) loadBias() (bias uint32) {
+	if _, err := fmt.Sscanf(s.ask("qOffsets"), "Text=%x", &bias); s.err == nil {
+		s.err = err
+	}
+	return bias
+}
+
+func (s *stub) bytes(packet string, least int) []byte {
+	b, err := hex.DecodeString(s.ask(packet))
+	if err == nil && len(b) >= least {
+		return b
+	}
+	if s.err == nil {
+		s.err = fmt.Errorf("qemu refused %q", packet)
+	}
+	return make([]byte, least)
+}
+
+func (s *stub) registers() (r registers) {
+	b := s.bytes("g", 68)
+	for i := range r.r {
+		r.r[i] = binary.LittleEndian.Uint32(b[4*i:])
+	}
+	r.cpsr = binary.LittleEndian.Uint32(b[len(b)-4:])
+	return r
+}
+
+func (s *stub) memory(start, end uint32) []byte {
+	const packetBytes = 2000
+	data := []byte{}
+	for ; start < end && s.err == nil; start += packetBytes {
+		n := min(end-start, packetBytes)
+		data = append(data, s.bytes(fmt.Sprintf("m%x,%x", start, n), int(n))...)
+	}
+	return data
+}

@@ -1,0 +1,65 @@
+package unwind_test
+
+import (
+	"flag"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/unwind"
+)
+
+var (
+	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/armtrace")
+	armMisses = flag.Int("arm-misses", 0, "list this many misses for each of -arm-sets")
+)
+
+// TestARMSets scores sets too large to check in, in every view.
+func TestARMSets(t *testing.T) {
+	if *armSets == "" {
+		t.Skip("no -arm-sets given")
+	}
+	folders, err := filepath.Glob(*armSets)
+	require.NoError(t, err)
+	require.NotEmpty(t, folders)
+	for _, folder := range folders {
+		snapshots := readARMSnapshots(t, folder)
+		for _, name := range slices.Sorted(maps.Keys(armViews)) {
+			scoreARMSet(t, folder, name, snapshots)
+		}
+	}
+}
+
+func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot) {
+	var w unwind.Walker
+	var covered, missedCovered, missed, invented int
+	view := armViews[viewName]
+	layout := readARMLayout(t, folder, view)
+	for _, s := range snapshots {
+		frames, stop := w.Walk(layout, s.regs(view), s.stack(), nil)
+		exact, isFalse := s.judge(frames, layout)
+		if s.Covered {
+			covered++
+		}
+		if exact {
+			continue
+		}
+		if missed++; missed <= *armMisses {
+			t.Logf("  %s: false=%v stop=%v got %x, want %x", s.Function, isFalse, stop, armAddrs(frames), s.Callers)
+		}
+		if s.Covered {
+			missedCovered++
+		}
+		if isFalse {
+			invented++
+		}
+	}
+	t.Logf("%s, %s: not exact: %d of %d with tables, %d of all %d; false: %d",
+		filepath.Base(folder), viewName, missedCovered, covered, missed, len(snapshots), invented)
+	assert.LessOrEqual(t, missedCovered, covered/1000)
+	assert.LessOrEqual(t, invented, len(snapshots)/1000)
+}
