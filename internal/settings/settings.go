@@ -14,6 +14,10 @@ type Settings struct {
 	Jitdumps []string
 	Budget   int64
 	MissTTL  time.Duration
+	// Clock is a symbolize.Clock, or nil.
+	Clock any
+	// Follow is the clock for following JIT maps, or nil not to follow.
+	Follow func() uint64
 	// Files is a *symbolize.Files, or nil.
 	Files any
 	// Warn and Progress are never nil.

@@ -1,0 +1,229 @@
+package perfmap
+
+import (
+	"slices"
+	"sort"
+	"sync/atomic"
+)
+
+// Lookup names an address as of time t; zero means the latest state.
+//
+//   - In one map without a time, the last line that covers the address wins, and
+//     other names that cover it make the Match Ambiguous.
+//   - Between two snapshots that agree, the name is sure. Where they differ it is
+//     Ambiguous: the nearer one's name, else the other's. Snapshots without times
+//     are taken to lie before and after any t.
+//   - Before the first snapshot and after the last, the name is Inferred, unless
+//     the snapshots show a map that only grows.
+//   - A followed map's lines count from when they were seen, and are in doubt
+//     since the look before.
+//
+// It costs O(log n) plus the number of different ranges that cover the address.
+// A sure name allocates nothing; Candidates are made once and then cached.
+func (m *Map) Lookup(addr uint64, t Time) (Match, bool) {
+	match, line := m.lookup(addr, t)
+	return match, line >= 0
+}
+
+// lookup also returns the number of the line that won, or -1.
+func (m *Map) lookup(addr uint64, t Time) (Match, int) {
+	defer m.mu.RUnlock(m.mu.RLock())
+	if len(m.seen) == 0 {
+		return Match{}, -1
+	}
+	w, inferred := m.windowAt(t)
+	a := m.answer(question{addr, w})
+	if a.line < 0 {
+		return Match{}, -1
+	}
+	return Match{Entry: *m.lines.At(uint32(a.line)), Ambiguous: a.ambiguous, Candidates: a.candidates, Inferred: inferred}, a.line
+}
+
+// A window is the observations that a moment lies between. They are equal where
+// the state is known, and from is -1 before the first.
+type window struct {
+	from, to int
+	earlier  bool // from is the nearer
+}
+
+func (m *Map) observationAfter(t Time) int {
+	return sort.Search(len(m.seen), func(i int) bool { return m.seen[i].at > t })
+}
+
+func (m *Map) windowAt(t Time) (w window, inferred bool) {
+	last := len(m.seen) - 1
+	switch {
+	case m.seen[last].at == 0:
+		return window{from: -1, to: last}, false
+	case t == 0:
+		return window{from: last, to: last}, false
+	}
+	switch k := m.observationAfter(t); {
+	case k == 0:
+		return window{from: -1}, !m.seen[0].log && !m.seen[last].log
+	case k > last:
+		return window{from: last, to: last}, t > m.seen[last].at && !m.seen[last].log
+	case t <= m.seen[k].after:
+		return window{from: k - 1, to: k - 1}, false
+	default:
+		return window{k - 1, k, t-m.seen[k].after < m.seen[k].at-t}, false
+	}
+}
+
+type question struct {
+	addr uint64
+	window
+}
+
+type answer struct {
+	question
+	line       int
+	ambiguous  bool
+	candidates []string
+}
+
+// An answerCache holds the answers for addresses that several lines cover. Later
+// observations do not change an answer, since they make other windows.
+type answerCache [1 << cacheBits]atomic.Pointer[answer]
+
+const cacheBits = 14
+
+func (m *Map) answer(q question) answer {
+	line, several := m.soleLine(q.addr)
+	if !several {
+		if line < 0 || !m.within(uint32(line), q.window) {
+			return answer{line: -1}
+		}
+		if q.from == q.to || q.to == 0 || m.seen[q.to].grew || m.has(uint32(line), max(q.from, 0)) && m.has(uint32(line), q.to) {
+			return answer{line: line}
+		}
+	}
+	cache := m.answers.Load()
+	if cache == nil {
+		cache = new(answerCache)
+		m.answers.Store(cache)
+	}
+	hash := (q.addr + uint64(q.from+q.to)<<48) * 0x9e3779b97f4a7c15 >> (64 - cacheBits)
+	// Two places for each, so that two hot addresses do not evict each other.
+	slot := &cache[hash]
+	first, second := slot.Load(), cache[hash^1].Load()
+	if first != nil && first.question == q {
+		return *first
+	} else if second != nil && second.question == q {
+		return *second
+	}
+	a := m.weigh(q)
+	if first != nil {
+		cache[hash^1].Store(first)
+	}
+	slot.Store(a)
+	return *a
+}
+
+// soleLine returns the line that covers addr, or -1, if no other ever did.
+func (m *Map) soleLine(addr uint64) (line int, several bool) {
+	line = -1
+	for group := range m.index.touching(addr, addr) {
+		if line >= 0 || len(group) > 1 {
+			return -1, true
+		}
+		line = int(group[0].line)
+	}
+	return line, false
+}
+
+// has reports whether observation k has a line.
+func (m *Map) has(line uint32, k int) bool {
+	return m.within(line, window{from: k, to: k})
+}
+
+// within reports whether any observation of a window has a line.
+func (m *Map) within(line uint32, w window) bool {
+	gone := m.goneAt(line)
+	return line < m.seen[w.to].lines && (gone == 0 || int(gone) > w.from)
+}
+
+// winner returns the last line of observation k that covers addr, or -1.
+func (m *Map) winner(addr uint64, k int) int {
+	best := -1
+	for group := range m.index.touching(addr, addr) {
+		for _, it := range slices.Backward(linesBefore(group, m.seen[k].lines)) {
+			if m.has(it.line, k) {
+				best = max(best, int(it.line))
+				break
+			}
+		}
+	}
+	return best
+}
+
+const maxCandidates = 256
+
+// weigh answers where several lines cover an address, or snapshots differ.
+func (m *Map) weigh(q question) *answer {
+	a := &answer{question: q, line: m.winner(q.addr, q.to)}
+	if q.from == q.to {
+		return a
+	}
+	lines := m.announced(q)
+	snapshots, sometimesEmpty := q.to > 0 && !m.seen[q.to].grew, a.line < 0
+	for k := q.to - 1; k >= max(q.from, 0); k-- {
+		line := m.winner(q.addr, k)
+		if line < 0 {
+			sometimesEmpty = true
+			continue
+		}
+		if lines = append(lines, line); a.line < 0 || q.earlier {
+			a.line = line
+		}
+	}
+	if a.line < 0 {
+		return a
+	}
+	if line := m.winner(q.addr, q.to); line >= 0 {
+		lines = append(lines, line)
+	}
+	names := m.distinctNames(lines)
+	a.ambiguous = len(names) > 1 || snapshots && sometimesEmpty
+	if chosen := m.lines.At(uint32(a.line)).Name; !snapshots {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == chosen })
+	}
+	if a.ambiguous {
+		a.candidates = slices.Clip(names[:min(len(names), maxCandidates)])
+	}
+	return a
+}
+
+// announced returns the lines covering an address that were first seen within a
+// window. Of each run of equal ranges it takes only the newest.
+func (m *Map) announced(q question) (lines []int) {
+	var first uint32
+	if q.from >= 0 {
+		first = m.seen[q.from].lines
+	}
+	for group := range m.index.touching(q.addr, q.addr) {
+		group = linesBefore(group, m.seen[q.to].lines)
+		taken, last := 0, ""
+		for i := len(group) - 1; i >= 0 && group[i].line >= first && taken < 4*maxCandidates; i-- {
+			if name := m.lines.At(group[i].line).Name; taken == 0 || name != last {
+				lines, last = append(lines, int(group[i].line)), name
+				taken++
+			}
+		}
+	}
+	return lines
+}
+
+// distinctNames returns the lines' names, newest first, and at most one more than
+// are ever offered.
+func (m *Map) distinctNames(lines []int) (names []string) {
+	slices.Sort(lines)
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(lines) {
+		if name := m.lines.At(uint32(line)).Name; !seen[name] && len(names) <= maxCandidates {
+			seen[name] = true
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,155 @@
+package perfmap
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/chunked"
+	"github.com/symreplay/symreplay/internal/readlock"
+)
+
+// Map is what one process's perf map said: once, at several moments, or while it
+// was followed. The zero Map is empty and ready. It is safe for concurrent use,
+// and must not be copied.
+//
+// A line takes 56 bytes and its name, however many snapshots repeat it.
+type Map struct {
+	// Warn, if set before the first use, is called for each read that skipped
+	// lines or found the file cut short.
+	Warn func(error)
+
+	writer sync.Mutex     // held for a whole update, which can then read without mu
+	mu     readlock.Mutex // held to publish one
+	lines  chunked.List[Entry]
+	// gone holds, for each line, the first observation that lacks it, or 0. It is
+	// shorter than lines if the rest are 0.
+	gone    []uint32
+	index   runs
+	seen    []observation
+	answers atomic.Pointer[answerCache]
+	skipped atomic.Int64
+}
+
+// An observation is one look at the file that found something new.
+type observation struct {
+	at Time
+	// after is when the observation before was last known to hold.
+	after Time
+	// lines is the number of lines in the Map once this one's were added.
+	lines uint32
+	// grew says that the file was followed, and had only been appended to.
+	grew bool
+	// log says that the runtime announces each piece of code, so that the names
+	// hold until the file changes. A dump of a code cache promises no such thing.
+	log bool
+}
+
+// Read adds the content of a perf map, as it was at the time taken. The text may
+// be gzipped, and name is for messages. Lines that are not entries are skipped,
+// counted and reported to Warn. After an error the Map is as it was.
+//
+// For a single map whose time is not known, give zero. For several snapshots,
+// call Read once for each, oldest first, and give times to all or to none.
+func (m *Map) Read(name string, r io.Reader, taken Time) error {
+	m.writer.Lock()
+	defer m.writer.Unlock()
+	o := observation{at: taken}
+	if n := len(m.seen); n > 0 {
+		switch o.after = m.seen[n-1].at; {
+		case (taken == 0) != (o.after == 0):
+			return fmt.Errorf("%s: give every snapshot a time, or none", name)
+		case taken < o.after:
+			return fmt.Errorf("%s: taken at %d, before the previous snapshot at %d", name, taken, o.after)
+		}
+	}
+	s := scan{name: name}
+	u := m.newUpdate()
+	if err := s.all(r, u.match); err != nil {
+		return err
+	}
+	// Snapshots that have only ever grown are copies of a log.
+	if n := len(m.seen); n > 0 && u.extends() && (n == 1 || m.seen[n-1].log) {
+		o.log = u.fresh.Len() > 0 || m.seen[n-1].log
+	}
+	u.commit(o)
+	m.report(&s)
+	return nil
+}
+
+func (m *Map) report(s *scan) {
+	m.skipped.Add(int64(s.bad))
+	if err := s.warning(); err != nil && m.Warn != nil {
+		m.Warn(err)
+	}
+}
+
+// Skipped returns the number of lines that were not entries.
+func (m *Map) Skipped() int64 { return m.skipped.Load() }
+
+// Entries returns the lines of the latest snapshot, without those of size 0.
+// Lines that overlap are in the file's order. The slice is the caller's.
+func (m *Map) Entries() []Entry {
+	m.writer.Lock()
+	defer m.writer.Unlock()
+	var entries []Entry
+	for line := range m.lines.Len() {
+		if m.goneAt(line) == 0 {
+			entries = append(entries, *m.lines.At(line))
+		}
+	}
+	return entries
+}
+
+func (m *Map) goneAt(line uint32) uint32 {
+	if int(line) < len(m.gone) {
+		return m.gone[line]
+	}
+	return 0
+}
+
+// Forget drops the observations that no lookup at or after the given time needs,
+// and the lines that only they had. It costs O(n) if there are such lines.
+func (m *Map) Forget(before Time) {
+	m.writer.Lock()
+	defer m.writer.Unlock()
+	first := m.observationAfter(before) - 1
+	if first <= 0 || m.seen[first].at == 0 {
+		return
+	}
+	seen := append([]observation(nil), m.seen[first:]...)
+	lines, gone, index := m.lines, m.gone, m.index
+	if len(gone) > 0 {
+		lines, gone = m.linesFrom(uint32(first), seen)
+		index = runs{}.with(newRun(&lines, 0))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lines, m.gone, m.index, m.seen = lines, gone, index, seen
+	m.answers.Store(nil)
+}
+
+// linesFrom copies the lines that observation first or a later one has, and
+// renumbers those observations, seen, to match.
+func (m *Map) linesFrom(first uint32, seen []observation) (lines chunked.List[Entry], gone []uint32) {
+	var (
+		names arena
+		line  uint32
+	)
+	for k := range seen {
+		for ; line < seen[k].lines; line++ {
+			at := m.goneAt(line)
+			if at != 0 && at <= first {
+				continue
+			}
+			e := *m.lines.At(line)
+			e.Name = names.string([]byte(e.Name))
+			if n := lines.Append(e); at != 0 {
+				gone = append(append(gone, make([]uint32, int(n)-len(gone))...), at-first)
+			}
+		}
+		seen[k].lines = lines.Len()
+	}
+	return lines, gone
+}

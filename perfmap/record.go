@@ -1,0 +1,201 @@
+package perfmap
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/cursor"
+)
+
+// The format is tools/perf/Documentation/jitdump-specification.txt in Linux.
+const (
+	recordLoad = iota
+	recordMove
+	recordLines
+	recordClose
+	recordUnwinding
+
+	recordHeaderSize = 16
+
+	// V8 adds the size of an ELF header to each row's address, to suit the files
+	// that perf inject writes.
+	v8LineBias = 0x40
+
+	maxLoadHead = 1 << 20   // the fields and name of a load; its code is not read
+	maxTable    = 256 << 20 // a record of lines or unwinding data
+)
+
+// An event is a load or a move, with its time as written.
+type event struct {
+	time        uint64
+	from, to    uint64
+	size, index uint64
+	code        *Code // nil for a move
+}
+
+// A decoder turns the records of one jitdump into events. It keeps its state
+// between calls, so that a growing file can be read in pieces.
+type decoder struct {
+	name    string
+	header  Header
+	noLines bool
+	offset  int64 // of the next record
+
+	// Lines and unwinding data come before the load that they describe. Lines
+	// have its address; unwinding data is for the very next load.
+	lines   map[uint64][]Line
+	ehFrame []byte
+
+	files    map[string]string
+	names    arena
+	body     []byte
+	skipped  int64
+	firstBad error
+}
+
+// decode reads the whole records that follow d.offset. If it stops before the
+// end of the file, short says why.
+func (d *decoder) decode(file *io.SectionReader) (events []event, short, err error) {
+	left := file.Size() - d.offset
+	r := bufio.NewReaderSize(io.NewSectionReader(file, d.offset, left), int(min(left, 256<<10)))
+	for ; left > 0; left = file.Size() - d.offset {
+		head, err := r.Peek(recordHeaderSize)
+		if err != nil && err != io.EOF {
+			return events, nil, fmt.Errorf("%s: %w", d.name, err)
+		}
+		c := cursor.New("record", head, d.header.bigEndian)
+		kind, size, time := c.U32(), int64(c.U32()), c.U64()
+		switch {
+		case !c.OK() || size > left:
+			return events, fmt.Errorf("%s: cut short in the record at offset %d", d.name, d.offset), nil
+		case size < recordHeaderSize:
+			return events, fmt.Errorf("%s: damaged: the record at offset %d claims %d bytes", d.name, d.offset, size), nil
+		}
+		if err := d.readBody(r, kind, size); err != nil {
+			return events, fmt.Errorf("%s: cut short in the record at offset %d: %w", d.name, d.offset, err), nil
+		}
+		if e, ok := d.record(kind, size, time); ok {
+			events = append(events, e)
+		}
+		d.offset += size
+	}
+	return events, nil, nil
+}
+
+// readBody reads as much of a record as is used, and passes over the rest.
+func (d *decoder) readBody(r *bufio.Reader, kind uint32, size int64) error {
+	want := min(size, maxLoadHead)
+	if (kind == recordUnwinding || kind == recordLines && !d.noLines) && size <= maxTable {
+		want = size
+	}
+	d.body = slices.Grow(d.body[:0], int(want))[:want]
+	_, err := io.ReadFull(r, d.body)
+	if err == nil && size > want {
+		_, err = io.CopyN(io.Discard, r, size-want)
+	}
+	return err
+}
+
+func (d *decoder) record(kind uint32, size int64, time uint64) (e event, ok bool) {
+	c := cursor.New("its body", d.body, d.header.bigEndian)
+	c.Skip(recordHeaderSize)
+	switch {
+	case kind == recordLoad:
+		e = d.load(&c, size, time)
+	case kind == recordMove:
+		c.Skip(16) // pid, tid, vma
+		e = event{time: time, from: c.U64(), to: c.U64(), size: c.U64(), index: c.U64()}
+	case kind == recordClose, kind == recordLines && d.noLines:
+	case kind > recordUnwinding:
+		d.skipped++ // a later version's, so no fault
+	case size > maxTable:
+		c.Fail("it exceeds the limit on a table's size, %d MiB", maxTable>>20)
+	case kind == recordLines:
+		d.lineTable(&c)
+	default:
+		d.unwinding(&c)
+	}
+	if e.size > math.MaxUint32 || max(e.from, e.to) > math.MaxUint64-e.size {
+		c.Fail("the code exceeds the limit of 4 GiB, or the address space")
+	}
+	if !c.OK() {
+		if d.skipped++; d.firstBad == nil {
+			d.firstBad = fmt.Errorf("the record at offset %d: %w", d.offset, c.Err())
+		}
+	}
+	return e, c.OK() && kind <= recordMove
+}
+
+func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
+	c.Skip(8) // pid, tid
+	vma, addr, size := c.U64(), c.U64(), c.U64()
+	if vma != addr && addr == size {
+		size = c.U64() // CPython on macOS widens the tid, which shifts the fields
+	}
+	code := &Code{size: size, index: c.U64(), recordAt: d.offset, recordTime: time, EHFrame: d.ehFrame}
+	code.Name = d.names.string(c.CString())
+	if size <= uint64(recordSize)-uint64(c.Off()) {
+		code.bytesAt = uint32(c.Off())
+	}
+	code.Lines = usableLines(d.lines[addr], code.Name, d.header.v8)
+	delete(d.lines, addr)
+	d.ehFrame = nil
+	return event{time: time, to: addr, size: size, index: code.index, code: code}
+}
+
+func (d *decoder) lineTable(c *cursor.Cursor) {
+	const minRow = 17
+	addr, count := c.U64(), c.U64()
+	base := addr
+	if d.header.v8 {
+		base += v8LineBias
+	}
+	rows := make([]Line, 0, min(count, uint64(c.Len()/minRow)))
+	var file string
+	for ; count > 0 && c.OK(); count-- {
+		offset, line, discriminator := c.U64()-base, c.U32(), c.U32()
+		if name := c.CString(); string(name) != file && string(name) != "\xff" { // 0xff is "as before"
+			file = d.intern(name)
+		}
+		row := Line{Offset: uint32(offset), Line: line, File: file}
+		if d.header.v8 {
+			row.Column = discriminator
+		}
+		if line > math.MaxInt32 || row.Column > math.MaxInt32 { // negative: no position
+			row.Line, row.Column = 0, 0
+		}
+		if offset <= math.MaxUint32 {
+			rows = append(rows, row)
+		}
+	}
+	if d.lines[addr] = rows; !c.OK() {
+		delete(d.lines, addr)
+	}
+}
+
+func (d *decoder) intern(name []byte) string {
+	file, ok := d.files[string(name)]
+	if !ok {
+		file = string(name)
+		d.files[file] = file
+	}
+	return file
+}
+
+// unwinding keeps .eh_frame, which every producer puts first, though the
+// specification has the header first.
+func (d *decoder) unwinding(c *cursor.Cursor) {
+	size, headerSize := c.U64(), c.U64()
+	c.Skip(8) // the mapped size, which is no part of the code
+	data := c.Bytes(size)
+	d.ehFrame = nil
+	if headerSize > size {
+		c.Fail("its .eh_frame_hdr of %d bytes is larger than all its data", headerSize)
+	} else if c.OK() && headerSize < size {
+		d.ehFrame = bytes.Clone(data[:size-headerSize])
+	}
+}

@@ -1,0 +1,162 @@
+package symbolize
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/perfmap"
+)
+
+// JIT is a Resolver over one process's perf map, snapshots of it, or jitdump. It
+// takes process addresses. A warm Lookup with room in Query.Buf allocates nothing.
+type JIT struct {
+	module  string
+	pid     int
+	perfMap *perfmap.Map  // either this
+	dump    *perfmap.Dump // or this
+	warn    func(error)
+
+	follower *perfmap.Follower // nil unless the file is followed
+	lastErr  atomic.Pointer[string]
+	mismatch atomic.Bool
+	tables   sync.Map // *perfmap.Code to *unwind.Table
+}
+
+// Lookup names a process address as of q.Time. Frame.Function is the name as
+// written, except that perf-map-agent's inlined methods become frames of their
+// own; perfmap.ParseName takes a name apart. File and Line come from a jitdump's
+// line table.
+func (j *JIT) Lookup(ctx context.Context, q Query) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	addr := q.site()
+	match, ok := j.match(addr, q.Time)
+	res := Result{Module: j.module, Origin: OriginJIT}
+	switch {
+	case !ok:
+		res.Reason = ReasonNotInJITMap
+		return res, nil
+	case match.Unknown:
+		res.Reason = ReasonUnknownMove
+		return res, nil
+	}
+	if match.Ambiguous {
+		res.Flags, res.Candidates = FlagAmbiguous, match.Candidates
+	}
+	if match.Inferred {
+		res.Flags |= FlagNameInferred
+	}
+	if j.mismatch.Load() {
+		res.Flags |= FlagClockMismatch
+	}
+	setJITFrames(&res, q.Buf[:0], &match, addr)
+	return res, nil
+}
+
+func (j *JIT) match(addr uint64, t Time) (perfmap.Match, bool) {
+	if j.follower != nil && (t == 0 || t > j.follower.Polled()) {
+		if err := j.Refresh(); err != nil && !errors.Is(err, fs.ErrClosed) {
+			j.warnOnce(err)
+		}
+	}
+	if j.dump != nil {
+		return j.dump.Lookup(addr, t)
+	}
+	return j.perfMap.Lookup(addr, t)
+}
+
+func (j *JIT) warnOnce(err error) {
+	text := err.Error()
+	if last := j.lastErr.Swap(&text); last == nil || *last != text {
+		j.warn(err)
+	}
+}
+
+func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64) {
+	var room [16]string
+	if methods := perfmap.Unfold(room[:0], match.Name); len(methods) > 1 {
+		// The entry is only a part of the outermost method, whose start is not known.
+		for i, method := range methods {
+			name := perfmap.ParseName(method)
+			frames = append(frames, Frame{Function: method, Symbol: match.Name, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
+		}
+		res.Frames = frames
+		return
+	}
+	name := perfmap.ParseName(match.Name)
+	frame := Frame{Function: match.Name, Symbol: match.Name, Start: match.Start, Tier: name.Tier}
+	if match.Name == "" {
+		frame.Function = "<anonymous>"
+	}
+	if match.Code != nil {
+		row := match.Code.LineAt(addr - match.Start)
+		frame.File, frame.Line, frame.Column = row.File, int(row.Line), int(row.Column)
+	}
+	if name.Builtin {
+		res.Origin = OriginBuiltin
+	}
+	res.Frames = append(frames, frame)
+}
+
+// Refresh reads what is new in a file that is followed, and otherwise does
+// nothing. Lookups do this themselves when they need to. Calling it on a timer as
+// well narrows down when each line of a perf map was written, so that fewer names
+// are ambiguous.
+func (j *JIT) Refresh() error {
+	if j.follower == nil {
+		return nil
+	}
+	_, err := j.follower.Poll()
+	return err
+}
+
+// PID returns the process that the map is for, as that process knew itself, from
+// the jitdump's header or else the file's name. It is 0 if neither says.
+func (j *JIT) PID() int {
+	if j.dump != nil && j.dump.Header().PID != 0 {
+		return j.dump.Header().PID
+	}
+	return j.pid
+}
+
+// ClockMismatch reports whether this is a jitdump whose times could not be
+// matched to the clock given by WithClock, so that it was read without them.
+func (j *JIT) ClockMismatch() bool { return j.mismatch.Load() }
+
+// Skipped returns the number of lines or records that were damaged or not
+// understood.
+func (j *JIT) Skipped() int64 {
+	if j.dump != nil {
+		return j.dump.Skipped()
+	}
+	return j.perfMap.Skipped()
+}
+
+// Forget drops what no lookup at or after the given time needs. It costs O(n), so
+// a profiler that follows a process for long calls it every minute or so.
+func (j *JIT) Forget(before Time) {
+	if j.dump == nil {
+		j.perfMap.Forget(before)
+		return
+	}
+	j.dump.Forget(before)
+	j.tables.Clear()
+}
+
+// Close closes the file. Lookups go on answering from what has been read.
+func (j *JIT) Close() error {
+	var err error
+	if j.follower != nil {
+		err = j.follower.Close()
+	}
+	if j.dump != nil {
+		err = errors.Join(err, j.dump.Close())
+	}
+	return err
+}
+
+func (j *JIT) isJitdump() bool { return j.dump != nil }

@@ -1,0 +1,70 @@
+package symbolize
+
+import (
+	"fmt"
+
+	"github.com/symreplay/symreplay/internal/settings"
+	"github.com/symreplay/symreplay/perfmap"
+)
+
+// Clock describes the clock of a recording's times. The zero Clock is one that no
+// jitdump's times can be matched to.
+type Clock struct {
+	// Monotonic says that it is CLOCK_MONOTONIC, as with "perf record -k mono".
+	Monotonic bool
+	// The rest turns the CPU's counter into this clock, for the few runtimes that
+	// write its readings. The fields are those of perf_event_mmap_page. TimeMult
+	// is 0 if there is no such conversion, and TimeMask if the counter has all 64
+	// bits.
+	TimeZero, TimeCycles, TimeMask uint64
+	TimeMult                       uint32
+	TimeShift                      uint16
+}
+
+// WithClock says which clock the queries' times are on. A jitdump on another one
+// is converted if it can be. Otherwise it is read like a perf map, with a warning,
+// and its names have FlagClockMismatch. Without this option, a jitdump's times are
+// used as written.
+func WithClock(c Clock) Option {
+	return func(s *settings.Settings) { s.Clock = c }
+}
+
+// WithFollow follows a perf map or jitdump that is still being written, or is yet
+// to be. A lookup for a time after the last look at the file first reads what is
+// new; one without a time always looks, which takes a few microseconds. now reads
+// the clock of the queries' times, and nil means CLOCK_MONOTONIC.
+//
+// Snapshots with times, or several of one process, are not followed.
+func WithFollow(now func() Time) Option {
+	if now == nil {
+		now = perfmap.Now
+	}
+	return func(s *settings.Settings) { s.Follow = func() uint64 { return uint64(now()) } }
+}
+
+// fromCounter follows the comment on time_zero in linux/perf_event.h.
+func (c Clock) fromCounter(cycles uint64) Time {
+	if c.TimeMask != 0 {
+		cycles = c.TimeCycles + (cycles-c.TimeCycles)&c.TimeMask
+	}
+	whole, rest := cycles>>c.TimeShift, cycles&(1<<c.TimeShift-1)
+	return Time(c.TimeZero + whole*uint64(c.TimeMult) + rest*uint64(c.TimeMult)>>c.TimeShift)
+}
+
+// matchClock returns how a dump's times become the recording's, or nil.
+func (j *JIT) matchClock(c Clock, h perfmap.Header) (convert func(uint64) Time) {
+	switch {
+	case h.Counter && c.TimeMult != 0:
+		convert = c.fromCounter
+	case h.Counter:
+		j.warn(fmt.Errorf("%s: its times are readings of the CPU's counter, which the recording cannot convert, "+
+			"so it is read without them; unset JITDUMP_USE_ARCH_TIMESTAMP and record with -k mono", j.module))
+	case c.Monotonic:
+		convert = func(t uint64) Time { return Time(t) }
+	default:
+		j.warn(fmt.Errorf("%s: its times are on CLOCK_MONOTONIC and the recording's are not, "+
+			"so it is read without them; record with -k mono", j.module))
+	}
+	j.mismatch.Store(convert == nil)
+	return convert
+}

@@ -1,0 +1,157 @@
+package symbolize
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/rootfs"
+	"github.com/symreplay/symreplay/internal/settings"
+	"github.com/symreplay/symreplay/perfmap"
+)
+
+// OpenPerfMap reads a perf-PID.map, gzipped or not, or a folder of one process's
+// snapshots named perf-PID.TIME.map. Lines that are not entries are skipped, with
+// one warning. See [perfmap.Map.Lookup] for what time decides, and OpenJITs for
+// snapshots with other names.
+//
+// It uses WithWarnings and WithFollow.
+func OpenPerfMap(path string, opts ...Option) (*JIT, error) {
+	jits, err := openPerfMaps([]settings.PerfMap{{Path: path}}, settings.Apply(opts))
+	if err != nil {
+		return nil, err
+	}
+	if len(jits) > 1 {
+		return nil, errors.Join(errors.New(path+": it holds the snapshots of several processes"), closeJITs(jits))
+	}
+	return jits[0], nil
+}
+
+// OpenJitdump reads a jit-PID.dump, gzipped or not. One that is cut short gives
+// what came before the cut, and a warning. The file stays open until Close, for
+// the instructions that unwinding may need.
+//
+// It uses WithWarnings, WithoutLines, WithClock and WithFollow.
+func OpenJitdump(path string, opts ...Option) (*JIT, error) {
+	return openJitdump(path, settings.Apply(opts))
+}
+
+func openJitdump(path string, s *settings.Settings) (*JIT, error) {
+	j := newJitdump(path, s)
+	if s.Follow != nil {
+		return j.follow(s, nil)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return j.opened(j.dump.Read(f))
+}
+
+// OpenRecordedJIT opens the perf map or jitdump, whichever it is, at a path that
+// came from a recording or another process. The path cannot lead out of WithRoot's
+// folder, or to anything but a regular file. If there is no such file the error is
+// fs.ErrNotExist, unless WithFollow is given.
+func OpenRecordedJIT(name string, opts ...Option) (*JIT, error) {
+	s := settings.Apply(opts)
+	open := func(name string) (*os.File, error) { return rootfs.Open(s.Root, name) }
+	f, err := open(name)
+	if err != nil && (s.Follow == nil || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, err
+	}
+	j := newPerfMap(name, s)
+	if isJitdumpFile(name, f) {
+		j = newJitdump(name, s)
+	}
+	if s.Follow == nil && j.dump != nil {
+		return j.opened(j.dump.Read(f))
+	}
+	if f != nil {
+		defer f.Close()
+	}
+	if s.Follow == nil {
+		return j.opened(j.perfMap.Read(f.Name(), f, 0))
+	}
+	if s.Root == "" {
+		open = nil // the default, which also notices a reused pid
+	}
+	return j.follow(s, open)
+}
+
+// isJitdumpFile goes by the content, or by the name if that does not tell.
+func isJitdumpFile(name string, f *os.File) bool {
+	if f != nil {
+		if stream, err := input.New(name, io.NewSectionReader(f, 0, 1<<20)); err == nil {
+			if kind := input.Describe(stream.Head()); kind == input.Jitdump || kind == input.PerfMap {
+				return kind == input.Jitdump
+			}
+		}
+	}
+	return strings.HasPrefix(path.Base(name), "jit-")
+}
+
+// OpenJITs opens what WithJitdump and WithPerfMap name, jitdumps first. Perf maps
+// with the same PID in their names are snapshots of one process and become one
+// JIT; those without a PID join them if there is just one process. Give times to
+// all of a process's snapshots or to none. Without times they are in the order
+// given, the first taken before every query and the last after.
+//
+// The caller closes each JIT.
+func OpenJITs(opts ...Option) ([]*JIT, error) {
+	s := settings.Apply(opts)
+	var jits []*JIT
+	for _, path := range s.Jitdumps {
+		j, err := openJitdump(path, s)
+		if err != nil {
+			return nil, errors.Join(err, closeJITs(jits))
+		}
+		jits = append(jits, j)
+	}
+	maps, err := openPerfMaps(s.PerfMaps, s)
+	if err != nil {
+		return nil, errors.Join(err, closeJITs(jits))
+	}
+	return append(jits, maps...), nil
+}
+
+func closeJITs(jits []*JIT) (err error) {
+	for _, j := range jits {
+		err = errors.Join(err, j.Close())
+	}
+	return err
+}
+
+func newPerfMap(name string, s *settings.Settings) *JIT {
+	return &JIT{module: name, pid: perfmap.PIDOf(name), warn: s.Warn, perfMap: &perfmap.Map{Warn: s.Warn}}
+}
+
+func newJitdump(name string, s *settings.Settings) *JIT {
+	j := &JIT{module: name, pid: perfmap.PIDOf(name), warn: s.Warn, dump: &perfmap.Dump{Warn: s.Warn, NoLines: s.NoLines}}
+	if clock, ok := s.Clock.(Clock); ok {
+		j.dump.Clock = func(h perfmap.Header) func(uint64) Time { return j.matchClock(clock, h) }
+	}
+	return j
+}
+
+func (j *JIT) follow(s *settings.Settings, open func(string) (*os.File, error)) (*JIT, error) {
+	opt := perfmap.FollowOptions{Now: func() Time { return Time(s.Follow()) }, Open: open}
+	if j.dump != nil {
+		j.follower = j.dump.Follow(j.module, opt)
+	} else {
+		j.follower = j.perfMap.Follow(j.module, opt)
+	}
+	return j.opened(j.Refresh())
+}
+
+// opened returns j, or closes it if its first read failed.
+func (j *JIT) opened(err error) (*JIT, error) {
+	if err != nil {
+		_ = j.Close()
+		return nil, err
+	}
+	return j, nil
+}
