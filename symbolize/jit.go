@@ -82,7 +82,7 @@ func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64
 		// The entry is only a part of the outermost method, whose start is not known.
 		for i, method := range methods {
 			name := perfmap.ParseName(method)
-			frames = append(frames, Frame{Function: method, Symbol: match.Name, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
+			frames = append(frames, Frame{Function: method, Symbol: method, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
 		}
 		res.Frames = frames
 		return

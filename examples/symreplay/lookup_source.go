@@ -73,6 +73,8 @@ func (f *lookupSource) openClosable(s *shell, opts []symbolize.Option) (closable
 	switch {
 	case err != nil:
 		return nil, err
+	case len(f.perfMaps)+len(f.jitdumps) > 0:
+		return openJIT(opts)
 	case f.kallsyms != "":
 		return symbolize.OpenKallsyms(path, opts...)
 	case f.v8log != "":

@@ -32,6 +32,8 @@ var verbs = []*verb{
 	&convertVerb,
 	&lookupVerb,
 	&unwindVerb,
+	&diffVerb,
+	&watchVerb,
 }
 
 // usageError is a fault in the command line.
