@@ -12,7 +12,7 @@ type guesser struct {
 // guesses holds the ways to leave a frame that its instructions suggest, the
 // likeliest first.
 type guesses struct {
-	list  [3]guess
+	list  [2]guess
 	count uint8
 	// outermost is set in a program's entry point, where it never returns.
 	outermost bool
@@ -86,7 +86,7 @@ func (w *Walker) readCode(t *Table) (g guesses) {
 	}
 	reader := &w.guesser.reader
 	forward, hasForward := reader.Forward(&fn, pc, !w.interrupted)
-	if hasForward && forward.Calls == 0 {
+	if hasForward && forward.Sure {
 		g.add(forward, w.methodOf(forward))
 		return g
 	}
@@ -94,11 +94,16 @@ func (w *Walker) readCode(t *Table) (g guesses) {
 		return g
 	}
 	// A JIT's callee may build its caller's frame, as in V8's baseline code.
-	if f, ok := reader.FromStart(&fn, pc, !w.interrupted); ok && (t.file != nil || f.Calls == 0 || f.SP.Reg == w.abi.fp) {
-		g.add(f, w.methodOf(f))
+	entered, hasEntered := reader.FromStart(&fn, pc, !w.interrupted)
+	hasEntered = hasEntered && (t.file != nil || entered.Calls == 0 || entered.SP.Reg == w.abi.fp)
+	if hasEntered && entered.Sure {
+		g.add(entered, w.methodOf(entered))
 	}
 	if hasForward {
 		g.add(forward, w.methodOf(forward))
+	}
+	if hasEntered && !entered.Sure {
+		g.add(entered, w.methodOf(entered))
 	}
 	return g
 }

@@ -70,24 +70,24 @@ func (in *x86) moveFrame(s *state) bool {
 	case in.table != 0:
 		return false
 	case op&0xf8 == 0x50:
-		pushX86(s, s.regs[inOpcode])
+		pushX86(s, inOpcode)
 	case op&0xf8 == 0x58:
 		s.set(inOpcode, popX86(s))
-	case op == 0x68 || op == 0x6a || op == 0x9c:
-		pushX86(s, Value{})
-	case op == 0xff && ext == 6:
-		pushX86(s, in.operand(s))
+	case op == 0x68 || op == 0x6a || op == 0x9c || op == 0xff && ext == 6:
+		pushX86(s, noRegister)
 	case op == 0x8f:
 		in.setOperand(s, popX86(s))
 	case op == 0x9d:
 		popX86(s)
 	case op == 0xc8: // enter
-		pushX86(s, s.regs[rbp])
+		pushX86(s, rbp)
 		s.set(rbp, s.regs[rsp])
 		s.set(rsp, Value{})
 	case op == 0xc9: // leave
 		s.set(rsp, s.regs[rbp])
 		s.set(rbp, popX86(s))
+	case wide && op == 0x89 && in.mod != 3:
+		s.store(in.address(s), reg)
 	case wide && op == 0x89:
 		in.setOperand(s, s.regs[reg])
 	case wide && op == 0x8b:
@@ -157,13 +157,13 @@ func (in *x86) setOperand(s *state, v Value) {
 	if in.mod == 3 {
 		s.set(dwarfX86[in.rm], v)
 	} else {
-		s.store(in.address(s), v)
+		s.store(in.address(s), noRegister)
 	}
 }
 
-func pushX86(s *state, v Value) {
+func pushX86(s *state, reg uint8) {
 	s.add(rsp, -8)
-	s.store(s.regs[rsp], v)
+	s.store(s.regs[rsp], reg)
 }
 
 func popX86(s *state) Value {

@@ -152,9 +152,9 @@ func transferA64(s *state, regs []uint8, addr Value, load, wide bool) {
 	for _, reg := range regs {
 		switch {
 		case reg == zeroOrSP && !load:
-			s.store(addr, Value{})
+			s.store(addr, noRegister)
 		case !load:
-			s.store(addr, s.regs[reg])
+			s.store(addr, reg)
 		case reg != zeroOrSP:
 			s.set(reg, s.load(addr))
 		}

@@ -17,7 +17,7 @@ func (s *state) leave(st step) (Frame, bool) {
 	default:
 		return Frame{}, false
 	}
-	f := Frame{SP: sp.named(), FP: fp.named(), Calls: s.calls}
+	f := Frame{SP: sp.named(), FP: fp.named(), Calls: s.calls, Sure: s.calls+s.doubts == 0}
 	if isa.lr == noRegister {
 		f.Return, f.SP = s.load(sp), sp.plus(8).named()
 	} else {
@@ -40,7 +40,7 @@ func (s *state) entered() (Frame, bool) {
 		return Frame{}, false
 	}
 	entrySP := Value{Kind: Register, Reg: base, Off: -s.regs[base].Off}
-	f := Frame{SP: entrySP, FP: s.locate(isa.fp, entrySP), Calls: s.calls}
+	f := Frame{SP: entrySP, FP: s.locate(isa.fp, entrySP), Calls: s.calls, Sure: true}
 	if isa.lr == noRegister {
 		f.Return, f.SP = Value{Kind: Memory, Reg: base, Off: entrySP.Off}, entrySP.plus(8)
 	} else {

@@ -13,6 +13,13 @@ type Frame struct {
 	Return, SP, FP Value
 	// Calls counts the calls that were assumed to return on the way.
 	Calls int
+	// Sure is set if the path is known to be a real one: from the start, that it
+	// needs no switch table, and forward, that it passes no call either.
+	Sure bool
+}
+
+func (f Frame) fuller(than Frame) bool {
+	return than.Return.Kind == Unknown || f.SP.Off > than.SP.Off
 }
 
 // Function is the code to be read.
@@ -52,6 +59,10 @@ func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
 		if frame, ok := s.leave(st); ok {
 			return frame, true
 		}
+		if st.control == computed && f.End == 0 {
+			// With no way from the start, hope that a case of the switch comes next.
+			st.control = doubtful
+		}
 		if !r.advance(f, st) && !r.resume() {
 			break
 		}
@@ -65,6 +76,9 @@ func (r *Reader) FromStart(f *Function, pc uint64, afterCall bool) (Frame, bool)
 		return Frame{}, false
 	}
 	r.begin(f, f.Start)
+	// Switch tables are not read. Code that only they lead to has the frame that
+	// was there at the jump; of several, the fullest, as others are tail calls.
+	var atSwitch Frame
 	for s := &r.state; r.steps < maxSteps; {
 		if s.pc == pc && !afterCall {
 			return s.entered()
@@ -78,11 +92,17 @@ func (r *Reader) FromStart(f *Function, pc uint64, afterCall bool) (Frame, bool)
 			s.calls-- // This one is known to be running.
 			return s.entered()
 		}
+		if st.control == computed || st.control == stubJump {
+			if frame, ok := s.entered(); ok && frame.fuller(atSwitch) {
+				frame.Sure = false
+				atSwitch = frame
+			}
+		}
 		if !r.advance(f, st) && !r.resume() {
 			break
 		}
 	}
-	return Frame{}, false
+	return atSwitch, atSwitch.Return.Kind == Memory || atSwitch.Return.Kind == Register && !afterCall
 }
 
 // Closed reports whether a call to the function cannot end up in another one
@@ -143,8 +163,12 @@ func (r *Reader) advance(f *Function, st step) bool {
 			r.pending[r.front] = *s
 		}
 		s.pc = after
-	case call:
-		s.call()
+	case call, doubtful:
+		if st.control == call {
+			s.call()
+		} else {
+			s.doubts++
+		}
 		if s.pc = after; !r.returnsTo(f, here, after) {
 			return false
 		}

@@ -49,6 +49,7 @@ type state struct {
 	isa     *ISA
 	pc      uint64
 	calls   int
+	doubts  int
 	unnamed uint8
 	stored  int
 	regs    [numRegs]Value
@@ -87,9 +88,13 @@ func (s *state) load(addr Value) Value {
 	return addr.named()
 }
 
-// store remembers only what may come back as a part of the frame, so that the
-// list stays short.
-func (s *state) store(addr, v Value) {
+// store writes register from, or with noRegister something else. It remembers
+// only what may come back as a part of the frame, so that the list stays short.
+func (s *state) store(addr Value, from uint8) {
+	var v Value
+	if from != noRegister {
+		v = s.regs[from]
+	}
 	if addr.Kind != Register {
 		return
 	}
@@ -99,7 +104,8 @@ func (s *state) store(addr, v Value) {
 			return
 		}
 	}
-	linkage := v.Kind == Register && (v.Reg == s.isa.fp || v.Reg == s.isa.lr) && v.Off == 0
+	linkage := v.Kind == Register && (v.Reg == s.isa.fp || v.Reg == s.isa.lr) && v.Off == 0 ||
+		v.Kind == Memory && (from == s.isa.fp || from == s.isa.lr)
 	// V8 pops its return address, drops the arguments and pushes it back.
 	moved := v.Kind == Memory && addr.Reg >= unnamedBase
 	if (linkage || moved) && s.stored < len(s.stores) {
