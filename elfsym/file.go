@@ -24,8 +24,9 @@ type File struct {
 	warn    func(error)
 	// refused is why a debug file that was found does not serve.
 	refused error
-	// callFrames returns the CFI, which bounds symbols without a size.
-	callFrames func() *cfi.Info
+	// callFrames bounds symbols without a size.
+	callFrames *cfi.Info
+	golang     *goTable // nil unless this is a Go binary
 
 	indexing sync.Mutex
 	index    atomic.Pointer[symtab.Table]
@@ -88,7 +89,8 @@ func (f *File) readHeaders(name string, data []byte, c *config) (err error) {
 	if f.wantsDebugFile(c) {
 		f.debug = f.findDebugFile(c)
 	}
-	f.callFrames = sync.OnceValue(func() *cfi.Info { return cfi.FromELF(f.main, f.debug) })
+	f.callFrames = cfi.FromELF(f.main, f.debug)
+	f.golang = f.newGoTable(c)
 	if holder := f.dwarfHolder(); holder != nil && !c.noLines {
 		f.lines = newLines(holder, f.findSupplement(holder, c), f.warn)
 	}
@@ -160,7 +162,10 @@ func (f *File) DebugFile() (name string, data []byte) {
 // It grows with lookups, and costs a few atomic loads.
 func (f *File) Size() int64 {
 	const base, perSection = 4096, 96
-	size := base + perSection*int64(len(f.main.Sections)) + f.inflated.Load()
+	size := base + perSection*int64(len(f.main.Sections)) + f.inflated.Load() + f.callFrames.Size()
+	if t := f.golang.known(); t != nil {
+		size += t.Size()
+	}
 	if t := f.index.Load(); t != nil {
 		size += t.Size()
 	}

@@ -1,7 +1,10 @@
 package elfsym
 
 import (
+	"errors"
+
 	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/pclntab"
 	"github.com/symreplay/symreplay/internal/symtab"
 )
 
@@ -66,8 +69,12 @@ type Result struct {
 // the symbols, and the first in each function reads its name and lines; after
 // that, a lookup with enough room in buf allocates nothing and takes no lock.
 func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
-	if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
-		// A name that was read before needs nothing from the mapping.
+	// What was read before needs nothing from the mapping, so it skips the gate.
+	if t := f.golang.known(); t != nil {
+		if fn := t.Known(addr); fn != nil && !f.gate.Closed() {
+			return Result{Frames: appendGo(buf[:0], fn, addr)}
+		}
+	} else if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
 		if e := t.Known(addr); e != nil && e.Symbol != "" {
 			return Result{Frames: appendSymbol(buf[:0], e), SizeInferred: e.Inferred}
 		}
@@ -79,6 +86,14 @@ func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
 }
 
 func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
+	askDWARF := f.lines != nil
+	if table := f.golang.table(); table != nil {
+		if fn := table.Function(addr); fn != nil {
+			res.Frames = appendGo(buf, fn, addr)
+			return
+		}
+		askDWARF = askDWARF && !table.Covers(addr)
+	}
 	t := f.symbols()
 	res.Frames = buf
 	e := t.Lookup(addr)
@@ -91,7 +106,7 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 		named = nil
 	}
 	bounded := false
-	if f.lines != nil && !e.Stub {
+	if askDWARF && !e.Stub {
 		res.Frames, bounded = f.lines.frames(buf, addr, named)
 	}
 	if len(res.Frames) == 0 && named != nil {
@@ -115,14 +130,24 @@ func (f *File) whyUnnamed(t *symtab.Table) (Reason, error) {
 		return ReasonGap, nil
 	case f.main.Damage != nil:
 		return ReasonBadFile, f.main.Damage
+	case f.golang != nil && errors.Is(f.golang.err, pclntab.ErrOld):
+		return ReasonStripped, f.golang.err
+	case f.golang != nil && f.golang.err != nil:
+		return ReasonBadFile, f.golang.err
 	}
 	return ReasonStripped, f.refused
 }
 
 // Bounds returns the extent of the function at an ELF virtual address, as the
-// symbols give it. It costs what a Lookup without lines does.
+// symbols or the pclntab give it. It costs what a Lookup without lines does.
 func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
 	err := f.read(func() {
+		if table := f.golang.table(); table != nil {
+			if fn := table.Function(addr); fn != nil {
+				start, end, ok = fn.Start, fn.Start+uint64(fn.Size), true
+				return
+			}
+		}
 		if e := f.symbols().Lookup(addr); e != nil && e.Symbol != "" {
 			start, end, ok = e.Start, e.End, true
 		}
@@ -152,6 +177,6 @@ func (f *File) symbols() *symtab.Table {
 // functionEnd returns the end of the FDE that covers addr. An entry of ARM's
 // EXIDX is no such bound, since linkers merge those of several functions.
 func (f *File) functionEnd(addr uint64) (end uint64, ok bool) {
-	_, end, ok = f.callFrames().Bounds(addr)
+	_, end, ok = f.callFrames.Bounds(addr)
 	return end, ok
 }

@@ -34,6 +34,7 @@ var verbs = []*verb{
 	&unwindVerb,
 	&diffVerb,
 	&watchVerb,
+	&auditVerb,
 }
 
 // usageError is a fault in the command line.

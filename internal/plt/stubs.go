@@ -24,7 +24,7 @@ func Stubs(f *elffile.File) []Stub {
 	seen := map[string]bool{}
 	for i := range f.Sections {
 		s := &f.Sections[i]
-		if !s.IsCode() || !isTable(s.Name) || seen[s.Name] {
+		if !s.IsCode() || !IsTable(s.Name) || seen[s.Name] {
 			continue
 		}
 		seen[s.Name] = true
@@ -41,7 +41,8 @@ func Stubs(f *elffile.File) []Stub {
 	return stubs
 }
 
-func isTable(name string) bool {
+// IsTable reports whether a section of that name holds stubs.
+func IsTable(name string) bool {
 	switch name {
 	case ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt":
 		return true

@@ -12,8 +12,7 @@ import (
 
 // An alias is one of the names that a function has.
 type alias struct {
-	name  []byte // borrowed
-	typed bool
+	name []byte // borrowed
 	// flaws is lower for the name that a programmer is likelier to know.
 	flaws uint32
 }
@@ -31,14 +30,15 @@ func (t *Table) aliases(first int) []symbol {
 	return rest[:n]
 }
 
-func (t *Table) alias(ref uint32) alias {
+// locate returns the table and the entry that ref counts to, or nil for a stub.
+func (t *Table) locate(ref uint32) (*source, int) {
 	for i := range t.sources {
 		src := &t.sources[i]
 		if index := int(ref) - src.first; index < src.count() {
-			return src.alias(index)
+			return src, index
 		}
 	}
-	return alias{}
+	return nil, 0
 }
 
 // alias ranks a name. In libc this gives read for __read and __GI___read, free
@@ -46,11 +46,11 @@ func (t *Table) alias(ref uint32) alias {
 func (s *source) alias(i int) alias {
 	r := s.symbol(i)
 	typ, binding := elf.ST_TYPE(r.info), elf.ST_BIND(r.info)
-	a := alias{name: s.name(r), typed: typ == elf.STT_FUNC || typ == elf.STT_GNU_IFUNC}
+	a := alias{name: s.name(r)}
 	plain := bytes.TrimLeft(a.name, "_")
 	for _, flaw := range [...]bool{ // the gravest first
 		bytes.HasPrefix(a.name, []byte(".L")) || bytes.HasPrefix(a.name, []byte("__start_")),
-		!a.typed,
+		typ != elf.STT_FUNC && typ != elf.STT_GNU_IFUNC,
 		typ != elf.STT_GNU_IFUNC,
 		binding == elf.STB_LOCAL,
 		s.isOldVersion(i, a.name),
@@ -69,7 +69,11 @@ func (s *source) alias(i int) alias {
 func (t *Table) best(group []symbol) alias {
 	var best alias
 	for _, s := range group {
-		a := t.alias(s.ref)
+		src, index := t.locate(s.ref)
+		if src == nil {
+			continue
+		}
+		a := src.alias(index)
 		if len(a.name) == 0 {
 			continue
 		}

@@ -16,8 +16,6 @@ type Entry struct {
 	Symbol, Function string
 	// Inferred says that the symbol has no size, so End is a guess.
 	Inferred bool
-	// Untyped says that the symbol is not marked as a function.
-	Untyped bool
 	// Stub says that this is a PLT stub.
 	Stub bool
 	// Region describes a gap by its neighbours.
@@ -82,9 +80,8 @@ func (t *Table) named(i int) Entry {
 			return Entry{Symbol: callee + "@plt", Function: t.demangle(callee) + "@plt", Stub: true}
 		}
 	}
-	best := t.best(group)
-	symbol := string(best.name)
-	return Entry{Symbol: symbol, Function: t.demangle(symbol), Untyped: !best.typed}
+	symbol := string(t.best(group).name)
+	return Entry{Symbol: symbol, Function: t.demangle(symbol)}
 }
 
 func (t *Table) demangle(symbol string) string {

@@ -1,0 +1,74 @@
+package symtab
+
+import (
+	"debug/elf"
+	"iter"
+
+	"github.com/symreplay/symreplay/internal/names"
+	"github.com/symreplay/symreplay/internal/plt"
+)
+
+// A Stretch is code that one Entry covers throughout.
+type Stretch struct {
+	Start, End uint64
+	// Named says that a symbol covers it.
+	Named bool
+	// Stubs says that it is part of a PLT.
+	Stubs bool
+	// Flawed holds its symbols that lack a size or a type.
+	Flawed []Flawed
+}
+
+// Flawed is a symbol whose assembly left out .size or .type.
+type Flawed struct {
+	Symbol, Function  string
+	Sizeless, Untyped bool
+}
+
+// Stretches yields all of the code, in order. It reads only the names of the
+// flawed symbols. Labels inside a sized function are not among those.
+func (t *Table) Stretches() iter.Seq[Stretch] {
+	return func(yield func(Stretch) bool) {
+		for i, owner := range t.owners {
+			if owner == ownerOutside {
+				continue
+			}
+			s := Stretch{Start: t.spans[i].start, End: t.spans[i+1].start, Named: owner >= 0}
+			s.Stubs = plt.IsTable(t.areaOf(s.Start).name)
+			var rest *Entry
+			if s.Named && t.symbols[owner].start == s.Start && !s.Stubs {
+				if s.Flawed = t.flawed(t.aliases(int(owner))); t.symbols[owner].size == 0 {
+					e := t.entry(i)
+					s.End, rest = e.End, e.rest
+				}
+			}
+			if !yield(s) || rest != nil && !yield(Stretch{Start: rest.Start, End: rest.End}) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) flawed(group []symbol) (flawed []Flawed) {
+	var seen map[string]bool // a symbol can be in both tables
+	for _, s := range group {
+		src, index := t.locate(s.ref)
+		if src == nil {
+			continue
+		}
+		r := src.symbol(index)
+		f := Flawed{Sizeless: s.size == 0, Untyped: elf.ST_TYPE(r.info) == elf.STT_NOTYPE}
+		if !f.Sizeless && !f.Untyped {
+			continue
+		}
+		f.Symbol = string(src.name(r))
+		if seen == nil {
+			seen = map[string]bool{"": true}
+		}
+		if plain := names.Unversioned(f.Symbol); !seen[plain] {
+			seen[plain], f.Function = true, t.demangle(f.Symbol)
+			flawed = append(flawed, f)
+		}
+	}
+	return flawed
+}
