@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/perfdata"
 	"github.com/symreplay/symreplay/symbolize/pprof"
 	"github.com/symreplay/symreplay/symbolize/v8log"
 )
@@ -61,6 +62,8 @@ func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.
 		return nil, err
 	}
 	switch format {
+	case symbolize.FormatPerfData:
+		return perfdata.NewReader(name, r, opts...)
 	case symbolize.FormatV8Log:
 		return v8log.NewReader(name, r, opts...)
 	case symbolize.FormatPprof:

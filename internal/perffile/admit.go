@@ -51,13 +51,24 @@ func (r *Reader) describe(rec raw, c *cursor.Cursor) {
 			r.nameEvent(id, string(c.CString()))
 		}
 	case typeTimeConv:
-		if counter := (Counter{Shift: c.U64(), Mult: c.U64(), Zero: c.U64()}); counter.Mult != 0 && counter.Shift < 64 {
-			r.Counter = &counter
-		}
+		r.decodeCounter(c)
 	case typeFeature:
 		if decode := featureDecoders[c.U64()]; decode != nil {
 			decode(r, c)
 		}
+	}
+}
+
+func (r *Reader) decodeCounter(c *cursor.Cursor) {
+	counter := Counter{Shift: c.U64(), Mult: c.U64(), Zero: c.U64()}
+	if c.Len() >= 18 { // since Linux 5.10
+		cycles, mask := c.U64(), c.U64()
+		if _, short := c.U8(), c.U8(); short != 0 {
+			counter.Cycles, counter.Mask = cycles, mask
+		}
+	}
+	if counter.Mult != 0 && counter.Shift < 64 {
+		r.Counter = &counter
 	}
 }
 

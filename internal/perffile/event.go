@@ -78,6 +78,9 @@ func (e *Event) CountsTime() bool {
 	return e.pmu == pmuSoftware && (e.config == softwareCPUClock || e.config == softwareTaskClock)
 }
 
+// HasTime reports whether the event's samples say when they were taken.
+func (e *Event) HasTime() bool { return e.sampleType&sampleTime != 0 }
+
 // Dummy reports whether the event exists only to carry mappings and tasks.
 func (e *Event) Dummy() bool { return e.pmu == pmuSoftware && e.config == softwareDummy }
 

@@ -28,7 +28,8 @@ const maxBuildIDs = 1 << 20
 // Info is what a recording says of itself. In pipe mode it fills up as records
 // are read, ahead of the samples that it concerns.
 type Info struct {
-	Events []*Event
+	BigEndian bool
+	Events    []*Event
 	// BuildIDs maps the host's paths to hexadecimal build IDs.
 	BuildIDs map[string]string
 	// Arch and Release are as uname gives them; empty if unknown.
@@ -44,6 +45,8 @@ type Info struct {
 // Counter holds the fields of the same names in perf_event_mmap_page.
 type Counter struct {
 	Shift, Mult, Zero uint64
+	// Cycles and Mask are zero unless the counter is shorter than 64 bits.
+	Cycles, Mask uint64
 }
 
 // features is the header's bitmap of feature sections.

@@ -89,7 +89,7 @@ func (r *Reader) openFile(f file) error {
 	c := r.cursor("header", header[pipeHeaderSize:])
 	entrySize, events, data := c.U64(), readSection(&c), readSection(&c)
 	readSection(&c) // event types, long unused
-	features := featureSet(c.Bytes(32), r.bigEndian)
+	features := featureSet(c.Bytes(32), r.BigEndian)
 	if features.has(featureDirectory) {
 		return errors.New("one part of a recording made with --threads, which is not read: record without it")
 	}
@@ -150,6 +150,6 @@ func (r *Reader) addEvent(attr, ids []byte) error {
 	for c := r.cursor("event IDs", ids); c.Len() >= 8; {
 		r.eventByID[c.U64()] = uint16(len(r.Events))
 	}
-	r.Events = append(r.Events, parseEvent(attr, r.bigEndian))
+	r.Events = append(r.Events, parseEvent(attr, r.BigEndian))
 	return nil
 }

@@ -24,7 +24,6 @@ type Reader struct {
 
 	name      string
 	warn      func(error)
-	bigEndian bool
 	order     binary.ByteOrder
 	eventByID map[uint64]uint16
 	deferred  map[uint64][]uint64
@@ -47,12 +46,12 @@ func newReader(name string, head []byte, warn func(error)) (r *Reader, pipe bool
 		Info: Info{BuildIDs: map[string]string{}}, name: name, warn: warn, order: binary.LittleEndian,
 		eventByID: map[uint64]uint16{}, deferred: map[uint64][]uint64{}, queue: queue{limit: maxQueued},
 	}
-	switch r.bigEndian, pipe, err = parseMagic(head); {
+	switch r.BigEndian, pipe, err = parseMagic(head); {
 	case err == errOtherKind:
 		return nil, false, input.WrongKind(name, input.PerfData, head)
 	case err != nil:
 		return nil, false, fmt.Errorf("%s: %w", name, err)
-	case r.bigEndian:
+	case r.BigEndian:
 		r.order = binary.BigEndian
 	}
 	return r, pipe, nil
@@ -132,6 +131,10 @@ func (r *Reader) Next(ctx context.Context) (*Record, error) {
 		}
 	}
 }
+
+// Prefetch reads as far as the first call of Next would, by when Info has all that
+// perf writes ahead of the samples. Next reports any error that it meets.
+func (r *Reader) Prefetch(ctx context.Context) { _ = r.refill(ctx) }
 
 // refill reads on until the queue releases a record or the input ends.
 func (r *Reader) refill(ctx context.Context) error {
@@ -219,5 +222,5 @@ func (r *Reader) decode(e entry, body []byte) error {
 }
 
 func (r *Reader) cursor(name string, data []byte) cursor.Cursor {
-	return cursor.New(name, data, r.bigEndian)
+	return cursor.New(name, data, r.BigEndian)
 }

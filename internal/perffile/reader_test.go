@@ -36,6 +36,7 @@ func (o *outcome) drain() error {
 		}
 		kept, s := *rec, &rec.Sample
 		kept.Sample.Chain, kept.Sample.Calls, kept.Sample.Stack = slices.Clone(s.Chain), slices.Clone(s.Calls), slices.Clone(s.Stack)
+		kept.Sample.Regs = slices.Clone(s.Regs)
 		o.records = append(o.records, kept)
 	}
 }
@@ -113,7 +114,7 @@ func checkEveryField(t *testing.T, o *outcome) {
 	assert.Equal(t, Sample{
 		Event: o.Events[1], IP: 0xf1, HasIP: true, Period: 1000, Calls: []uint64{0xb1, 0xb2},
 		Chain: []Link{{0xf1, ModeKernel, false}, {0xf2, ModeKernel, true}, {0xa1, ModeUser, false}},
-		ABI:   ABI64, Regs: [64]uint64{1: 11, 4: 44}, Stack: bigStack, HasStack: true,
+		ABI:   ABI64, Regs: []uint64{11, 44}, Stack: bigStack, HasStack: true,
 	}, full.Sample)
 	assert.Equal(t, "faults:u", full.Sample.Event.Name)
 	assert.Equal(t, []Clock{ClockMonotonic, ClockPerf}, []Clock{o.Events[0].Clock, o.Events[1].Clock})

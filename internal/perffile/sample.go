@@ -56,8 +56,8 @@ type Sample struct {
 	// from the CPU's branch records (--call-graph lbr).
 	Calls []uint64
 	ABI   ABI
-	// Regs holds the user registers, by perf's numbers; Event.RegsMask says which.
-	Regs [64]uint64
+	// Regs holds a user register for each bit of Event.RegsMask.
+	Regs []uint64
 	// Stack is the user stack from the stack pointer up. HasStack tells an empty
 	// copy from none.
 	Stack    []byte
@@ -78,7 +78,8 @@ type Link struct {
 func (r *Reader) decodeSample(c *cursor.Cursor, e *Event, rec *Record) {
 	s, has := &rec.Sample, e.sampleType
 	s.Event, s.IP, s.HasIP, s.Period = e, 0, has&sampleIP != 0, e.fixedPeriod
-	s.Chain, s.Calls, s.ABI, s.Stack, s.HasStack = s.Chain[:0], s.Calls[:0], ABINone, nil, false
+	s.Chain, s.Calls, s.Regs = s.Chain[:0], s.Calls[:0], s.Regs[:0]
+	s.ABI, s.Stack, s.HasStack = ABINone, nil, false
 	c.Skip(uint64(e.width(sampleIdentifier)))
 	if s.HasIP {
 		s.IP = c.U64()
@@ -191,8 +192,8 @@ func (s *Sample) decodeRegs(c *cursor.Cursor) {
 		return
 	}
 	s.ABI = ABI(abi)
-	for mask := s.Event.RegsMask; mask != 0; mask &= mask - 1 {
-		s.Regs[bits.TrailingZeros64(mask)] = c.U64()
+	for range bits.OnesCount64(s.Event.RegsMask) {
+		s.Regs = append(s.Regs, c.U64())
 	}
 }
 

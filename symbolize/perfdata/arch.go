@@ -1,0 +1,32 @@
+package perfdata
+
+import (
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/unwind"
+)
+
+// sveLength is the register that perf adds on an arm64 with SVE.
+const sveLength = 1 << 46
+
+// archOf returns the architecture of a sample's user registers, or zero if it
+// cannot be unwound. machine is as uname gives it. A recording that has lost it
+// with its end is judged by the set of registers.
+func archOf(machine string, s *perffile.Sample) unwind.Arch {
+	asksFor := func(a unwind.Arch) bool { return machine == "" && s.Event.RegsMask&^sveLength == a.PerfMask() }
+	switch {
+	case machine == "x86_64" || asksFor(unwind.AMD64):
+		if s.ABI == perffile.ABI64 {
+			return unwind.AMD64
+		}
+	case strings.HasPrefix(machine, "aarch64") || strings.HasPrefix(machine, "arm") || asksFor(unwind.ARM64) || asksFor(unwind.ARM):
+		if s.ABI == perffile.ABI64 {
+			return unwind.ARM64
+		}
+		return unwind.ARM
+	}
+	return 0
+}
+
+func isARM32(machine string) bool { return strings.HasPrefix(machine, "arm") && machine != "arm64" }

@@ -1,0 +1,204 @@
+package perfdata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/settings"
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// progressEvery is the number of records between reports of progress.
+const progressEvery = 1024
+
+// Reader is a perf.data as a [symbolize.Recording]. It is for one goroutine at a
+// time. Its memory depends on perf's buffer size, the live processes and their
+// files, and not on the recording's length.
+type Reader struct {
+	in       *input.Stream
+	pipe     *pipe // nil unless the input may still be growing
+	records  *perffile.Reader
+	size     int64 // of the records' input; zero for a stream
+	settings *settings.Settings
+	read     int64
+	closed   bool
+
+	files      *symbolize.Files
+	closeFiles func() error
+	tasks      *tasks
+	jits       *jitFinder
+	kernel     *kernel
+	notes      notes
+
+	sample symbolize.Sample
+	stack  stack
+}
+
+var _ symbolize.Recording = (*Reader)(nil)
+
+// Open opens the recording at path. It reads the header, and what WithPerfMap,
+// WithJitdump and WithKallsyms name; all other files are opened when a sample
+// needs them. It also takes WithRoot, WithFiles, WithBudget, WithoutLines,
+// WithWarnings and WithProgress.
+func Open(path string, opts ...symbolize.Option) (*Reader, error) {
+	in, err := input.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(in, opts)
+}
+
+// NewReader is Open for a recording that r gives, which stays the caller's to
+// close; name is for messages. One in pipe mode is replayed as it arrives, until
+// a JIT map is needed: that is complete only when the recording is, so the rest
+// waits in a temporary file. One in file mode has its build IDs at the end, so it
+// goes to such a file at once, unless r is a regular *os.File and not gzipped.
+func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, error) {
+	in, err := input.New(name, r)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(in, opts)
+}
+
+func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
+	r := &Reader{in: in, settings: settings.Apply(opts)}
+	file, err := r.openRecords()
+	if err != nil {
+		return nil, errors.Join(err, in.Close())
+	}
+	r.files, r.closeFiles = symbolize.FilesFor(opts...)
+	r.tasks = newTasks(r.files)
+	r.jits = &jitFinder{Reader: r, opts: opts}
+	r.kernel = &kernel{info: &r.records.Info, settings: r.settings, notes: &r.notes, host: "/"}
+	if path := r.settings.Kallsyms; path != "" {
+		r.kernel.given, err = symbolize.OpenKallsyms(path, opts...)
+	}
+	if err == nil && r.mapsGiven() {
+		err = r.jits.openGiven(file)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Reader) mapsGiven() bool { return len(r.settings.PerfMaps)+len(r.settings.Jitdumps) > 0 }
+
+// openRecords returns the file that holds them, or nil if they are streamed.
+func (r *Reader) openRecords() (_ io.ReaderAt, err error) {
+	if r.in.File == nil && !r.mapsGiven() && !perffile.NeedsSeeking(r.in.Head()) {
+		var stream io.Reader = r.in
+		if r.in.Size == 0 {
+			r.pipe = &pipe{Reader: r.in}
+			stream = r.pipe
+		}
+		r.records, err = perffile.OpenStream(r.in.Name, stream, r.settings.Warn)
+		return nil, err
+	}
+	// A gzip stream that ends early leaves a file that does, which has its own warning.
+	file, damage, err := r.in.Seekable()
+	if err != nil {
+		return nil, err
+	}
+	if damage != nil && !errors.Is(damage, input.ErrCut) {
+		r.settings.Warn(fmt.Errorf("%s: %w", r.in.Name, damage))
+	}
+	stat, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	r.size = stat.Size()
+	r.records, err = perffile.Open(r.in.Name, file, r.size, r.settings.Warn)
+	return file, err
+}
+
+// Next returns the next sample in time order, or io.EOF after the last. The
+// Sample and its slices are reused by the next call. Once the files that it
+// needs are loaded, it allocates nothing.
+func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
+	if r.closed {
+		return nil, fs.ErrClosed
+	}
+	for {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		rec, err := r.records.Next(ctx)
+		if r.read++; r.read%progressEvery == 0 || err == io.EOF {
+			r.reportProgress()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if rec.Type == perffile.TypeSample {
+			return r.replay(ctx, rec)
+		}
+		if err := r.apply(rec); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *Reader) reportProgress() {
+	if r.size > 0 {
+		r.settings.Progress(r.records.Offset(), r.size)
+	} else {
+		r.settings.Progress(r.in.Consumed(), r.in.Size)
+	}
+}
+
+// Summary describes the recording. It is complete once Next has returned io.EOF.
+func (r *Reader) Summary() symbolize.Summary {
+	sum := symbolize.Summary{
+		Format:     symbolize.FormatPerfData,
+		Lost:       r.records.Lost(),
+		Skipped:    r.records.Skipped,
+		Unverified: r.files.Unverified(),
+		Notes:      slices.Concat(r.notes, r.jits.unused()),
+	}
+	for _, e := range r.records.Events {
+		event := symbolize.Event{Name: e.Name, Unit: "count"}
+		if e.CountsTime() {
+			event.Unit = "nanoseconds"
+		}
+		if !e.Dummy() && !slices.Contains(sum.Events, event) {
+			sum.Events = append(sum.Events, event)
+		}
+	}
+	if n := r.records.Late; n > 0 {
+		sum.Notes = append(sum.Notes, fmt.Sprintf("Records that lie too late in the file to be put in time order: %d. Samples near them may lack a mapping.", n))
+	}
+	return sum
+}
+
+// Close releases the recording, its JIT maps and, unless they came from
+// WithFiles, its binaries. Names and Mappings that it gave stay valid.
+func (r *Reader) Close() error {
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	r.records.Close()
+	r.tasks.close()
+	r.jits.close()
+	return errors.Join(r.closeFiles(), r.pipe.close(), r.in.Close())
+}
+
+// maxNotes keeps a recording of many processes from burying the report.
+const maxNotes = 12
+
+// notes are the findings for Summary.Notes, each given once.
+type notes []string
+
+func (n *notes) add(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); len(*n) < maxNotes && !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}

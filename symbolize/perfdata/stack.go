@@ -1,0 +1,138 @@
+package perfdata
+
+import (
+	"context"
+	"errors"
+
+	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/unwind"
+)
+
+var errGuest = errors.New("the code of a guest or a hypervisor is not named")
+
+// stack is the room in which a sample's stack is put together.
+type stack struct {
+	links   []link
+	regs    unwind.Regs
+	unwound []unwind.Frame
+	// frames[i] is the room for the names of the i'th address.
+	frames [][]symbolize.Frame
+}
+
+// link is an address that is not yet named.
+type link struct {
+	perffile.Link
+	method unwind.Method
+}
+
+func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize.Sample, err error) {
+	t, th := symbolize.Time(rec.Time), r.tasks.thread(rec.PID, rec.TID)
+	if err := r.jits.ensure(th.process); err != nil {
+		return nil, err
+	}
+	r.sample = symbolize.Sample{
+		PID: int(rec.PID), TID: int(rec.TID), Thread: th.name, Time: t,
+		Event: rec.Sample.Event.Name, Count: 1, Period: max(int64(rec.Sample.Period), 0),
+		State: "kernel", Stack: r.sample.Stack[:0],
+	}
+	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
+		r.sample.State = "user"
+	}
+	if r.sample.Stop, err = r.collect(ctx, th.process.space, rec); err != nil {
+		return nil, err
+	}
+	r.stack.leadWithSampled(rec)
+	if err := r.name(ctx, th.process.space); err != nil {
+		return nil, err
+	}
+	return &r.sample, nil
+}
+
+// collect lists the addresses: the kernel's as it recorded them, then the
+// user's from the best source that the sample has.
+func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *perffile.Record) (stop unwind.Stop, err error) {
+	s, st := &rec.Sample, &r.stack
+	st.links = st.links[:0]
+	user := -1 // the place of the first user address
+	for _, l := range s.Chain {
+		if l.Mode == perffile.ModeUser && user < 0 {
+			user = len(st.links)
+		}
+		st.links = append(st.links, link{Link: l})
+	}
+	switch {
+	case s.HasStack && s.ABI != perffile.ABINone:
+		if st.regs = (unwind.Regs{Arch: archOf(r.records.Arch, s)}); st.regs.Arch == 0 {
+			r.notes.add("Stack copies can be unwound on x86-64, arm64 and ARM only. For other programs, record with --call-graph fp.")
+			if user < 0 {
+				stop = unwind.StopNoInfo
+			}
+			break
+		}
+		if user >= 0 {
+			st.links = st.links[:user]
+		}
+		st.regs.SetPerf(s.Event.RegsMask, s.Regs)
+		memory := unwind.Stack{Addr: st.regs.SP(), Data: s.Stack, BigEndian: r.records.BigEndian}
+		st.unwound, stop, err = space.Unwind(ctx, r.sample.Time, &st.regs, memory, st.unwound[:0])
+		for _, f := range st.unwound {
+			st.links = append(st.links, link{perffile.Link{Addr: f.Addr, Mode: perffile.ModeUser, Return: f.Return}, f.Method})
+		}
+	case len(s.Calls) > 0:
+		if user >= 0 {
+			st.links = st.links[:user+1]
+		} else if rec.Mode == perffile.ModeUser {
+			st.links = append(st.links, link{Link: perffile.Link{Addr: s.IP, Mode: rec.Mode}})
+		}
+		for _, call := range s.Calls { // the calls themselves, not their returns
+			st.links = append(st.links, link{Link: perffile.Link{Addr: call, Mode: perffile.ModeUser}})
+		}
+	}
+	return stop, err
+}
+
+// leadWithSampled makes the sampled address the first. A chain starts where the
+// interrupt came, which for a precise event is a little later, and lacks the
+// sampled mode's part if that was excluded.
+func (st *stack) leadWithSampled(rec *perffile.Record) {
+	switch {
+	case len(st.links) > 0 && !rec.Sample.HasIP:
+		return
+	case len(st.links) == 0 || st.links[0].Mode != rec.Mode:
+		st.links = append(st.links, link{})
+		copy(st.links[1:], st.links)
+	}
+	st.links[0] = link{Link: perffile.Link{Addr: rec.Sample.IP, Mode: rec.Mode}}
+}
+
+func (r *Reader) name(ctx context.Context, space *symbolize.Process) (err error) {
+	st := &r.stack
+	for len(st.frames) < len(st.links) {
+		st.frames = append(st.frames, nil)
+	}
+	thumbBit := uint64(0)
+	if isARM32(r.records.Arch) {
+		thumbBit = 1 // the kernel leaves it in the return addresses that it records
+	}
+	for i, l := range st.links {
+		r.sample.Stack = append(r.sample.Stack, symbolize.Location{Addr: l.Addr, Return: l.Return, Method: l.method})
+		res := &r.sample.Stack[i].Result
+		q := symbolize.Query{Addr: l.Addr &^ thumbBit, Time: r.sample.Time, Return: l.Return, Buf: st.frames[i]}
+		switch l.Mode {
+		case perffile.ModeKernel:
+			*res, err = r.kernel.Lookup(ctx, q)
+		case perffile.ModeUser, perffile.ModeUnknown:
+			*res, err = space.Lookup(ctx, q)
+		default:
+			res.Reason, res.Module, res.Err = symbolize.ReasonNoFile, "[guest]", errGuest
+		}
+		if err != nil {
+			return err
+		}
+		if cap(res.Frames) > cap(st.frames[i]) {
+			st.frames[i] = res.Frames
+		}
+	}
+	return nil
+}
