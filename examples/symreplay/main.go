@@ -35,6 +35,7 @@ var verbs = []*verb{
 	&diffVerb,
 	&watchVerb,
 	&auditVerb,
+	&demoVerb,
 }
 
 // usageError is a fault in the command line.
