@@ -1,0 +1,71 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"time"
+)
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("profiler: ")
+	output := flag.String("o", "profile.pprof", "write the profile to `FILE`")
+	rate := flag.Uint64("F", 199, "take `N` samples in each second of CPU time")
+	flag.Parse()
+	if flag.NArg() == 0 || *rate == 0 {
+		fmt.Fprintln(os.Stderr, "usage: profiler [-o FILE] [-F N] -- COMMAND [ARG...]")
+		os.Exit(2)
+	}
+	// Ctrl-C ends the command, and the profile is still written.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+
+	cmd := exec.Command(flag.Arg(0), flag.Args()[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	profile, err := run(context.Background(), cmd, *rate)
+	if err == nil {
+		err = os.WriteFile(*output, profile, 0o666)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// run profiles cmd until it ends, and returns the profile in pprof's format.
+func run(ctx context.Context, cmd *exec.Cmd, rate uint64) ([]byte, error) {
+	s, err := startSampled(cmd, rate)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+
+	p := newProfile()
+	defer p.close()
+	for running := true; running; {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case err := <-ended:
+			if running = false; err != nil {
+				log.Printf("%s: %v", cmd.Path, err)
+			}
+		}
+		for _, rec := range s.read(!running) {
+			if err := p.add(ctx, rec); err != nil {
+				return nil, errors.Join(err, cmd.Process.Kill())
+			}
+		}
+	}
+	var out bytes.Buffer
+	err = p.write(ctx, &out)
+	return out.Bytes(), err
+}
