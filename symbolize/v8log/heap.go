@@ -8,7 +8,8 @@ import (
 // code is one compiled or interpreted body, wherever it has been moved.
 type code struct {
 	// fn is nil for unlogged code, until later evidence names it.
-	fn *function
+	fn      *function
+	created symbolize.Time
 	// lastMove proves that the code was alive until then: only live code moves.
 	lastMove symbolize.Time
 	// unlogged is set if the log has no creation of this code.
@@ -28,6 +29,9 @@ type heap struct {
 	burst   burst
 	dump    dump
 	lost    lostCode
+	// firstWasm holds the first WebAssembly code at each address. That is compiled
+	// on other threads and may run for long before the main one logs it.
+	firstWasm codemap.Map[*code]
 
 	lastCreation symbolize.Time
 	newest       *code
@@ -44,6 +48,9 @@ func (h *heap) create(t symbolize.Time, addr, size uint64, c *code) error {
 	h.noteInDump(t, addr, size, c)
 	if err := h.code.Load(t, addr, size, c); err != nil {
 		return err
+	}
+	if c.fn.class == classWasm && len(h.firstWasm.Range(addr, addr+size, 0)) == 0 {
+		_ = h.firstWasm.Load(0, addr, size, c) // the same range has just been accepted
 	}
 	h.pages.get(addr)
 	h.lastCreation, h.newest, h.newestAddr = t, c, addr
@@ -133,6 +140,15 @@ func (h *heap) findCaller(addr uint64, t symbolize.Time) finding {
 		return f
 	}
 	return h.find(addr-1, t)
+}
+
+// findEarly finds WebAssembly code that ran before it was logged.
+func (h *heap) findEarly(addr uint64, t symbolize.Time) (finding, bool) {
+	first, ok := h.firstWasm.Lookup(addr, 0)
+	if !ok || t >= first.Value.created {
+		return finding{}, false
+	}
+	return finding{code: first.Value, start: first.Start, flags: symbolize.FlagNameInferred}, true
 }
 
 // isBytecode goes by alignment too, since node 8 leaves some bytecode unmarked.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
-	"os"
+	"io/fs"
 	"slices"
 	"sort"
 	"sync"
@@ -20,18 +20,23 @@ const maxLibraries = 1 << 14
 // libraries holds the binaries that were mapped when logging began.
 type libraries struct {
 	process *symbolize.Process
-	// finder is nil where the caller's own Files decide which file is right.
-	finder symbolize.Finder
-	list   []*library // in order of address, without overlap
-	lines  int
+	finder  symbolize.Finder
+	// trust says that the caller's own Files decide which file is right.
+	trust bool
+	// byMapping says that a line's start may be that of the mapping, as it is in
+	// node 8. Later it is where offset 0 of the file would be.
+	byMapping bool
+	list      []*library // in order of address, without overlap
+	lines     int
 }
 
 type library struct {
 	path       string
-	start, end uint64 // start is where offset 0 of the file would be
+	start, end uint64
 
-	checked    sync.Once
-	wrongBuild error
+	mapped sync.Once
+	reason symbolize.Reason // why it cannot be asked
+	err    error
 }
 
 // add takes one line, and reports false past the limit. A binary has a line for
@@ -47,7 +52,6 @@ func (ls *libraries) add(path string, start, end uint64) bool {
 	}
 	lib := &library{path: path, start: start, end: end}
 	ls.list = slices.Replace(ls.list, i, j, lib)
-	ls.process.Map(0, symbolize.Mapping{Start: start, End: end, File: symbolize.FileID{Path: path}})
 	return true
 }
 
@@ -60,57 +64,70 @@ func (ls *libraries) at(addr uint64) *library {
 }
 
 func (ls *libraries) lookup(ctx context.Context, lib *library, addr uint64, buf []symbolize.Frame) (symbolize.Result, error) {
-	lib.checked.Do(func() { lib.wrongBuild = ls.check(context.WithoutCancel(ctx), lib) })
-	if lib.wrongBuild != nil {
-		return symbolize.Result{
-			Reason: symbolize.ReasonWrongBuild, Err: lib.wrongBuild,
-			Origin: symbolize.OriginNative, Module: lib.path, Offset: addr - lib.start,
-		}, nil
+	lib.mapped.Do(func() { ls.place(context.WithoutCancel(ctx), lib) })
+	if lib.reason != "" {
+		return symbolize.Result{Reason: lib.reason, Err: lib.err, Origin: symbolize.OriginNative, Module: lib.path}, nil
 	}
 	return ls.process.Lookup(ctx, symbolize.Query{Addr: addr, Buf: buf})
 }
 
-// check compares where the file's code ends with where the log says it did. The
-// log has no build IDs, and is often read on a machine with another node at the
-// same path. A file that cannot be checked is left to the lookup to explain.
-func (ls *libraries) check(ctx context.Context, lib *library) error {
-	if ls.finder == nil {
-		return nil
+// place maps a library, if its file could have given its line. The log has no
+// build IDs, and is often read on a machine with another node at the same path.
+// A file that cannot be read is mapped too, for the lookup to explain.
+func (ls *libraries) place(ctx context.Context, lib *library) {
+	m := symbolize.Mapping{Start: lib.start, End: lib.end, File: symbolize.FileID{Path: lib.path}}
+	code := ls.codeSegments(ctx, m.File)
+	offset, fits := ls.offsetOf(code, lib.end-lib.start)
+	switch {
+	case !fits && len(code) > 0 && !ls.trust:
+		lib.reason = symbolize.ReasonWrongBuild
+		lib.err = fmt.Errorf("%s: its code has another size than the log gives: %w", lib.path, symbolize.ErrWrongBuild)
+	case !fits && ls.trust && ls.byMapping:
+		lib.reason = symbolize.ReasonNoFile
+		lib.err = fmt.Errorf("%s: this log has no file offsets, so the file must be at its path: %w", lib.path, fs.ErrNotExist)
+	default:
+		m.Offset = offset
+		ls.process.Map(0, m)
 	}
-	source, err := ls.finder.Find(ctx, symbolize.FileID{Path: lib.path}, symbolize.KindBinary)
-	if err != nil || source.File == nil {
-		return nil
-	}
-	defer func() { _ = source.File.Close() }()
-	end, err := codeEnd(source.File)
-	if err != nil || end == 0 {
-		return nil
-	}
-	for _, page := range [...]uint64{4 << 10, 16 << 10, 64 << 10} {
-		if (end+page-1)&^(page-1) == lib.end-lib.start {
-			return nil
-		}
-	}
-	return fmt.Errorf("%s: its code ends at offset %#x, but that of the file that ran at %#x: %w",
-		lib.path, end, lib.end-lib.start, symbolize.ErrWrongBuild)
 }
 
-// codeEnd returns the file offset at which a binary's last executable segment ends.
-func codeEnd(file *os.File) (end uint64, err error) {
-	mapped, err := mapfile.Map(file)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = mapped.Close() }()
-	defer mapfile.Recover(mapfile.Guard(), &err)
-	f, err := elffile.Parse(file.Name(), mapped.Data)
-	if err != nil {
-		return 0, err
-	}
-	for _, s := range f.Segments {
-		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 && s.FileSize > 0 {
-			end = max(end, s.Offset+s.FileSize)
+// offsetOf returns the file offset at the start of a line that spans size bytes.
+func (ls *libraries) offsetOf(code []elffile.Segment, size uint64) (offset uint64, fits bool) {
+	for _, page := range [...]uint64{4 << 10, 16 << 10, 64 << 10} {
+		for _, s := range code {
+			start, end := s.Offset&^(page-1), (s.Offset+s.FileSize+page-1)&^(page-1)
+			if end == size {
+				return 0, true
+			}
+			if ls.byMapping && end-start == size {
+				return start, true
+			}
 		}
 	}
-	return end, nil
+	return 0, false
+}
+
+// codeSegments returns a binary's executable segments, or none if it cannot be read.
+func (ls *libraries) codeSegments(ctx context.Context, id symbolize.FileID) []elffile.Segment {
+	source, err := ls.finder.Find(ctx, id, symbolize.KindBinary)
+	if err != nil {
+		return nil
+	}
+	if source.File != nil {
+		defer func() { _ = source.File.Close() }()
+		mapped, err := mapfile.Map(source.File)
+		if err != nil {
+			return nil
+		}
+		defer func() { _ = mapped.Close() }()
+		source.Data = mapped.Data
+	}
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	f, err := elffile.Parse(id.Path, source.Data)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(f.Segments, func(s elffile.Segment) bool {
+		return s.Type != elf.PT_LOAD || s.Flags&elf.PF_X == 0 || s.FileSize == 0
+	})
 }

@@ -75,7 +75,10 @@ func (r *Reader) find(addr uint64, caller bool, t symbolize.Time) (f finding, as
 			return finding{code: &b.code, start: b.addr - bs.start + bs.copyStart, flags: symbolize.FlagNameInferred}, nil
 		}
 	}
-	return f, r.libraries.at(site)
+	if ask = r.libraries.at(site); ask == nil && f == (finding{}) {
+		f, _ = r.heap.findEarly(site, t)
+	}
+	return f, ask
 }
 
 func (r *Reader) lookupNative(ctx context.Context, lib *library, addr uint64, buf []symbolize.Frame) (symbolize.Result, error) {

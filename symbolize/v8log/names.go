@@ -133,8 +133,8 @@ func (fn *function) parse(scripts map[string]bool, quoted bool) {
 		// Only the script is escaped; the function's name is written raw.
 		name, script := splitScript(text, scripts)
 		fn.name, fn.script, fn.line, fn.column = name, unescape(script, false), line, column
-	} else if fn.name = strings.TrimSpace(fn.symbol); strings.HasPrefix(fn.name, "wasm-function[") {
-		fn.class = classWasm
+	} else {
+		fn.name = strings.TrimSpace(fn.symbol)
 	}
 	if fn.name == "" {
 		fn.name = "<anonymous>"

@@ -159,6 +159,7 @@ func (p *parser) versionLine(f *fields) {
 		return
 	}
 	p.version = v
+	p.libraries.byMapping = v.before(6, 8)
 	p.heap.headers.none = !v.mayMoveObjects()
 }
 

@@ -36,6 +36,9 @@ func (p *parser) creationLine(f *fields) {
 	}
 	if c.class == classScript {
 		if name, mark, ok := cutDescriptor(c.text); ok {
+			if p.isWasm(name, mark) {
+				c.class = classWasm
+			}
 			p.create(&c, name, mark)
 		} else if p.lines.Terminated() {
 			c.text, c.lines = append(p.pending.text[:0], c.text...), 1
@@ -51,6 +54,12 @@ func (p *parser) creationLine(f *fields) {
 		name = name[:i]
 	}
 	p.create(&c, name, nil)
+}
+
+// isWasm goes by a compiled function having no place in a script.
+func (p *parser) isWasm(name, mark []byte) bool {
+	return !p.version.before(7, 0) && (len(mark) == 0 || string(mark) == "*") &&
+		(bytes.HasPrefix(name, []byte("wasm-function[")) || p.version.major != 0 && len(name) > 0 && bytes.IndexByte(name, ' ') < 0)
 }
 
 // quotesNames reports whether quotes around a name may be V8's own.
@@ -134,7 +143,7 @@ func (p *parser) create(c *creation, name, mark []byte) {
 		p.heap.dump.builtins++
 		return
 	}
-	if err := p.heap.create(t, c.addr, c.size, &code{fn: fn, tier: tier, kind: c.kind}); err != nil {
+	if err := p.heap.create(t, c.addr, c.size, &code{fn: fn, created: t, tier: tier, kind: c.kind}); err != nil {
 		p.faults.add(faultDamaged, c.number, []byte("code-creation"))
 	}
 }

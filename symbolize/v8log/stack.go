@@ -27,14 +27,22 @@ func (r *Reader) nameStack(ctx context.Context, t *tick) error {
 		if err := r.push(ctx, t, addr, true); err != nil {
 			return err
 		}
+		if n := len(s.Stack); !s.Stack[n-1].Return && repeats(&s.Stack[n-1], &s.Stack[n-2]) {
+			s.Stack = s.Stack[:n-1]
+		}
 	}
 	return nil
+}
+
+// repeats reports whether a native function's entry is the frame before it again.
+func repeats(entry, inner *symbolize.Location) bool {
+	return entry.Addr == inner.Addr || entry.Addr == outerStart(inner)
 }
 
 // isCaller reports whether a tick's extra address is a frame of its own.
 func isCaller(t *tick, sampled, extra *symbolize.Location) bool {
 	if t.inCallback {
-		return t.extra != t.pc && (outerStart(extra) == 0 || outerStart(extra) != outerStart(sampled))
+		return !repeats(extra, sampled)
 	}
 	// A builtin without a frame has its return address on top of the stack, and
 	// the walk by frame pointers skips that caller. Any other word there is data.
@@ -52,11 +60,10 @@ func outerStart(l *symbolize.Location) uint64 {
 
 func (r *Reader) push(ctx context.Context, t *tick, addr uint64, caller bool) error {
 	r.sample.Stack = append(r.sample.Stack, symbolize.Location{Addr: addr, Return: caller})
-	res := &r.sample.Stack[len(r.sample.Stack)-1].Result
+	at := &r.sample.Stack[len(r.sample.Stack)-1]
 	f, lib := r.find(addr, caller, t.time)
-	site := siteOf(addr, caller)
 	if lib != nil {
-		return r.recent.native(ctx, r, lib, site, res)
+		return r.nameNative(ctx, lib, at, len(r.sample.Stack) > 1)
 	}
 	if !f.named() && caller && t.state == stateGC {
 		if moving, ok := r.heap.findMoving(addr, t.time); ok {
@@ -64,9 +71,25 @@ func (r *Reader) push(ctx context.Context, t *tick, addr uint64, caller bool) er
 		}
 	}
 	n := len(r.frames)
-	r.describe(&f, site, r.frames[n:n:n+1], res)
-	r.frames = r.frames[:n+len(res.Frames)]
+	r.describe(&f, siteOf(addr, caller), r.frames[n:n:n+1], &at.Result)
+	r.frames = r.frames[:n+len(at.Frames)]
 	return nil
+}
+
+// nameNative names an address in a library. Among the callers, V8 gives the
+// native function that JavaScript called by its entry, not by a return address.
+func (r *Reader) nameNative(ctx context.Context, lib *library, at *symbolize.Location, mayBeEntry bool) error {
+	if err := r.recent.native(ctx, r, lib, at.Addr, &at.Result); err != nil || !mayBeEntry {
+		return err
+	}
+	if n := len(at.Frames); n > 0 && outerStart(at) == at.Addr {
+		// What is inlined at the entry is not what was running.
+		at.Frames, at.Return = at.Frames[n-1:], false
+	}
+	if !at.Return {
+		return nil
+	}
+	return r.recent.native(ctx, r, lib, at.Addr-1, &at.Result)
 }
 
 // recent keeps the latest answers from libraries, which never change.

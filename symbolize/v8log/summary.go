@@ -55,9 +55,8 @@ func (r *Reader) notes() (notes []string) {
 	if lost.recovered > 0 {
 		recovered = fmt.Sprintf("; other lines name the code of %s", plural(int64(lost.recovered), "move"))
 	}
-	note(lost.moves > 0, "%s of code whose creation was never logged left %s unnamed and %d in doubt%s. "+
-		"Log from the start of the process, or run node with --nocompact-code-space.",
-		plural(int64(lost.moves), "move"), plural(c.unknownMove, "tick"), c.doubt, recovered)
+	note(lost.moves > 0, "%s of code whose creation was never logged left %s unnamed and %d in doubt%s. %s",
+		plural(int64(lost.moves), "move"), plural(c.unknownMove, "tick"), c.doubt, recovered, moveRemedy(c.unknownMove+c.doubt))
 	note(c.inCopy > 0 && r.builtins.copyStart != 0, "%s fell in a second copy of V8's builtins, at %#x, which the log never mentions; "+
 		"their names are inferred from the first copy. With --no-short-builtin-calls node makes no copy.",
 		plural(c.inCopy, "tick"), r.builtins.copyStart)
@@ -68,6 +67,13 @@ func (r *Reader) notes() (notes []string) {
 	note(r.overflows > 0, "V8 could not write ticks as fast as it took them, and dropped some, %s. "+
 		"Raise --prof-sampling-interval.", plural(r.overflows, "time"))
 	return notes
+}
+
+func moveRemedy(cost int64) string {
+	if cost == 0 {
+		return "No tick needs them; --nocompact-code-space would stop those of machine code."
+	}
+	return "Log from the start of the process, or run node with --nocompact-code-space."
 }
 
 func plural(n int64, noun string) string {
