@@ -37,8 +37,8 @@ func (h *heap) noteInDump(t symbolize.Time, addr, size uint64, c *code) {
 		d.builtins++
 	}
 	stay, ok := h.code.Lookup(addr, t)
-	switch {
-	case !ok || stay.Start != addr || h.pages.fate(addr, stay.Born, t) == dead:
+	switch fate, _ := h.pages.fate(addr, stay.Born, t); {
+	case !ok || stay.Start != addr || fate == dead:
 		d.fresh++
 	case stay.Value.fn == nil:
 		d.names = append(d.names, dumpName{stay.Value, c, size})
@@ -54,7 +54,7 @@ func (h *heap) endDump() {
 	if d.announced || d.builtins >= minDumpBuiltins || d.repeats > 0 && d.repeats >= d.fresh {
 		for _, n := range d.names {
 			n.unlogged.fn, n.unlogged.tier = n.logged.fn, n.logged.tier
-			n.unlogged.unlogged.most, n.unlogged.unlogged.exact = n.size, true
+			n.unlogged.unlogged.most, n.unlogged.unlogged.exact = min(n.size, pageSize), true
 		}
 	}
 	*d = dump{names: d.names[:0]}

@@ -59,7 +59,7 @@ func (h *heap) create(t symbolize.Time, addr, size uint64, c *code) error {
 
 func (h *heap) delete(t symbolize.Time, addr uint64) {
 	h.applyMoves()
-	if stay, ok := h.source(addr, t); ok {
+	if stay, ok := h.source(addr); ok {
 		_ = h.code.Unload(t, stay.Start) // fails only if there is no code
 	}
 }
@@ -98,6 +98,8 @@ type finding struct {
 	flags symbolize.Flags
 	// other is a function that may have been there instead, or once was.
 	other *function
+	// until is a time before which the finding still holds; zero promises nothing.
+	until symbolize.Time
 }
 
 func (f *finding) named() bool { return f.code != nil && f.code.fn != nil }
@@ -108,16 +110,19 @@ func (h *heap) find(addr uint64, t symbolize.Time) (f finding) {
 	if ok {
 		f = stay.Value.finding(stay.Start)
 		if t < stay.Value.lastMove {
+			f.until = min(stay.Died, stay.Value.lastMove)
 			return f
 		}
-		switch h.pages.fate(stay.Start, stay.Born, t) {
-		case dead:
+		switch fate, until := h.pages.fate(stay.Start, stay.Born, t); {
+		case fate == dead:
 			f, ok = finding{other: stay.Value.fn}, false
-		case doubtful:
+		case fate == doubtful:
 			f.flags |= symbolize.FlagAmbiguous
+		case !h.lost.near(addr):
+			f.until = min(stay.Died, until)
 		}
 	}
-	if h.lost.any && (!ok || stay.Value.unlogged == nil) {
+	if h.lost.near(addr) && (!ok || stay.Value.unlogged == nil) {
 		return h.lost.overrule(f, stay.Born, addr, t)
 	}
 	return f
@@ -139,16 +144,18 @@ func (h *heap) findCaller(addr uint64, t symbolize.Time) finding {
 	if f.named() && (f.start < addr || f.code.isBytecode(f.start)) {
 		return f
 	}
-	return h.find(addr-1, t)
+	before := h.find(addr-1, t)
+	before.until = min(before.until, f.until)
+	return before
 }
 
 // findEarly finds WebAssembly code that ran before it was logged.
-func (h *heap) findEarly(addr uint64, t symbolize.Time) (finding, bool) {
+func (h *heap) findEarly(addr uint64, t symbolize.Time) finding {
 	first, ok := h.firstWasm.Lookup(addr, 0)
 	if !ok || t >= first.Value.created {
-		return finding{}, false
+		return finding{}
 	}
-	return finding{code: first.Value, start: first.Start, flags: symbolize.FlagNameInferred}, true
+	return finding{code: first.Value, start: first.Start, flags: symbolize.FlagNameInferred}
 }
 
 // isBytecode goes by alignment too, since node 8 leaves some bytecode unmarked.

@@ -33,6 +33,8 @@ type libraries struct {
 type library struct {
 	path       string
 	start, end uint64
+	// holdsCode says that the log puts code here, other than embedded builtins.
+	holdsCode bool
 
 	mapped sync.Once
 	reason symbolize.Reason // why it cannot be asked

@@ -57,28 +57,29 @@ func siteOf(addr uint64, caller bool) uint64 {
 
 // find returns what the log has at an address, or else the library to ask.
 func (r *Reader) find(addr uint64, caller bool, t symbolize.Time) (f finding, ask *library) {
-	site := siteOf(addr, caller)
-	if caller && addr > 0 {
+	site, bs := siteOf(addr, caller), &r.builtins
+	lib := r.libraries.at(site)
+	switch {
+	case lib != nil && !lib.holdsCode:
+		f.until = codemap.Forever
+	case caller && addr > 0:
 		f = r.heap.findCaller(addr, t)
-	} else {
+	default:
 		f = r.heap.find(addr, t)
 	}
 	if f.named() {
 		return f, nil
 	}
-	bs := &r.builtins
 	if b := bs.at(site - bs.start); b != nil {
-		return finding{code: &b.code, start: b.addr}, nil
+		return finding{code: &b.code, start: b.addr, until: f.until}, nil
 	}
-	if bs.copyStart != 0 {
-		if b := bs.at(site - bs.copyStart); b != nil {
-			return finding{code: &b.code, start: b.addr - bs.start + bs.copyStart, flags: symbolize.FlagNameInferred}, nil
-		}
+	if b := bs.at(site - bs.copyStart); b != nil && bs.copyStart != 0 {
+		return finding{code: &b.code, start: b.addr - bs.start + bs.copyStart, flags: symbolize.FlagNameInferred}, nil
 	}
-	if ask = r.libraries.at(site); ask == nil && f == (finding{}) {
-		f, _ = r.heap.findEarly(site, t)
+	if lib == nil && f.code == nil && f.other == nil {
+		f = r.heap.findEarly(site, t)
 	}
-	return f, ask
+	return f, lib
 }
 
 func (r *Reader) lookupNative(ctx context.Context, lib *library, addr uint64, buf []symbolize.Frame) (symbolize.Result, error) {

@@ -76,7 +76,7 @@ func (h *heap) applyMoves() {
 }
 
 func (h *heap) apply(m *move) {
-	stay, ok := h.source(m.from, m.t)
+	stay, ok := h.source(m.from)
 	if !ok || h.wasReplaced(stay, m) {
 		h.moveUnlogged(m)
 		return
@@ -94,9 +94,9 @@ func (h *heap) apply(m *move) {
 }
 
 // source returns the code whose object, or whose first instruction, is at addr.
-func (h *heap) source(addr uint64, t symbolize.Time) (codemap.Code[*code], bool) {
+func (h *heap) source(addr uint64) (codemap.Code[*code], bool) {
 	for _, header := range h.headers.likely() {
-		stay, ok := h.code.Lookup(addr+header, t)
+		stay, ok := h.code.Lookup(addr+header, 0)
 		if ok && stay.Start == addr+header && h.headers.fits(stay.Value, header) {
 			return stay, true
 		}
@@ -109,7 +109,7 @@ func (h *heap) source(addr uint64, t symbolize.Time) (codemap.Code[*code], bool)
 func (h *heap) wasReplaced(stay codemap.Code[*code], m *move) bool {
 	// An evacuation proves death only if code was created since, for otherwise
 	// this move may belong to it.
-	return m.fromGap != 0 && stay.Size > m.fromGap ||
-		m.page.freedBetween(stay.Born, m.t) ||
-		m.page.evacuatedBetween(stay.Born, h.lastCreation) == dead
+	left := m.page.evacuationAfter(stay.Born)
+	return left.sure && left.last <= h.lastCreation ||
+		m.page.freedAfter(stay.Born) <= m.t || m.fromGap != 0 && stay.Size > m.fromGap
 }

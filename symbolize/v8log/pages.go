@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/symreplay/symreplay/codemap"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -55,32 +56,37 @@ func (ps *pages) get(addr uint64) *page {
 	return p
 }
 
-// fate judges, as of time t, code that has been at addr since born.
-func (ps *pages) fate(addr uint64, born, t symbolize.Time) fate {
+// fate judges, as of time t, code that has been at addr since born. If it may
+// live, until says for how long.
+func (ps *pages) fate(addr uint64, born, t symbolize.Time) (_ fate, until symbolize.Time) {
 	p := ps.byNumber[addr/pageSize]
 	if p == nil {
-		return mayLive
+		return mayLive, codemap.Forever
 	}
-	if p.freedBetween(born, t) {
-		return dead
-	}
-	return p.evacuatedBetween(born, t)
-}
-
-func (p *page) freedBetween(born, t symbolize.Time) bool {
-	i, _ := slices.BinarySearch(p.freed, born)
-	return i < len(p.freed) && p.freed[i] <= t
-}
-
-func (p *page) evacuatedBetween(born, t symbolize.Time) fate {
-	i := sort.Search(len(p.evacuations), func(i int) bool { return p.evacuations[i].first > born })
+	freed, left := p.freedAfter(born), p.evacuationAfter(born)
 	switch {
-	case i == len(p.evacuations) || p.evacuations[i].last > t:
-		return mayLive
-	case p.evacuations[i].sure:
-		return dead
+	case freed <= t, left.last <= t && left.sure:
+		return dead, 0
+	case left.last <= t:
+		return doubtful, 0
 	}
-	return doubtful
+	return mayLive, min(freed, left.last)
+}
+
+// freedAfter returns when the page was first freed after t, or Forever.
+func (p *page) freedAfter(t symbolize.Time) symbolize.Time {
+	if i, _ := slices.BinarySearch(p.freed, t); i < len(p.freed) {
+		return p.freed[i]
+	}
+	return codemap.Forever
+}
+
+// evacuationAfter returns the first that began after t, or one that never ends.
+func (p *page) evacuationAfter(t symbolize.Time) evacuation {
+	if i := sort.Search(len(p.evacuations), func(i int) bool { return p.evacuations[i].first > t }); i < len(p.evacuations) {
+		return p.evacuations[i]
+	}
+	return evacuation{last: codemap.Forever}
 }
 
 // lastEvacuation returns when the latest evacuation of addr's page by time t began.

@@ -51,6 +51,9 @@ func (r *Reader) parse(in *input.Stream, set *settings.Settings) error {
 	p.functions.parse(p.quoted)
 	r.heap.finish()
 	r.builtins.finish()
+	for _, lib := range r.libraries.list {
+		lib.holdsCode = len(r.heap.code.Range(lib.start, lib.end, 0)) > 0
+	}
 	r.skipped = p.faults.report(in.Name, set.Warn)
 	r.mixed = p.faults.mixedAt != 0
 	set.Progress(in.Consumed(), in.Size)

@@ -33,7 +33,7 @@ type Reader struct {
 	spool  spool
 	sample symbolize.Sample
 	frames []symbolize.Frame // of sample
-	recent recent
+	recent *recent
 
 	skipped, overflows int64
 	mixed              bool
@@ -99,8 +99,8 @@ func newReader(in *input.Stream, spoolLimit int, opts []symbolize.Option) (*Read
 //
 // The Stack holds the sampled address, then the native function that JavaScript
 // called if the log gives it, then the JavaScript callers; V8 records no native
-// ones. The Sample is reused by the next call. Once the addresses in it have
-// been seen, Next allocates nothing.
+// ones. The Sample is reused by the next call. Next allocates only for native
+// addresses that it has not seen lately, and for misses with candidates.
 func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if r.closed.Load() {
 		return nil, fmt.Errorf("%s: %w", r.name, fs.ErrClosed)

@@ -34,7 +34,8 @@ func (u *unlogged) reach() uint64 {
 
 // lostCode keeps where unlogged code may have reached, beyond its least size.
 type lostCode struct {
-	any   bool
+	// pages holds the numbers of the pages that any of it may have reached.
+	pages map[uint64]bool
 	stays []lostStay
 	// since holds the stays whose start the log shows. In until are those that
 	// it shows only the end of: the code came at some time before it moved away.
@@ -106,18 +107,23 @@ func (l *lostCode) finish(h *heap) {
 		}
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.t, b.t) })
+	l.pages = make(map[uint64]bool)
 	counted := make(map[*code]bool)
 	for _, e := range events {
 		// A stay that the map refuses lies past the end of the address space.
 		if c := e.stay.code; e.t == e.stay.born {
 			_ = e.in.Load(e.t, e.stay.addr, c.unlogged.reach(), c)
+			l.pages[e.stay.addr/pageSize] = true
+			l.pages[(e.stay.addr+c.unlogged.reach()-1)/pageSize] = true
 			l.count(c, counted)
 		} else if stay, ok := e.in.Lookup(e.stay.addr, 0); ok && stay.Value == c && e.t != codemap.Forever {
 			_ = e.in.Unload(e.t, stay.Start)
 		}
 	}
-	l.any, l.stays = len(events) > 0, nil
+	l.stays = nil
 }
+
+func (l *lostCode) near(addr uint64) bool { return l.pages[addr/pageSize] }
 
 func (l *lostCode) count(c *code, counted map[*code]bool) {
 	if !counted[c] {
