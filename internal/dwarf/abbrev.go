@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 
@@ -64,7 +65,7 @@ const (
 )
 
 // standardAttrs is indexed by DW_AT_ number (7.5.4).
-var standardAttrs = [...]attr{
+var standardAttrs = [0x80]attr{
 	0x01: attrSibling, 0x03: attrName, 0x10: attrStmtList, 0x11: attrLowPC, 0x12: attrHighPC,
 	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x47: attrSpecification, 0x55: attrRanges,
 	0x57: attrCallColumn, 0x58: attrCallFile, 0x59: attrCallLine, 0x6e: attrLinkageName,
@@ -130,7 +131,7 @@ func (f *file) abbrevTable(off uint64, enc encoding) *abbrevTable {
 	if t := f.abbrevTables[key]; t != nil {
 		return t
 	}
-	room := &f.d.scratch
+	room, sizes := &f.d.scratch, f.d.scratch.sizesOf(enc)
 	t := &abbrevTable{dense: room.abbrevs[:0], specs: room.attrs[:0]}
 	c := f.abbrev.at(off, maxAbbrevSize)
 	for t.err == nil && (c.Len() > 0 || !c.OK()) {
@@ -139,7 +140,7 @@ func (f *file) abbrevTable(off uint64, enc encoding) *abbrevTable {
 		if t.err = c.Err(); code == 0 {
 			break
 		}
-		a := t.parse(&c, enc)
+		a := t.parse(&c, sizes)
 		if t.err = c.Err(); t.err == nil {
 			t.add(code, a)
 			t.err = f.d.spend(tableCost * (c.Off() - start))
@@ -164,33 +165,49 @@ func (t *abbrevTable) add(code uint64, a abbrev) {
 	t.sparse[code] = a
 }
 
-func (t *abbrevTable) parse(c *cursor.Cursor, enc encoding) abbrev {
+// parse compiles one abbreviation. A C library has as many bytes of these as of
+// line programs, so the usual pair of one-byte numbers takes a short way.
+func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 	a := abbrev{first: uint32(len(t.specs)), tag: tagOf(c.ULEB()), children: c.U8() != 0}
-	fixed := true
+	rest, i := c.Rest(), 0
+	var seen uint32 // a bit for each attr
+	var total, gap int
 	for range maxAttrs {
-		name, code := c.ULEB(), c.ULEB()
-		if name == 0 && code == 0 {
-			if !fixed {
-				a.size = variable
-			}
+		var name attr
+		var f form
+		var constant uint32
+		if i+1 < len(rest) && rest[i]-1 < 0x7f && rest[i+1] < byte(formImplicitConst) {
+			name, f, i = standardAttrs[rest[i]&0x7f], form(rest[i+1]), i+2
+		} else if i+1 < len(rest) && rest[i]|rest[i+1] == 0 {
+			c.Skip(uint64(i + 2))
+			t.finish(&a, seen, total, gap)
 			return a
+		} else {
+			c.Skip(uint64(i))
+			if name, f = attrOf(c.ULEB()), formOf(c.ULEB()); f == formImplicitConst {
+				constant = uint32(c.SLEB())
+			}
+			rest, i = c.Rest(), 0
 		}
-		s := attrSpec{gap: a.tail, attr: attrOf(name), form: formOf(code)}
-		if s.size = enc.size(s.form); s.form == formImplicitConst {
-			s.constant = uint32(c.SLEB())
-		}
-		fixed = fixed && s.size != variable
-		a.size += int16(s.size)
-		a.hasCode = a.hasCode || s.attr == attrLowPC || s.attr == attrRanges
-		a.sibling = a.sibling || s.attr == attrSibling
-		a.siblingLast = s.attr == attrSibling && s.form == formRef4
-		if s.attr == attrOther && s.size != variable {
-			a.tail += uint16(s.size)
+		size := sizes[f]
+		if total += int(size); size == variable {
+			total = math.MinInt16
+		} else if name == attrOther {
+			gap += int(size)
 			continue
 		}
-		t.specs = append(t.specs, s)
-		a.count, a.tail = a.count+1, 0
+		t.specs = append(t.specs, attrSpec{uint16(gap), name, f, size, constant})
+		seen, gap = seen|1<<(name&31), 0
 	}
 	c.Fail("an abbreviation passes the limit of %d attributes", maxAttrs)
 	return a
+}
+
+func (t *abbrevTable) finish(a *abbrev, seen uint32, size, tail int) {
+	a.count, a.tail, a.size = uint16(len(t.specs)-int(a.first)), uint16(tail), int16(max(size, variable))
+	a.hasCode = seen&(1<<attrLowPC|1<<attrRanges) != 0
+	if a.sibling = seen&(1<<attrSibling) != 0; a.sibling && tail == 0 {
+		last := &t.specs[len(t.specs)-1]
+		a.siblingLast = last.attr == attrSibling && last.form == formRef4
+	}
 }

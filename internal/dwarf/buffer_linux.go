@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +18,8 @@ const (
 // and takes memory only as far as it is written.
 type buffer struct {
 	bytes   []byte
-	mapped  bool
+	slack   int // the most memory that it takes beyond what is written
+	mapping []byte
 	cleanup runtime.Cleanup
 }
 
@@ -25,25 +27,30 @@ func newBuffer(size int) (*buffer, error) {
 	if size < minMapped {
 		return &buffer{bytes: make([]byte, size)}, nil
 	}
-	bytes, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	// Faults on small pages cost half as much as inflating. Linux aligns a
+	// mapping for huge pages if its length is a multiple of theirs.
+	huge, length := size >= hugePage/3, size
+	if huge && size < math.MaxInt-hugePage {
+		length = (size + hugePage - 1) &^ (hugePage - 1)
+	}
+	bytes, err := unix.Mmap(-1, 0, length, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("no room to inflate %d bytes: %w", size, err)
 	}
-	if size >= hugePage {
-		// Only advice. Faults on small pages cost half as much as inflating.
-		_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE)
+	b := &buffer{bytes: bytes[:size], mapping: bytes}
+	if huge && unix.Madvise(bytes, unix.MADV_HUGEPAGE) == nil {
+		b.slack = hugePage
 	}
-	b := &buffer{bytes: bytes, mapped: true}
 	b.cleanup = runtime.AddCleanup(b, unmap, bytes)
 	return b, nil
 }
 
 func (b *buffer) free() {
-	if b.mapped {
+	if b.mapping != nil {
 		b.cleanup.Stop()
-		unmap(b.bytes)
+		unmap(b.mapping)
 	}
-	b.bytes, b.mapped = nil, false
+	b.bytes, b.mapping = nil, nil
 }
 
 // unmap can fail only for bytes that are not a mapping.

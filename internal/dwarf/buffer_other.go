@@ -3,8 +3,11 @@
 package dwarf
 
 // A buffer is room for an inflated section.
-type buffer struct{ bytes []byte }
+type buffer struct {
+	bytes []byte
+	slack int // the most memory that it takes beyond what is written
+}
 
-func newBuffer(size int) (*buffer, error) { return &buffer{make([]byte, size)}, nil }
+func newBuffer(size int) (*buffer, error) { return &buffer{bytes: make([]byte, size)}, nil }
 
 func (b *buffer) free() { b.bytes = nil }

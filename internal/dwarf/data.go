@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/symreplay/symreplay/internal/elffile"
 )
@@ -16,17 +17,18 @@ const maxWarnings = 20
 // Data is the DWARF of one ELF file. It is safe for concurrent use. It borrows
 // the file's bytes, but no string that it returns does.
 type Data struct {
-	listed  atomic.Pointer[unitIndex] // from .debug_aranges
-	scanned atomic.Pointer[unitIndex] // from the units themselves
-	texts   texts
-	size    atomic.Int64
-	code    spans // where the ELF file has instructions
-	warn    func(error)
+	tiles directory
+	texts texts
+	size  atomic.Int64
+	code  spans // where the ELF file has instructions
+	warn  func(error)
 
 	mu        sync.Mutex // guards the rest, and all that is not published atomically
 	main, alt *file
-	claims    claims
-	credit    int64 // see spend
+	listed    *unitIndex // from .debug_aranges
+	scanned   unitIndex  // from the units themselves
+	claims    []interval // behind scanned
+	credit    int64      // see spend
 	warned    map[string]bool
 	pending   []error
 	scratch   scratch
@@ -42,7 +44,11 @@ type scratch struct {
 	attrs     []attrSpec
 	blocks    []lineState
 	files     []uint32
-	rows      [blockRows]row
+	rows      rowBuffer
+	lines     []line
+	merged    []row
+	sizes     formSizes
+	sizesFor  encoding
 }
 
 // New returns the DWARF of main, or nil if it has none that can be used. alt is
@@ -70,7 +76,11 @@ func New(main, alt *elffile.File, warn func(error)) *Data {
 			code = append(code, interval{lo: s.Addr, hi: s.Addr + s.Size})
 		}
 	}
-	d.code = d.flatten(code)
+	if d.code = d.flatten(code); len(code) == 0 {
+		return nil
+	}
+	d.tiles = newDirectory(d.code.starts[len(d.code.starts)-1] - d.code.starts[0])
+	d.hold(int(unsafe.Sizeof(*d)) + 8*len(d.tiles))
 	return d
 }
 
@@ -118,16 +128,6 @@ func (f *file) report(err error) {
 		err = fmt.Errorf("DWARF is damaged in more than %d places; the rest are not reported", maxWarnings)
 	}
 	d.pending = append(d.pending, fmt.Errorf("%s: %w", f.elf.Name, err))
-}
-
-// once returns what slot holds, after filling it under the lock if it is empty.
-func once[T any](d *Data, slot *atomic.Pointer[T], build func() *T) *T {
-	d.mu.Lock()
-	defer d.unlock()
-	if slot.Load() == nil {
-		slot.Store(build())
-	}
-	return slot.Load()
 }
 
 // Units may share or overlap their tables, so a small file could ask for work

@@ -8,9 +8,10 @@
 //	address  -> unit      from .debug_aranges, else the units' root entries (index.go)
 //	unit     -> function  by a walk that skips all other entries (functions.go)
 //	function -> call      its tree of inlined calls, flattened (inlines.go)
-//	unit     -> row       its line program, in blocks decoded on demand (lines.go)
+//	unit     -> line      its line program, in blocks decoded on demand (lines.go)
 //	entry    -> name      through its references, demangled or qualified (names.go)
 //
-// Tables are built under one lock and published through atomic pointers, so a
-// warm lookup takes no lock, allocates nothing and touches no section.
+// All of that happens under one lock. The answers for the code around an address
+// are then merged into a tile (tiles.go) and published through an atomic pointer,
+// so a warm lookup takes no lock, allocates nothing and touches no section.
 package dwarf

@@ -111,6 +111,19 @@ func (e encoding) size(f form) int8 {
 	return variable
 }
 
+// formSizes holds the size of every form under one encoding.
+type formSizes [256]int8
+
+func (s *scratch) sizesOf(enc encoding) *formSizes {
+	if s.sizesFor != enc {
+		s.sizesFor = enc
+		for f := range s.sizes {
+			s.sizes[f] = enc.size(form(f))
+		}
+	}
+	return &s.sizes
+}
+
 func (f form) isAddress() bool {
 	return f == formAddr || f == formAddrx || formAddrx1 <= f && f <= formAddrx4 || f == formAddrxOffset
 }

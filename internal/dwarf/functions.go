@@ -1,9 +1,6 @@
 package dwarf
 
-import (
-	"sync/atomic"
-	"unsafe"
-)
+import "unsafe"
 
 // A unit is searched for functions in two passes. The first uses DW_AT_sibling
 // to pass over the insides of types and functions, which is most of the unit.
@@ -25,24 +22,24 @@ type functionTable struct {
 
 type function struct {
 	pos  int // of its entry
-	body atomic.Pointer[body]
+	body *body
 }
 
-// bodyAt returns the function at addr, or nil if the unit describes none there.
-// ok is false if damage hides the answer. A line would then mislead, since it
-// may belong to an inlined function.
-func (u *unit) bodyAt(addr uint64) (b *body, ok bool) {
+// bodyAt returns the function at addr, or nil if the unit describes none there,
+// and narrows w to where that holds. ok is false if damage hides the answer. A
+// line would then mislead, since it may belong to an inlined function.
+func (u *unit) bodyAt(w *window, addr uint64) (b *body, ok bool) {
 	for pass := quickPass; ; pass++ {
-		t := u.functions[pass].Load()
-		if t == nil {
-			t = once(u.d, &u.functions[pass], func() *functionTable { return u.readFunctions(pass) })
+		if u.functions[pass] == nil {
+			u.functions[pass] = u.readFunctions(pass)
 		}
-		if i := t.find(addr); i >= 0 {
+		t := u.functions[pass]
+		if i := t.narrow(w, addr); i >= 0 {
 			f := &t.functions[i]
-			if b = f.body.Load(); b == nil {
-				b = once(u.d, &f.body, func() *body { return u.readBody(f.pos) })
+			if f.body == nil {
+				f.body = u.readBody(f.pos)
 			}
-			return b, len(b.calls) > 0
+			return f.body, len(f.body.calls) > 0
 		}
 		if t.complete {
 			return nil, !t.damaged

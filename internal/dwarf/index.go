@@ -14,39 +14,26 @@ type unitIndex struct {
 	complete bool // every unit has been looked at
 }
 
-func (x *unitIndex) unitAt(addr uint64) *unit {
-	if i := x.find(addr); i >= 0 {
-		return x.units[i]
+// unitAt returns the unit that has addr, or nil, and narrows w to where that
+// holds.
+//
+// It asks .debug_aranges first, which costs no reading of .debug_info. That is
+// optional, though, and a program that mixes compilers has it for some units
+// only. So on a miss the units are read in order, until one has the address.
+func (d *Data) unitAt(w *window, addr uint64) *unit {
+	if d.listed == nil {
+		d.listed = d.readAranges()
+	}
+	if i := d.listed.narrow(w, addr); i >= 0 {
+		return d.listed.units[i]
+	}
+	if !d.scanned.complete && d.scanned.find(addr) < 0 {
+		d.scanUnits(addr)
+	}
+	if i := d.scanned.narrow(w, addr); i >= 0 {
+		return d.scanned.units[i]
 	}
 	return nil
-}
-
-// claims gathers what the units themselves say about their addresses.
-type claims struct {
-	intervals []interval
-	read      int // how many units of the chain they come from
-}
-
-// unitAt asks .debug_aranges first, which costs no reading of .debug_info. It
-// is optional, though, and a program that mixes compilers has it for some units
-// only. So on a miss the units are read in order, until one has the address.
-func (d *Data) unitAt(addr uint64) *unit {
-	listed := d.listed.Load()
-	if listed == nil {
-		listed = once(d, &d.listed, d.readAranges)
-	}
-	if u := listed.unitAt(addr); u != nil {
-		return u
-	}
-	if scanned := d.scanned.Load(); scanned != nil {
-		if u := scanned.unitAt(addr); u != nil || scanned.complete {
-			return u
-		}
-	}
-	if !d.isCode(addr) {
-		return nil
-	}
-	return d.scanUnits(addr)
 }
 
 // readAranges reads .debug_aranges (6.1.2).
@@ -99,39 +86,27 @@ func byOffset(a, b *unit) int { return cmp.Compare(a.off, b.off) }
 
 // scanUnits extends the index of the units' own claims until it has addr. It
 // adds at least a half each time, so that all the sorting takes O(n log n).
-func (d *Data) scanUnits(addr uint64) *unit {
-	d.mu.Lock()
-	defer d.unlock()
-	old := d.scanned.Load()
-	if old != nil && (old.complete || old.unitAt(addr) != nil) {
-		return old.unitAt(addr)
-	}
-	f, c := d.main, &d.claims
-	x := &unitIndex{}
+func (d *Data) scanUnits(addr uint64) {
+	f, claims, n := d.main, d.claims, len(d.scanned.units)
 	// A later unit can take over what starts at 0, so that settles nothing.
-	atZero := d.isCode(0)
-	for enough, found := len(c.intervals)*3/2, false; !found || atZero || len(c.intervals) < enough; c.read++ {
-		if c.read == len(f.chain) && !f.extendChain() {
-			x.complete = true
+	atZero, complete := d.isCode(0), false
+	for enough, found := len(claims)*3/2, false; !found || atZero || len(claims) < enough; n++ {
+		if complete = n == len(f.chain) && !f.extendChain(); complete {
 			break
 		}
-		before := len(c.intervals)
-		c.intervals = f.chain[c.read].appendClaims(c.intervals, int32(c.read))
-		for i := before; i < len(c.intervals); i++ {
-			r := &c.intervals[i]
-			r.rank = firstWins(c.read, r.lo)
+		before := len(claims)
+		claims = f.chain[n].appendClaims(claims, int32(n))
+		for i := before; i < len(claims); i++ {
+			r := &claims[i]
+			r.rank = firstWins(n, r.lo)
 			found = found || r.lo <= addr && addr < r.hi
 		}
 	}
-	x.spans, x.units = d.flatten(c.intervals), f.chain[:c.read]
-	if old != nil {
-		d.hold(-old.bytes())
+	d.hold(-d.scanned.bytes())
+	d.scanned = unitIndex{d.flatten(claims), f.chain[:n], complete}
+	if d.claims = claims; complete {
+		d.claims = nil
 	}
-	if x.complete {
-		c.intervals = nil
-	}
-	d.scanned.Store(x)
-	return x.unitAt(addr)
 }
 
 // appendClaims appends the ranges of a unit's code.
@@ -150,10 +125,7 @@ func (u *unit) appendClaims(dst []interval, value int32) []interval {
 		u.damaged(err)
 	}
 	// DWARF 2 cannot state more than one range, so there the line table tells.
-	if u.lines.Load() == nil {
-		u.lines.Store(u.readLines())
-	}
-	covered := &u.lines.Load().spans
+	covered := &u.lineTable().spans
 	for i, block := range covered.values {
 		if block >= 0 {
 			dst = append(dst, interval{lo: covered.starts[i], hi: covered.starts[i+1], value: value})

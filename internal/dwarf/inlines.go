@@ -29,9 +29,26 @@ type callSite struct {
 	pos    uint32 // of its entry, from the start of the unit
 }
 
+// A call is resolved once name is set. Its file is then the number of a text.
 type call struct {
 	callSite
 	name atomic.Uint32 // of a text
+}
+
+// resolve finds a call's name and path, which most calls are never asked for.
+func (u *unit) resolve(c *call) {
+	u.d.mu.Lock()
+	defer u.d.unlock()
+	if c.name.Load() != 0 {
+		return
+	}
+	n := namer{d: u.d, language: u.language}
+	name := n.nameOfCall(ref{u, u.off + int(c.pos)})
+	if n.err != nil {
+		u.damaged(n.err)
+	}
+	c.file = u.lineTable().path(c.file)
+	c.name.Store(name)
 }
 
 // A bodyReader gathers the inlined calls of one function.

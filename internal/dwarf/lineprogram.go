@@ -1,13 +1,19 @@
 package dwarf
 
 import (
+	"math"
+
 	"github.com/symreplay/symreplay/internal/cursor"
 )
 
-// A row says where the code from an address on comes from.
-type row struct {
-	offset uint32 // from the start of its block
-	place
+// blockRows is the most rows in a block of a line table.
+const blockRows = 24
+
+// A rowBuffer receives the rows of a block: where the code from each offset on
+// comes from. Offsets count from the block's first row.
+type rowBuffer struct {
+	offsets [blockRows]uint16
+	places  [blockRows]place
 }
 
 // lineState holds the registers of a line program (6.2.2) that matter here.
@@ -53,105 +59,132 @@ func (f *file) specialOpcodes(k specialKey) *specialOpcodes {
 	return t
 }
 
+// Standard opcodes, and then the extended ones that follow opExtended.
+const (
+	opExtended       = 0
+	opCopy           = 1
+	opAdvancePC      = 2
+	opAdvanceLine    = 3
+	opSetFile        = 4
+	opSetColumn      = 5
+	opNegateStmt     = 6
+	opConstAddPC     = 8
+	opFixedAdvancePC = 9
+
+	opEndSequence      = 1
+	opSetAddress       = 2
+	opSetDiscriminator = 4
+)
+
 // Why run stopped.
 const (
-	stopFull     = iota // the rows are used up
-	stopJump            // a row lies before the one before it, or too far on
+	stopFull     = iota // the block is full
+	stopJump            // a row lies before the one before it
 	stopSequence        // a sequence ended
 	stopEnd             // the program ended, or is damaged
 )
 
-// run executes instructions from s, which is taken to be a row, until it has
-// come to len(rows) more of them. It stores all but the last, at which it leaves
-// s, and returns how many it stored and where their code ends. Of several rows
-// at one address only the last is kept.
-func (p *lineProgram) run(c *cursor.Cursor, s *lineState, rows []row) (n int, end uint64, stop int) {
+// run executes instructions from s, which is taken to be a row, to the first
+// row that does not fit in the block, at which it leaves s. It returns how many
+// rows it stored, and where their code ends. Of several rows at one address
+// only the last is kept. With a nil buffer it stops at the very next row.
+func (p *lineProgram) run(c *cursor.Cursor, s *lineState, rows *rowBuffer) (n int, end uint64, stop int) {
 	c.Seek(uint64(s.pos))
 	code, i := c.Rest(), 0
 	base, addr, last, at := s.addr, s.addr, s.addr, s.place
-	rows[0] = row{0, at}
-	for left := len(rows); ; {
-		if i >= len(code) {
-			stop = stopEnd
-			break
-		}
+	if rows != nil {
+		rows.offsets[0], rows.places[0] = 0, at
+	}
+	for stop = stopEnd; i < len(code); {
 		op := code[i]
 		i++
-		if op >= p.opcodeBase {
+		// The usual instructions are done in place, the rest by execute.
+		short := i+2 < len(code) && code[i] < 0x80
+		switch {
+		case op >= p.opcodeBase:
 			addr += uint64(p.special[op].addr)
 			at.line += uint32(p.special[op].line)
-		} else if op != 1 { // copy
-			if i+1 < len(code) && code[i] < 0x80 && op != 0 {
-				// Most operands take one byte.
-				switch op {
-				case 5: // set_column
-					at.column = uint32(code[i])
-					i++
-					continue
-				case 6: // negate_stmt
-					continue
-				case 3: // advance_line
-					at.line += uint32(int8(code[i]<<1) >> 1)
-					i++
-					continue
-				}
-			}
+		case op == opSetColumn && short:
+			at.column, i = uint32(code[i]), i+1
+			continue
+		case op == opNegateStmt:
+			continue
+		case op == opCopy:
+		case op == opAdvanceLine && short:
+			at.line, i = at.line+uint32(int8(code[i]<<1)>>1), i+1
+			continue
+		case op == opAdvanceLine && i+1 < len(code) && code[i] >= 0x80 && code[i+1] < 0x80:
+			at.line, i = at.line+uint32(int16(uint16(code[i]&0x7f)<<2|uint16(code[i+1])<<9)>>2), i+2
+			continue
+		case op == opSetFile && short:
+			at.file, i = uint32(code[i]), i+1
+			continue
+		case op == opExtended && short && code[i] == 2 && code[i+1] == opSetDiscriminator:
+			i += 3
+			continue
+		default:
 			s.addr, s.place = addr, at
 			c.Seek(uint64(s.pos + i))
 			ended := p.execute(op, c, s)
-			addr, at, i = s.addr, s.place, c.Off()-s.pos
-			if !ended {
+			if addr, at, i = s.addr, s.place, c.Off()-s.pos; !ended {
 				continue
 			}
-			stop, left = stopSequence, 1
+			stop, rows = stopSequence, nil
 		}
-		if addr < last || addr-base > 1<<32-1 {
-			stop = max(stop, stopJump)
+		if addr < last {
+			stop = why(stop, stopJump)
 			break
 		}
 		if addr != last {
 			n++
 		}
-		last = addr
-		if left--; left == 0 {
+		if last = addr; rows == nil || uint(n) >= blockRows || addr-base >= math.MaxUint16 {
+			stop = why(stop, stopFull)
 			break
 		}
-		rows[n] = row{uint32(addr - base), at}
+		rows.offsets[n], rows.places[n] = uint16(addr-base), at
 	}
 	*s = lineState{s.pos + i, addr, at}
 	return n, last, stop
+}
+
+// why returns the reason for stopping at a row, which the end of a sequence outranks.
+func why(stop, reason int) int {
+	if stop == stopSequence {
+		return stop
+	}
+	return reason
 }
 
 // execute executes a standard or extended opcode (6.2.5.2, 6.2.5.3) that adds no
 // row, or ends a sequence, which it reports.
 func (p *lineProgram) execute(op uint8, c *cursor.Cursor, s *lineState) (ended bool) {
 	switch op {
-	case 0:
+	case opExtended:
 		size := c.ULEB()
 		if size == 0 {
 			break
 		}
 		switch c.U8() {
-		case 1: // end_sequence
+		case opEndSequence:
 			c.Skip(size - 1)
 			return c.OK()
-		case 2: // set_address
+		case opSetAddress:
 			s.addr = c.Uint(int(min(size-1, 9)))
 		default:
 			c.Skip(size - 1)
 		}
-	case 2: // advance_pc
+	case opAdvancePC:
 		s.addr += c.ULEB() * p.step
-	case 3: // advance_line
+	case opAdvanceLine:
 		s.line += uint32(c.SLEB())
-	case 4: // set_file
+	case opSetFile:
 		s.file = uint32(min(c.ULEB(), noFile))
-	case 5: // set_column
+	case opSetColumn:
 		s.column = uint32(c.ULEB())
-	case 6: // negate_stmt
-	case 8: // const_add_pc
+	case opConstAddPC:
 		s.addr += uint64(p.special[255].addr)
-	case 9: // fixed_advance_pc
+	case opFixedAdvancePC:
 		s.addr += uint64(c.U16())
 	default:
 		for range p.operands[op-1] {

@@ -2,69 +2,65 @@ package dwarf
 
 import (
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/symreplay/symreplay/internal/cursor"
 )
 
-// blockRows is how many rows of a line program make a block.
-const blockRows = 256
-
 // A lineTable maps a unit's addresses to places in the source.
 //
 // A line program can only be run from its start, and much of it may be about
 // code that was discarded or is never sampled. So it is run once to cut it into
-// blocks, and a block's rows are kept only when a lookup comes to them.
+// blocks, of which only the starting states are kept.
 type lineTable struct {
 	spans  spans // address to block
-	blocks []lineBlock
+	blocks []lineState
 	unit   *unit
 	lineProgram
 	fileTable
 }
 
-type lineBlock struct {
-	from lineState
-	rows atomic.Pointer[[]row]
-}
-
 func (u *unit) lineTable() *lineTable {
-	if t := u.lines.Load(); t != nil {
-		return t
+	if u.lines == nil {
+		u.lines = u.readLines()
 	}
-	return once(u.d, &u.lines, u.readLines)
+	return u.lines
 }
 
-// rowAt returns the row that covers addr, or nil.
-func (t *lineTable) rowAt(addr uint64) *row {
-	i := t.spans.find(addr)
-	if i < 0 {
-		return nil
-	}
-	b := &t.blocks[i]
-	held := b.rows.Load()
-	if held == nil {
-		held = once(t.unit.d, &b.rows, func() *[]row { return t.readBlock(b.from) })
-	}
-	rows, offset, at := *held, int64(addr-b.from.addr), 0
-	if len(rows) == 0 {
-		return nil
-	}
-	for n := len(rows); n > 1; n -= n >> 1 {
-		before := (offset - int64(rows[at+n>>1].offset)) >> 63
-		at += n >> 1 &^ int(before)
-	}
-	return &rows[at]
+// A line says where the code from addr on comes from.
+type line struct {
+	addr         uint64
+	path         uint32 // of a text; 0 where the table has nothing
+	line, column uint32
 }
 
-func (t *lineTable) readBlock(s lineState) *[]row {
-	d := t.unit.d
-	c := t.cursor()
-	n, _, _ := t.run(&c, &s, d.scratch.rows[:])
-	rows := slices.Clone(d.scratch.rows[:n])
-	d.hold(n * int(unsafe.Sizeof(row{})))
-	return &rows
+// appendLines appends the lines in a window, of which the first is at its start.
+func (t *lineTable) appendLines(dst []line, w window) []line {
+	c, buf := t.cursor(), &t.unit.d.scratch.rows
+	for i := t.spans.index(w.lo); w.lo < w.hi; i++ {
+		end := w.hi
+		if i+1 < len(t.spans.starts) {
+			end = min(end, t.spans.starts[i+1])
+		}
+		dst = append(dst, line{addr: w.lo})
+		if i >= 0 && t.spans.values[i] >= 0 {
+			s := t.blocks[t.spans.values[i]]
+			base := s.addr
+			n, _, _ := t.run(&c, &s, buf)
+			for j := 0; j < n && base+uint64(buf.offsets[j]) < end; j++ {
+				if j+1 < n && base+uint64(buf.offsets[j+1]) <= w.lo {
+					continue
+				}
+				p, addr := &buf.places[j], base+uint64(buf.offsets[j])
+				if addr <= w.lo {
+					addr, dst = w.lo, dst[:len(dst)-1]
+				}
+				dst = append(dst, line{addr, t.path(p.file), p.line, p.column})
+			}
+		}
+		w.lo = end
+	}
+	return dst
 }
 
 func (t *lineTable) cursor() cursor.Cursor {
@@ -86,7 +82,7 @@ func (u *unit) readLines() *lineTable {
 	if err != nil {
 		u.damaged(err)
 	}
-	u.d.hold(int(unsafe.Sizeof(*t)) + len(t.blocks)*int(unsafe.Sizeof(lineBlock{})) + 8*len(t.files) + 4*len(t.dirs))
+	u.d.hold(int(unsafe.Sizeof(*t)) + len(t.blocks)*int(unsafe.Sizeof(lineState{})) + 8*len(t.files) + 4*len(t.dirs))
 	return t
 }
 
@@ -127,17 +123,17 @@ func (t *lineTable) readHeader() error {
 // cutIntoBlocks keeps the sequences that end before any damage.
 func (t *lineTable) cutIntoBlocks() error {
 	d := t.unit.d
-	rows, states, found := d.scratch.rows[:], d.scratch.blocks[:0], d.scratch.intervals[:0]
+	buf, states, found := &d.scratch.rows, d.scratch.blocks[:0], d.scratch.intervals[:0]
 	c := t.cursor()
 	sound := 0
 	for s := (lineState{pos: t.start}); s.pos < t.end; {
 		s = lineState{pos: s.pos, place: place{file: 1, line: 1}}
-		_, _, stop := t.run(&c, &s, rows[:1])
+		_, _, stop := t.run(&c, &s, nil)
 		first, live := s.addr, d.isCode(s.addr)
 		for stop < stopSequence {
 			from := s
 			var end uint64
-			_, end, stop = t.run(&c, &s, rows)
+			_, end, stop = t.run(&c, &s, buf)
 			if live && from.addr < end {
 				found = append(found, interval{from.addr, end, int32(len(states)), firstWins(len(states), first)})
 				states = append(states, from)
@@ -152,9 +148,6 @@ func (t *lineTable) cutIntoBlocks() error {
 		c.Fail("the last sequence of a line program has no end")
 	}
 	d.scratch.blocks, d.scratch.intervals = states, found
-	t.spans, t.blocks = d.flatten(found[:sound]), make([]lineBlock, sound)
-	for i := range t.blocks {
-		t.blocks[i].from = states[i]
-	}
+	t.spans, t.blocks = d.flatten(found[:sound]), slices.Clone(states[:sound])
 	return c.Err()
 }

@@ -18,19 +18,6 @@ type namer struct {
 	err      error
 }
 
-// nameCall resolves the name of a function or of an inlined call.
-func (u *unit) nameCall(c *call) uint32 {
-	u.d.mu.Lock()
-	defer u.d.unlock()
-	n := namer{d: u.d, language: u.language}
-	id := n.nameOfCall(ref{u, u.off + int(c.pos)})
-	if n.err != nil {
-		u.damaged(n.err)
-	}
-	c.name.Store(id)
-	return id
-}
-
 func (n *namer) ok(err error) bool {
 	if n.err == nil && err != nil && !errors.Is(err, errNoAlt) {
 		n.err = err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/cursor"
 )
@@ -21,7 +20,7 @@ type fileTable struct {
 
 type sourceFile struct {
 	at   uint32
-	path atomic.Uint32 // of a text
+	path uint32 // of a text, or 0 until it is asked for
 }
 
 // A field is a part of a directory's or a file's description (6.2.4.1).
@@ -111,33 +110,28 @@ func (t *lineTable) readItem(c *cursor.Cursor, format []field) (it item) {
 	return it
 }
 
-// path returns the path of the file with an index, or "".
-func (t *lineTable) path(index uint32) string {
+// path returns the text of the path of the file with an index.
+func (t *lineTable) path(index uint32) uint32 {
 	if uint64(index) >= uint64(len(t.files)) {
-		return ""
+		return noText
 	}
 	f := &t.files[index]
-	id := f.path.Load()
-	if id == 0 {
-		id = t.resolve(f)
+	if f.path == 0 {
+		f.path = t.resolve(f.at)
 	}
-	return t.unit.d.texts.get(id).shown
+	return f.path
 }
 
-func (t *lineTable) resolve(f *sourceFile) uint32 {
-	d := t.unit.d
-	d.mu.Lock()
-	defer d.unlock()
-	path, err := t.fullPath(f.at)
+func (t *lineTable) resolve(at uint32) uint32 {
+	path, err := t.fullPath(at)
 	if err != nil && !errors.Is(err, errNoAlt) {
 		t.unit.damaged(err)
 	}
-	id := d.texts.paths[path]
-	if id == 0 {
-		id = d.addText(&d.texts.paths, path, text{shown: path})
+	d := t.unit.d
+	if id := d.texts.paths[path]; id != 0 {
+		return id
 	}
-	f.path.Store(id)
-	return id
+	return d.addText(&d.texts.paths, path, text{shown: path})
 }
 
 // fullPath joins a file's name to its directory, and that to the compiler's

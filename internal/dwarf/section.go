@@ -150,7 +150,7 @@ func (s *section) grow(size int64) error {
 		return err
 	}
 	s.buffers = append(s.buffers, b)
-	s.file.d.hold(copy(b.bytes, s.data))
+	s.file.d.hold(copy(b.bytes, s.data) + b.slack)
 	s.data = b.bytes[:len(s.data):len(s.data)]
 	return nil
 }

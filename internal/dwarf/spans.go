@@ -21,18 +21,40 @@ type spans struct {
 	values []int32
 }
 
+// index returns the last span that starts at addr or before, or -1.
+func (s *spans) index(addr uint64) int {
+	lo, hi := 0, len(s.starts)
+	for lo < hi {
+		if mid := int(uint(lo+hi) >> 1); s.starts[mid] <= addr {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return lo - 1
+}
+
 // find returns the value at addr, or -1.
 func (s *spans) find(addr uint64) int32 {
-	starts := s.starts
-	if len(starts) == 0 || addr < starts[0] {
+	if i := s.index(addr); i >= 0 {
+		return s.values[i]
+	}
+	return -1
+}
+
+// A window is the addresses [lo, hi).
+type window struct{ lo, hi uint64 }
+
+// narrow is find, and also cuts w down to where the value is the same.
+func (s *spans) narrow(w *window, addr uint64) int32 {
+	i := s.index(addr)
+	if i+1 < len(s.starts) {
+		w.hi = min(w.hi, s.starts[i+1])
+	}
+	if i < 0 {
 		return -1
 	}
-	// Lookups come in no order, so a branch here would be mispredicted half the time.
-	i := 0
-	for n := len(starts); n > 1; n -= n >> 1 {
-		_, before := bits.Sub64(addr, starts[i+n>>1], 0)
-		i += n >> 1 & (int(before) - 1)
-	}
+	w.lo = max(w.lo, s.starts[i])
 	return s.values[i]
 }
 

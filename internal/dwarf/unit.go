@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"fmt"
-	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/cursor"
 )
@@ -19,8 +18,8 @@ type header struct {
 // A unit is one unit of .debug_info: as a rule, one compiled source file.
 type unit struct {
 	*file
-	functions [numPasses]atomic.Pointer[functionTable]
-	lines     atomic.Pointer[lineTable]
+	functions [numPasses]*functionTable
+	lines     *lineTable
 
 	off int
 	header

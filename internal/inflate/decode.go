@@ -15,7 +15,9 @@ const (
 // decode runs a coded block until it ends or dst holds want bytes.
 func (s *Stream) decode(dst []byte, want int) error {
 	for s.out < want && s.state == inCoded {
-		s.fast(dst, min(want, len(dst)-outMargin))
+		if !s.fast(dst, min(want, len(dst)-outMargin)) {
+			return s.damaged("a match has an invalid distance")
+		}
 		if err := s.careful(dst); err != nil {
 			return err
 		}
@@ -43,7 +45,7 @@ func (s *Stream) careful(dst []byte) error {
 		dst[s.out] = byte(length)
 		s.out++
 	case distance > s.out:
-		return s.damaged("a match starts before the data")
+		return s.damaged("a match has an invalid distance")
 	case e&isLiteral != 0 || length > len(dst)-s.out:
 		s.reader = before
 		return io.ErrShortBuffer
@@ -65,108 +67,107 @@ func (s *Stream) symbol(table []uint32, root uint) (e uint32, value int) {
 }
 
 // fast decodes symbols while the output is short of limit and the input is far
-// from its end. It stops before the end of a block and before anything invalid,
-// which are left to careful.
+// from its end. It stops before the end of a block, and reports false after an
+// invalid match.
 //
-// Bounds checks cost this loop a fifth of its speed, so it uses pointers. They
-// stay in bounds because of the two margins, and the check of each distance.
-func (s *Stream) fast(dst []byte, limit int) {
-	from, to := unsafe.Pointer(unsafe.SliceData(s.src)), unsafe.Pointer(unsafe.SliceData(dst))
-	s.fill()
-	in, out, inLimit := s.in, s.out, len(s.src)-inMargin
+// The loop uses pointers, because bounds checks and the registers that they take
+// cost it a quarter of its speed. The pointers stay in bounds because of the two
+// margins and the check of each distance.
+func (s *Stream) fast(dst []byte, limit int) (ok bool) {
+	if s.fill(); s.out >= limit || s.in >= len(s.src)-inMargin {
+		return true
+	}
+	in, out := unsafe.Pointer(&s.src[s.in]), unsafe.Pointer(&dst[s.out])
+	s.inLimit, s.outStart, s.outLimit = unsafe.Pointer(&s.src[len(s.src)-inMargin]), unsafe.Pointer(&dst[0]), unsafe.Pointer(&dst[limit])
 	// Only the low six bits of count are meaningful, so that whole entries can
 	// be taken from it.
 	word, count := s.word, uint32(s.count)
 	e := s.lit[word&(1<<litBits-1)]
-	for out < limit && in < inLimit {
-		word |= load(from, in) << (count & 63)
-		in += int(^count>>3) & 7
-		count |= 56
+	for uintptr(out) < uintptr(s.outLimit) && uintptr(in) < uintptr(s.inLimit) {
+		word, count, in = refill(word, count, in)
 		if e&isLiteral != 0 {
-			*(*byte)(unsafe.Add(to, out)) = byte(e >> 16)
-			word, count, out = word>>(e&63), count-e, out+1
+			word, count, out = literal(word, count, out, e)
 			if e = s.lit[word&(1<<litBits-1)]; e&isLiteral != 0 {
-				*(*byte)(unsafe.Add(to, out)) = byte(e >> 16)
-				word, count, out = word>>(e&63), count-e, out+1
+				word, count, out = literal(word, count, out, e)
 				if e = s.lit[word&(1<<litBits-1)]; e&isLiteral != 0 {
-					*(*byte)(unsafe.Add(to, out)) = byte(e >> 16)
-					word, count, out = word>>(e&63), count-e, out+1
+					word, count, out = literal(word, count, out, e)
 					e = s.lit[word&(1<<litBits-1)]
 					continue
 				}
 			}
-			word |= load(from, in) << (count & 63)
-			in += int(^count>>3) & 7
-			count |= 56
+			word, count, in = refill(word, count, in)
 		}
-
-		// Work on a copy, so that careful can start this symbol again. A length
-		// and a distance take at most 48 of word's 64 bits, which leaves enough
-		// to look up the next code.
-		w, spent := word, uint32(0)
 		if e&isRare != 0 {
-			if e&isLink == 0 {
-				break
-			}
-			w, spent = w>>litBits, litBits
-			e = s.lit[(e>>16+uint32(w&lowBits[e>>8&15]))%litSize]
-			if e&isLiteral != 0 {
-				*(*byte)(unsafe.Add(to, out)) = byte(e >> 16)
-				word, count, out = w>>(e&63), count-e-litBits, out+1
-				e = s.lit[word&(1<<litBits-1)]
-				continue
+			if e&isLink != 0 {
+				e = s.lit[s.linked(e, word>>litBits)%litSize]
 			}
 			if e&isRare != 0 {
 				break
 			}
-		}
-		length := int(e>>16) + int(w&lowBits[e&63]>>(e>>8&15))
-		w, spent = w>>(e&63), spent+e
-		if e = s.dist[w&(1<<distBits-1)]; e&isRare != 0 {
-			if e&isLink == 0 {
-				break
-			}
-			w, spent = w>>distBits, spent+distBits
-			if e = s.dist[(e>>16+uint32(w&lowBits[e>>8&15]))%distSize]; e&isRare != 0 {
-				break
+			if word, count = word>>litBits, count-litBits; e&isLiteral != 0 {
+				word, count, out = literal(word, count, out, e)
+				e = s.lit[word&(1<<litBits-1)]
+				continue
 			}
 		}
-		distance := int(e>>16) + int(w&lowBits[e&63]>>(e>>8&15))
-		if distance > out {
-			break
+
+		// A length and a distance take at most 48 of word's 64 bits, which leaves
+		// enough to look up the next code.
+		length := s.value(e, word)
+		word, count = word>>(e&63), count-e
+		if e = s.dist[word&(1<<distBits-1)]; e&isRare != 0 {
+			if word, count = word>>distBits, count-distBits; e&isLink != 0 {
+				e = s.dist[s.linked(e, word)%distSize]
+			}
+			if e&isRare != 0 {
+				return s.leave(in, out, word, count, false)
+			}
 		}
-		word, count = w>>(e&63), count-spent-e
+		distance := s.value(e, word)
+		word, count = word>>(e&63), count-e
+		if distance > uintptr(out)-uintptr(s.outStart) {
+			return s.leave(in, out, word, count, false)
+		}
 		e = s.lit[word&(1<<litBits-1)]
+		out = match(out, distance, length)
+	}
+	return s.leave(in, out, word, count, true)
+}
 
-		// Copy in whole words. What is written past the match is overwritten later.
-		p, q := unsafe.Add(to, out), unsafe.Add(to, out-distance)
-		out += length
-		if distance >= 16 || distance >= length {
-			move16(p, q, 0)
-			for i := 16; i < length; i += 16 {
-				move16(p, q, i)
-			}
-		} else {
-			// Each word brings distance bytes that are right.
-			for i := 0; i < length; i += distance {
-				move16(p, q, i)
-			}
+// leave stores what fast kept in registers, and returns ok.
+func (s *Stream) leave(in, out unsafe.Pointer, word uint64, count uint32, ok bool) bool {
+	s.out = int(uintptr(out) - uintptr(s.outStart))
+	s.reader = reader{int(uintptr(in) - uintptr(unsafe.Pointer(&s.src[0]))), word, uint(count & 63)}
+	return ok
+}
+
+func refill(word uint64, count uint32, in unsafe.Pointer) (uint64, uint32, unsafe.Pointer) {
+	return word | binary.LittleEndian.Uint64((*[8]byte)(in)[:])<<(count&63), count | 56, unsafe.Add(in, ^count>>3&7)
+}
+
+func literal(word uint64, count uint32, out unsafe.Pointer, e uint32) (uint64, uint32, unsafe.Pointer) {
+	*(*byte)(out) = byte(e >> 16)
+	return word >> (e & 63), count - e, unsafe.Add(out, 1)
+}
+
+// linked returns the place of an entry in the subtable that e links to.
+func (s *Stream) linked(e uint32, word uint64) uint32 {
+	return e>>16 + uint32(word)&s.lowBits[e>>8&15]
+}
+
+// value adds the extra bits in word to e's base length or distance.
+func (s *Stream) value(e uint32, word uint64) uintptr {
+	return uintptr(e>>16 + uint32(word)&s.lowBits[e&31]>>(e>>8&15))
+}
+
+// match copies 16 bytes at a time, of which at least the first distance are
+// right. What it writes past the match is overwritten later.
+func match(out unsafe.Pointer, distance, length uintptr) unsafe.Pointer {
+	end, step := unsafe.Add(out, length), min(distance, 16)
+	for {
+		*(*[16]byte)(out) = *(*[16]byte)(unsafe.Add(out, -int(distance)))
+		if out = unsafe.Add(out, step); uintptr(out) >= uintptr(end) {
+			return end
 		}
 	}
-	s.out, s.reader = out, reader{in, word, uint(count & 63)}
-}
-
-var lowBits = func() (masks [64]uint64) {
-	for n := range masks {
-		masks[n] = 1<<n - 1
-	}
-	return masks
-}()
-
-func load(p unsafe.Pointer, i int) uint64 {
-	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(p, i))[:])
-}
-
-func move16(to, from unsafe.Pointer, i int) {
-	*(*[16]byte)(unsafe.Add(to, i)) = *(*[16]byte)(unsafe.Add(from, i))
 }

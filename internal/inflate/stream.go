@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unsafe"
 )
 
 // MaxRatio is the most output that one byte of a stream can stand for.
@@ -29,6 +30,9 @@ const (
 type Stream struct {
 	lit  [litSize]uint32
 	dist [distSize]uint32
+	// The fast loop reaches these through the Stream, and so saves registers.
+	lowBits                     [32]uint32 // masks
+	inLimit, outStart, outLimit unsafe.Pointer
 
 	src []byte
 	reader
@@ -49,7 +53,13 @@ type reader struct {
 }
 
 // New returns a Stream at the start of src, which it borrows.
-func New(src []byte) *Stream { return &Stream{src: src, sum: 1} }
+func New(src []byte) *Stream {
+	s := &Stream{src: src, sum: 1}
+	for n := range s.lowBits {
+		s.lowBits[n] = 1<<n - 1
+	}
+	return s
+}
 
 // Inflate decodes until dst holds at least want bytes, and returns how many it
 // holds in all. On each call dst must begin with the output of the earlier

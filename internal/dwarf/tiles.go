@@ -1,0 +1,139 @@
+package dwarf
+
+import (
+	"math/bits"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+)
+
+const (
+	tileSize     = 512 // bytes of code
+	tilesPerPage = 256
+	maxPages     = 4096 // code more than 512 MB apart shares slots
+)
+
+// A tile holds the answers for the part of one function that lies in one aligned
+// stretch of tileSize bytes. Going through the unit's, the function's and the
+// line tables instead costs about twenty cache misses, and this costs three.
+type tile struct {
+	window
+	next  *tile  // in the same slot
+	rows  []row  // in order of address; none if nothing is known
+	start uint64 // of the function
+	// A bit for each address at which a row starts, and for each word of them,
+	// how many the earlier words have.
+	before [tileSize / 64]uint16
+	starts [tileSize / 64]uint64
+	calls  []call // none if DWARF has lines but no function
+	unit   *unit
+}
+
+// A row is the answer for a run of addresses.
+type row struct {
+	path         uint32 // of a text; 0 if the line table has nothing here
+	line, column uint32
+	call         int32
+}
+
+func (t *tile) rowAt(addr uint64) *row {
+	word, bit := addr%tileSize/64, addr%64
+	return &t.rows[int(t.before[word])+bits.OnesCount64(t.starts[word]<<(63-bit))-1]
+}
+
+// A directory finds tiles by address, without a lock.
+type directory []atomic.Pointer[tilePage]
+
+type tilePage [tilesPerPage]atomic.Pointer[tile]
+
+func newDirectory(codeSize uint64) directory {
+	return make(directory, min(2<<bits.Len64(codeSize/tileSize/tilesPerPage), maxPages))
+}
+
+func (dir directory) page(addr uint64) *atomic.Pointer[tilePage] {
+	return &dir[addr/tileSize/tilesPerPage&uint64(len(dir)-1)]
+}
+
+func (dir directory) find(addr uint64) *tile {
+	page := dir.page(addr).Load()
+	if page == nil {
+		return nil
+	}
+	t := page[addr/tileSize%tilesPerPage].Load()
+	for t != nil && addr-t.lo >= t.hi-t.lo {
+		t = t.next
+	}
+	return t
+}
+
+// addTile makes the tile that holds addr. It returns nil outside the code.
+func (d *Data) addTile(addr uint64) *tile {
+	lo := addr &^ (tileSize - 1)
+	w := window{lo, max(lo+tileSize-1, lo+tileSize)}
+	if d.code.narrow(&w, addr) < 0 {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.unlock()
+	t := d.tiles.find(addr)
+	if t != nil {
+		return t
+	}
+	t = &tile{window: w}
+	if t.unit = d.unitAt(&t.window, addr); t.unit != nil {
+		if b, ok := t.unit.bodyAt(&t.window, addr); ok {
+			t.fill(b)
+		}
+	}
+	page := d.tiles.page(addr)
+	if page.Load() == nil {
+		page.Store(new(tilePage))
+		d.hold(int(unsafe.Sizeof(tilePage{})))
+	}
+	slot := &page.Load()[addr/tileSize%tilesPerPage]
+	t.next = slot.Load()
+	slot.Store(t)
+	d.hold(int(unsafe.Sizeof(*t)) + len(t.rows)*int(unsafe.Sizeof(row{})))
+	return t
+}
+
+// fill merges the line table with the function's calls. b may be nil.
+func (t *tile) fill(b *body) {
+	var calls spans
+	if b != nil {
+		t.calls, t.start, calls = b.calls, b.start, b.spans
+	}
+	room, table := &t.unit.d.scratch, t.unit.lineTable()
+	lines, rows := table.appendLines(room.lines[:0], t.window), room.merged[:0]
+	room.lines = lines
+
+	var r row
+	next := calls.index(t.lo) + 1
+	if next > 0 {
+		r.call = max(calls.values[next-1], 0)
+	}
+	for addr := t.lo; addr < t.hi; {
+		if len(lines) > 0 && lines[0].addr == addr {
+			r.path, r.line, r.column = lines[0].path, lines[0].line, lines[0].column
+			lines = lines[1:]
+		}
+		if next < len(calls.starts) && calls.starts[next] == addr {
+			r.call = max(calls.values[next], 0)
+			next++
+		}
+		if len(rows) == 0 || rows[len(rows)-1] != r {
+			rows = append(rows, r)
+			t.starts[addr%tileSize/64] |= 1 << (addr % 64)
+		}
+		if addr = t.hi; len(lines) > 0 {
+			addr = lines[0].addr
+		}
+		if next < len(calls.starts) {
+			addr = min(addr, calls.starts[next])
+		}
+	}
+	for i := 1; i < len(t.starts); i++ {
+		t.before[i] = t.before[i-1] + uint16(bits.OnesCount64(t.starts[i-1]))
+	}
+	room.merged, t.rows = rows, slices.Clone(rows)
+}
