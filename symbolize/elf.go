@@ -12,8 +12,9 @@ import (
 // ELF is a Resolver over the ELF virtual addresses of one file, as nm prints
 // them. A Query's Time is ignored.
 type ELF struct {
-	file *elfsym.File
-	path string
+	file  *elfsym.File
+	path  string
+	found *foundFiles // nil without WithFinder
 }
 
 // OpenELF opens an executable, a shared library or a debug file. Its separate
@@ -34,11 +35,17 @@ func OpenELF(path string, opts ...Option) (*ELF, error) {
 		}
 		options = append(options, elfsym.WithDebugDirs(filepath.Join(root, debugDir), debugDir))
 	}
+	var found *foundFiles
+	if finder, ok := s.Finder.(Finder); ok {
+		found = &foundFiles{finder: finder}
+		options = append(options, elfsym.WithDebugFiles(found.supply))
+	}
 	f, err := elfsym.Open(path, options...)
 	if err != nil {
+		found.close()
 		return nil, err
 	}
-	return &ELF{f, path}, nil
+	return &ELF{f, path, found}, nil
 }
 
 // Lookup names an ELF virtual address. After the first lookup in a function it
@@ -46,6 +53,9 @@ func OpenELF(path string, opts ...Option) (*ELF, error) {
 func (e *ELF) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
+	}
+	if ticket, held := e.found.hold(); held {
+		defer e.found.gate.Leave(ticket)
 	}
 	addr := q.site()
 	lookupELF(e.file, addr, q.Buf, &res)
@@ -63,13 +73,19 @@ func (e *ELF) BuildID() string { return e.file.BuildID() }
 
 // Close unmaps the file once the lookups in progress have returned. Later
 // lookups miss.
-func (e *ELF) Close() error { return e.file.Close() }
+func (e *ELF) Close() error {
+	defer e.found.close()
+	return e.file.Close()
+}
 
 type elfOffsets struct{ elf *ELF }
 
 func (o elfOffsets) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
+	}
+	if ticket, held := o.elf.found.hold(); held {
+		defer o.elf.found.gate.Leave(ticket)
 	}
 	lookupELFOffset(o.elf.file, q.site(), q.Buf, &res)
 	res.Module = o.elf.path

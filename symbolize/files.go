@@ -63,14 +63,18 @@ func NewFiles(finder Finder, opts ...Option) *Files {
 }
 
 // FilesFor returns the Files that a reader of recordings should use: that of
-// WithFiles, or else a new one over NewLocalFinder and WithRoot, with no budget
-// unless one is given. Call done when finished; it closes only a new one.
+// WithFiles, or else a new one that heeds WithRoot and WithFinder, with no
+// budget unless one is given. Call done when finished; it closes only a new one.
 func FilesFor(opts ...Option) (files *Files, done func() error) {
 	s := settings.Apply(opts)
 	if given, _ := s.Files.(*Files); given != nil {
 		return given, func() error { return nil }
 	}
-	files = NewFiles(NewLocalFinder(s.Root), append([]Option{WithBudget(math.MaxInt64)}, opts...)...)
+	finder := NewLocalFinder(s.Root)
+	if more, ok := s.Finder.(Finder); ok {
+		finder = Finders(finder, more)
+	}
+	files = NewFiles(finder, append([]Option{WithBudget(math.MaxInt64)}, opts...)...)
 	return files, files.Close
 }
 

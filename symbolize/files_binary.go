@@ -96,19 +96,9 @@ func (b *binaryFile) index(ctx context.Context) (err error) {
 	return nil
 }
 
-// findImage asks the Finder for a file, and maps it if it is the right one.
-func (f *Files) findImage(ctx context.Context, req fileRequest) (*image, *elffile.File, error) {
-	src, err := f.finder.Find(ctx, req.id, req.want)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer src.close()
-	return openImage(src, req)
-}
-
 // fetch adds a file to b.images, or else notes that it is wanted.
 func (b *binaryFile) fetch(ctx context.Context, req fileRequest) (*elffile.File, error) {
-	img, headers, err := b.files.findImage(ctx, req)
+	img, headers, err := findImage(ctx, b.files.finder, req)
 	if err != nil {
 		b.wanted = append(b.wanted, req)
 		return nil, err
@@ -168,6 +158,9 @@ func (b *binaryFile) lookup(offset uint64, buf []Frame, res *Result) {
 		return
 	}
 	lookupELF(b.elf, addr, buf, res)
+	if b.layout.inferred && len(res.Frames) > 0 {
+		res.Flags |= FlagNameInferred
+	}
 	for i := range res.Frames {
 		if frame := &res.Frames[i]; frame.Start != 0 {
 			frame.Start -= addr - offset

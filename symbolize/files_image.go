@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"cmp"
+	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -48,6 +49,16 @@ func checkSource(src Source, req fileRequest) error {
 		img.close()
 	}
 	return err
+}
+
+// findImage asks a Finder for a file, and maps it if it is the right one.
+func findImage(ctx context.Context, finder Finder, req fileRequest) (*image, *elffile.File, error) {
+	src, err := finder.Find(ctx, req.id, req.want)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer src.close()
+	return openImage(src, req)
 }
 
 // openImage maps src, which it leaves open, and returns its parsed headers too.

@@ -21,7 +21,8 @@ type codeLayout struct {
 	wide  bool // 64-bit
 	// debugOnly says that the file is a debug file, so that the offsets in code
 	// are those of the binary that it was split from.
-	debugOnly bool
+	// inferred says that they were worked out, not read.
+	debugOnly, inferred bool
 }
 
 // maxLoadSegments keeps lookups from scanning a table of any length. Real files
@@ -37,7 +38,10 @@ func layoutOf(f *elffile.File) (codeLayout, error) {
 	l.debugOnly = slices.ContainsFunc(f.Sections, func(s elffile.Section) bool {
 		return s.IsCode() && s.Type == elf.SHT_NOBITS && s.Name == ".text"
 	})
-	if l.debugOnly && !restoreOffsets(loads) {
+	l.inferred = l.debugOnly && slices.ContainsFunc(loads, func(s elffile.Segment) bool {
+		return s.Flags&elf.PF_X != 0 && s.FileSize != s.MemSize
+	})
+	if l.inferred && !restoreOffsets(loads) {
 		return l, fmt.Errorf("%s: only the debug file was found, and it does not show where the binary's code lay", f.Name)
 	}
 	for i, s := range loads {
@@ -54,7 +58,7 @@ func layoutOf(f *elffile.File) (codeLayout, error) {
 }
 
 // restoreOffsets works out a binary's segments from those of its debug file,
-// and reports whether they are certain.
+// and reports whether it could.
 //
 // eu-strip keeps the program headers. objcopy rewrites offsets and sizes, but a
 // linker puts each segment at the first offset after the one before that is
@@ -62,24 +66,18 @@ func layoutOf(f *elffile.File) (codeLayout, error) {
 // make unasked: headers first, and no hole that is wider than the alignment.
 func restoreOffsets(loads []elffile.Segment) bool {
 	var end uint64 // of the previous segment in the binary
-	ordinary := len(loads) > 0 && loads[0].Offset == 0
+	ordinary := loads[0].Offset == 0
 	for i := range loads {
 		s := &loads[i]
+		ordinary = ordinary && s.Align >= minPageSize && s.Align&(s.Align-1) == 0
 		if i > 0 {
 			before := &loads[i-1]
-			ordinary = ordinary && before.Flags&elf.PF_W == 0 && s.Align >= minPageSize && s.Align&(s.Align-1) == 0 &&
-				s.Addr-(before.Addr+before.MemSize) <= s.Align
+			ordinary = ordinary && before.Flags&elf.PF_W == 0 && s.Addr-(before.Addr+before.MemSize) <= s.Align
 		}
-		kept := s.FileSize == s.MemSize && s.Flags&elf.PF_X != 0
-		switch {
-		case kept:
-		case ordinary && i == 0:
-			s.FileSize = s.MemSize
-		case ordinary:
-			s.Offset, s.FileSize = end+(s.Addr-end)&(s.Align-1), s.MemSize
-		case s.Flags&elf.PF_X != 0:
+		if !ordinary && s.Flags&elf.PF_X != 0 {
 			return false
 		}
+		s.Offset, s.FileSize = end+(s.Addr-end)&(s.Align-1), s.MemSize
 		end = s.Offset + s.FileSize
 	}
 	return true

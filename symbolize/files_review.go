@@ -42,13 +42,13 @@ func (b *binaryFile) review() {
 	defer cancel()
 	outdated := false
 	if loaded.info != nil && !b.layout.debugOnly {
-		if img, _, err := b.files.findImage(ctx, fileRequest{b.id, KindBinary}); err == nil {
+		if img, _, err := findImage(ctx, b.files.finder, fileRequest{b.id, KindBinary}); err == nil {
 			outdated = !loaded.sameFile(img)
 			img.close()
 		}
 	}
 	for i := 0; i < len(wanted) && !outdated; i++ {
-		if img, _, err := b.files.findImage(ctx, wanted[i]); err == nil {
+		if img, _, err := findImage(ctx, b.files.finder, wanted[i]); err == nil {
 			outdated = true
 			img.close()
 		}

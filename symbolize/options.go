@@ -72,6 +72,12 @@ func WithMissTTL(ttl time.Duration) Option {
 	return func(s *settings.Settings) { s.MissTTL = ttl }
 }
 
+// WithFinder has finder asked for what is not found on this host or below
+// WithRoot: by a reader for binaries and debug files, and by OpenELF for debug files.
+func WithFinder(finder Finder) Option {
+	return func(s *settings.Settings) { s.Finder = finder }
+}
+
 // WithFiles has a reader get binaries from files, which it does not close, in
 // place of searching this host. The options that files was made with apply to them.
 func WithFiles(files *Files) Option {

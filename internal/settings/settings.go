@@ -18,6 +18,8 @@ type Settings struct {
 	Clock any
 	// Follow is the clock for following JIT maps, or nil not to follow.
 	Follow func() uint64
+	// Finder is a symbolize.Finder, or nil.
+	Finder any
 	// Files is a *symbolize.Files, or nil.
 	Files any
 	// Warn and Progress are never nil.

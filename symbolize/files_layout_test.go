@@ -1,0 +1,92 @@
+package symbolize
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/elffile"
+)
+
+func TestDebugFileServesWithoutItsBinary(t *testing.T) {
+	for _, c := range []struct {
+		fixture string
+		offset  uint64
+		flags   Flags
+		reason  Reason
+	}{
+		{"lib.eu-debug", backendtest.Hidden, 0, ""},
+		{"lib.debug", backendtest.Hidden, FlagNameInferred, ""},
+		{"lld.debug", backendtest.HiddenLLD, FlagNameInferred, ""},
+		{"lld.debug", backendtest.Hidden, 0, ReasonUnmapped},
+		{"placed.debug", backendtest.Hidden, 0, ReasonNoFile},
+	} {
+		root := t.TempDir()
+		buildA.Write(t, c.fixture, root, buildA.ID()+"/debuginfo")
+		res, err := testFiles(t, NewDirFinder(root)).Resolver(FileID{BuildID: buildA.ID()}).Lookup(t.Context(), Query{Addr: c.offset + 1})
+		require.NoError(t, err)
+		assert.Equal(t, c.reason, res.Reason, c.fixture)
+		assert.Equal(t, c.flags, res.Flags, c.fixture)
+		if c.reason == "" {
+			assertHidden(t, buildA, res)
+			assert.Equal(t, c.offset, res.Frames[len(res.Frames)-1].Start, c.fixture)
+		}
+	}
+}
+
+func TestFileWithoutBuildIDMustFitItsMapping(t *testing.T) {
+	const base = 0x7f0000001000
+	for _, c := range []struct {
+		fixture      string
+		offset, size uint64
+		fits         bool
+	}{
+		{"lib.full", 0x1000, 0x1000, true},
+		{"lib.full", 0, 0x2000, true}, // as V8 logs it
+		{"lld.stripped", 0, 0x1000, true},
+		{"lib.full", 0x1000, 0x2000, false},
+		{"lib.full", 0, 0x1000, false},
+		{"lib.full", 0x5000, 0x1000, false},
+		{"lld.stripped", 0x1000, 0x1000, false},
+	} {
+		headers, err := elffile.Parse(c.fixture, buildA.File(c.fixture))
+		require.NoError(t, err)
+		layout, err := layoutOf(headers)
+		require.NoError(t, err)
+		assert.Equal(t, c.fits, layout.fits(&Mapping{Start: base, End: base + c.size, Offset: c.offset}), "%+v", c)
+	}
+
+	files := testFiles(t, giving(Source{Data: buildA.File("lib.full")}, nil))
+	p := NewProcess(files)
+	p.Map(1, Mapping{Start: base, End: base + 0x9000, Offset: 0x1000, File: FileID{Path: "/lib.so"}})
+	res, err := p.Lookup(t.Context(), Query{Addr: base})
+	require.NoError(t, err)
+	assert.Equal(t, ReasonWrongBuild, res.Reason)
+	assert.Empty(t, files.Unverified())
+}
+
+func TestFilesSurviveEveryCut(t *testing.T) {
+	for _, fixture := range []string{"lib.full", "lld.debug"} {
+		data := buildA.File(fixture)
+		for n := 0; n < len(data); n += 7 {
+			res := lookupHidden(t, testFiles(t, giving(Source{Data: data[:n]}, nil)), FileID{BuildID: buildA.ID()})
+			require.Empty(t, res.Frames, "%s cut at %d", fixture, n)
+			require.NotEmpty(t, res.Reason)
+		}
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	for _, fixture := range []string{"lld.stripped", "lld.debug", "lib.eu-debug"} {
+		f.Add(buildA.File(fixture), uint64(backendtest.HiddenLLD))
+	}
+	f.Fuzz(func(t *testing.T, data []byte, offset uint64) {
+		files := testFiles(t, giving(Source{Data: data}, nil))
+		var res Result
+		m := &Mapping{End: 0x1000, Offset: offset &^ 0xfff}
+		require.NoError(t, files.ref(FileID{Path: "/a"}).lookup(t.Context(), offset, m, nil, &res))
+		require.Equal(t, len(res.Frames) == 0, res.Reason != "")
+	})
+}
