@@ -15,6 +15,7 @@ import (
 type sourceFlags struct {
 	root, kallsyms     string
 	perfMaps, jitdumps []string
+	servers            []string
 	noLines            bool
 }
 
@@ -24,6 +25,7 @@ func (f *sourceFlags) declare(fs *flag.FlagSet) {
 	fs.BoolVar(&f.noLines, "no-lines", false, "leave DWARF lines and inlined frames unread")
 	fs.Func("perfmap", "a perf map, as `FILE[@TIME]`; repeat it for snapshots, or give a folder that watch wrote", appendTo(&f.perfMaps))
 	fs.Func("jitdump", "a jitdump `FILE`; repeat it for several processes", appendTo(&f.jitdumps))
+	fs.Func("debuginfod", "fetch missing binaries and debug files from the server at `URL`, or with \"env\" from those in DEBUGINFOD_URLS; repeatable", appendTo(&f.servers))
 }
 
 func appendTo(list *[]string) func(string) error {
@@ -45,6 +47,13 @@ func (f *sourceFlags) options(s *shell) ([]symbolize.Option, error) {
 			return nil, fmt.Errorf("--root %s: not a folder", f.root)
 		}
 		opts = append(opts, symbolize.WithRoot(f.root))
+	}
+	if len(f.servers) > 0 {
+		client, err := newDebuginfod(f.servers)
+		if err != nil {
+			return nil, err
+		}
+		opts = append(opts, symbolize.WithFinder(client))
 	}
 	var errs []error
 	path := func(arg string) string {
