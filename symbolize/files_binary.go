@@ -58,7 +58,7 @@ type fileRequest struct {
 func (f *Files) openBinary(ctx context.Context, id FileID) (*binaryFile, error) {
 	b := &binaryFile{files: f, id: id}
 	headers, err := b.fetch(ctx, fileRequest{id, KindBinary})
-	if errors.Is(err, fs.ErrNotExist) && id.BuildID != "" {
+	if id.BuildID != "" && err != nil && (errors.Is(err, fs.ErrNotExist) || reasonFor(err) != ReasonNoFile) {
 		if debug, debugErr := b.fetch(ctx, fileRequest{FileID{BuildID: id.BuildID}, KindDebug}); debugErr == nil {
 			headers, err = debug, nil
 		}
