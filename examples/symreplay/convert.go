@@ -26,6 +26,7 @@ pprof keeps all that it holds, and gains the names that it lacked.
 		f.replayFlags.declare(fs)
 		fs.StringVar(&f.to, "to", "", "the format to write: `pprof|folded`")
 		fs.StringVar(&f.output, "o", "-", "the `FILE` to write, or - for standard output")
+		declareTiers(fs, &f.tiers)
 		return f.run
 	},
 }
@@ -33,6 +34,7 @@ pprof keeps all that it holds, and gains the names that it lacked.
 type convertFlags struct {
 	replayFlags
 	to, output string
+	tiers      symbolize.Tiers
 }
 
 func (f *convertFlags) run(ctx context.Context, s *shell, args []string) error {
@@ -76,7 +78,7 @@ func (f *convertFlags) convert(ctx context.Context, s *shell, arg string, w io.W
 	if err != nil {
 		return err
 	}
-	if format == symbolize.FormatPprof && f.to == "pprof" && f.event == "" && f.pid == 0 {
+	if format == symbolize.FormatPprof && f.to == "pprof" && !f.selects() && f.tiers == symbolize.TiersAsNamed {
 		return pprof.Symbolize(ctx, w, inputName(arg), r, opts...)
 	}
 	if arg != "-" && f.output != "-" && sameFile(arg, f.output) {
@@ -86,7 +88,7 @@ func (f *convertFlags) convert(ctx context.Context, s *shell, arg string, w io.W
 	if err != nil {
 		return err
 	}
-	var profile pprof.Profile
+	profile := pprof.Profile{Tiers: f.tiers}
 	if err := profile.AddAll(ctx, rec); err != nil {
 		return err
 	}

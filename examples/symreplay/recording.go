@@ -50,11 +50,14 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 		return nil, err
 	}
 	s.onExit(rec.Close)
-	if f.event != "" || f.pid != 0 {
+	if f.selects() {
 		rec = &selection{Recording: rec, event: f.event, pid: f.pid}
 	}
 	return rec, nil
 }
+
+// selects reports whether some samples are to be left out.
+func (f *replayFlags) selects() bool { return f.event != "" || f.pid != 0 }
 
 func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.Recording, error) {
 	format, r, err := symbolize.DetectFormat(name, r)

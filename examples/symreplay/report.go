@@ -63,12 +63,16 @@ func (f *reportFlags) declare(fs *flag.FlagSet) {
 		}
 		return nil
 	})
+	declareTiers(fs, &f.tiers)
+}
+
+func declareTiers(fs *flag.FlagSet, tiers *symbolize.Tiers) {
 	fs.Func("tiers", "count a JIT's tiers of one function `merged|apart` (default: as the recording names them)", func(v string) error {
 		switch v {
 		case "merged":
-			f.tiers = symbolize.TiersMerged
+			*tiers = symbolize.TiersMerged
 		case "apart":
-			f.tiers = symbolize.TiersApart
+			*tiers = symbolize.TiersApart
 		default:
 			return errors.New("want merged or apart")
 		}

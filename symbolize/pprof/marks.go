@@ -16,15 +16,19 @@ const anonymous = "<anonymous>"
 
 // markedName is the name that a viewer shows for a frame.
 func markedName(f *symbolize.Frame, flags symbolize.Flags) string {
-	name := f.Function
-	// Viewers merge functions by name alone.
-	if name == anonymous && f.Line > 0 {
-		name += " " + baseName(f.File) + ":" + strconv.Itoa(f.Line)
-	}
+	name := placedName(f)
 	if flags != 0 {
 		name += " [" + flags.String() + "]"
 	}
 	return printable(name)
+}
+
+// placedName adds where an anonymous function is, since viewers merge by name.
+func placedName(f *symbolize.Frame) string {
+	if f.Function == anonymous && f.Line > 0 {
+		return anonymous + " " + baseName(f.File) + ":" + strconv.Itoa(f.Line)
+	}
+	return f.Function
 }
 
 // missName stands in for the name of an address that has none.
@@ -55,16 +59,13 @@ func parseMiss(name string) (reason symbolize.Reason, region string, ok bool) {
 	return symbolize.Reason(m[1] + m[2]), m[3], true
 }
 
-// parseMarks undoes markedName.
+// parseMarks takes the flags off a name.
 func parseMarks(name string) (string, symbolize.Flags) {
 	var flags symbolize.Flags
 	if i := strings.LastIndex(name, " ["); i >= 0 && strings.HasSuffix(name, "]") {
 		if flags = parseFlags(name[i+2 : len(name)-1]); flags != 0 {
 			name = name[:i]
 		}
-	}
-	if strings.HasPrefix(name, anonymous+" ") {
-		name = anonymous
 	}
 	return name, flags
 }

@@ -16,6 +16,10 @@ import (
 // stacks are merged, so its memory grows with the number of different ones. The
 // zero value is empty and ready. A Profile is for one goroutine at a time.
 type Profile struct {
+	// Tiers says whether the tiers of a JIT's function are one function or
+	// several, as it does for a Tally. Set it before the first Add.
+	Tiers symbolize.Tiers
+
 	summary     symbolize.Summary
 	first, last symbolize.Time
 
@@ -45,6 +49,7 @@ type locationKey struct {
 	addr        uint64
 	mapping     int
 	name, file  string // of the innermost frame; for a miss, its reason and region
+	tier        string
 	line, depth int
 	flags       symbolize.Flags
 }
@@ -120,17 +125,19 @@ func (p *Profile) location(l *symbolize.Location) int {
 		key.addr-- // pprof's addresses lie inside the call
 	}
 	if len(l.Frames) > 0 {
-		key.name, key.file, key.line = l.Frames[0].Function, l.Frames[0].File, l.Frames[0].Line
+		f := &l.Frames[0]
+		key.name, key.file, key.line, key.tier = f.Function, f.File, f.Line, f.Tier
 	} else {
 		key.name, key.file = string(l.Reason), l.Region
 	}
 	if i, ok := p.locations.index[key]; ok {
 		return i
 	}
-	loc := &profile.Location{ID: uint64(len(p.locations.list) + 1), Address: key.addr, Line: p.functions.lines(&l.Result)}
+	res := withTiers(l.Result, p.Tiers)
+	loc := &profile.Location{ID: uint64(len(p.locations.list) + 1), Address: key.addr, Line: p.functions.lines(&res)}
 	if key.mapping >= 0 {
 		loc.Mapping = p.mappings.list[key.mapping]
-		noteNames(loc.Mapping, &l.Result)
+		noteNames(loc.Mapping, &res)
 	}
 	return p.locations.add(key, loc)
 }

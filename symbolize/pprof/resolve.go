@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/segments"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -17,23 +19,61 @@ import (
 type resolver struct {
 	files  *symbolize.Files
 	kernel symbolize.Resolver // or nil
+	root   string
 	jits   []symbolize.Resolver
 	// Each mapping is a process of its own: those of a merged profile overlap.
 	processes map[*profile.Mapping]*symbolize.Process
-	closers   []func() error
+	// found holds the mappings that span all addresses and whose file was found.
+	found   map[*profile.Mapping]bool
+	closers []func() error
 }
 
 func newResolver(opts []symbolize.Option) (*resolver, error) {
+	set := settings.Apply(opts)
 	files, done := symbolize.FilesFor(opts...)
-	r := &resolver{files: files, processes: make(map[*profile.Mapping]*symbolize.Process), closers: []func() error{done}}
-	if path := settings.Apply(opts).Kallsyms; path != "" {
-		kernel, err := symbolize.OpenKallsyms(path, opts...)
+	r := &resolver{files: files, root: set.Root, closers: []func() error{done}}
+	r.processes, r.found = make(map[*profile.Mapping]*symbolize.Process), make(map[*profile.Mapping]bool)
+	if set.Kallsyms != "" {
+		kernel, err := symbolize.OpenKallsyms(set.Kallsyms, opts...)
 		if err != nil {
 			return nil, errors.Join(err, r.close())
 		}
 		r.kernel, r.closers = kernel, append(r.closers, kernel.Close)
 	}
+	if err := r.openJITs(opts, len(set.Jitdumps)); err != nil {
+		return nil, errors.Join(err, r.close())
+	}
 	return r, nil
+}
+
+func (r *resolver) openJITs(opts []symbolize.Option, jitdumps int) error {
+	jits, err := symbolize.OpenJITs(opts...)
+	pid := 0
+	for i, jit := range jits {
+		r.closers = append(r.closers, jit.Close)
+		if other := jit.PID(); other != 0 && pid != 0 && other != pid {
+			err = fmt.Errorf("a profile's locations belong to no one process, so it cannot take JIT maps of both %d and %d", pid, other)
+		}
+		pid = cmp.Or(pid, jit.PID())
+		if i < jitdumps {
+			r.jits = append(r.jits, untimed(jit))
+		} else {
+			r.jits = append(r.jits, jit)
+		}
+	}
+	return err
+}
+
+// untimed flags a jitdump's names, which are the latest at each address: a
+// profile has no times to choose by.
+func untimed(jit symbolize.Resolver) symbolize.Resolver {
+	return symbolize.ResolverFunc(func(ctx context.Context, q symbolize.Query) (symbolize.Result, error) {
+		res, err := jit.Lookup(ctx, q)
+		if len(res.Frames) > 0 {
+			res.Flags |= symbolize.FlagClockMismatch
+		}
+		return res, err
+	})
 }
 
 func (r *resolver) close() error {
@@ -57,22 +97,43 @@ func (r *resolver) lookup(ctx context.Context, l *profile.Location, buf []symbol
 		}
 		return r.kernel.Lookup(ctx, q)
 	}
-	if m != nil && m.Limit <= m.Start && len(r.jits) == 0 {
-		err := fmt.Errorf("mapping %d has no range of addresses", m.ID)
-		return symbolize.Result{Reason: symbolize.ReasonUnmapped, Err: err, Module: m.File}, ctx.Err()
-	}
 	p := r.processes[m]
 	if p == nil {
-		p = symbolize.NewProcess(r.files)
-		for _, jit := range r.jits {
-			p.AddJIT(jit)
-		}
-		if m != nil {
-			p.Map(0, mappingOf(m))
+		p = r.newProcess(ctx, m)
+		if err := ctx.Err(); err != nil {
+			return symbolize.Result{}, err
 		}
 		r.processes[m] = p
 	}
-	return p.Lookup(ctx, q)
+	res, err := p.Lookup(ctx, q)
+	if m != nil && res.Module == "" && len(res.Frames) == 0 {
+		res.Module = m.File
+		if res.Reason == symbolize.ReasonUnmapped && spansAll(m) && m.File != "" && !r.found[m] {
+			res.Reason = symbolize.ReasonNoFile
+		}
+	}
+	return res, err
+}
+
+func (r *resolver) newProcess(ctx context.Context, m *profile.Mapping) *symbolize.Process {
+	p := symbolize.NewProcess(r.files)
+	for _, jit := range r.jits {
+		p.AddJIT(jit)
+	}
+	if m == nil {
+		return p
+	}
+	mapping := mappingOf(m)
+	if !spansAll(m) || mapping.File == (symbolize.FileID{}) {
+		p.Map(0, mapping)
+		return p
+	}
+	mapping.File.BuildID = strings.ToLower(mapping.File.BuildID)
+	for _, s := range segments.Code(ctx, r.root, mapping.File) {
+		p.Map(0, symbolize.Mapping{Start: s.Addr, End: s.Addr + s.FileSize, Offset: s.Offset, File: mapping.File})
+		r.found[m] = true
+	}
+	return p
 }
 
 func mappingOf(m *profile.Mapping) symbolize.Mapping {
@@ -116,5 +177,8 @@ func hasReason(l *profile.Location) bool {
 	return len(l.Line) > 0 && l.Line[0].Function.Name != ""
 }
 
-// spansAll reports whether a mapping only stands for a module.
-func spansAll(m *profile.Mapping) bool { return m.Start == 0 && m.Limit == math.MaxUint64 }
+// spansAll reports whether a mapping only stands for a module. To pprof, the
+// addresses in a binary are then its ELF virtual addresses.
+func spansAll(m *profile.Mapping) bool {
+	return m.Start == 0 && m.Offset == 0 && (m.Limit == 0 || m.Limit == math.MaxUint64)
+}

@@ -2,7 +2,6 @@ package v8log
 
 import (
 	"context"
-	"debug/elf"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -10,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/segments"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -20,7 +19,7 @@ const maxLibraries = 1 << 14
 // libraries holds the binaries that were mapped when logging began.
 type libraries struct {
 	process *symbolize.Process
-	finder  symbolize.Finder
+	root    string
 	// trust says that the caller's own Files decide which file is right.
 	trust bool
 	// byMapping says that a line's start may be that of the mapping, as it is in
@@ -78,7 +77,7 @@ func (ls *libraries) lookup(ctx context.Context, lib *library, addr uint64, buf 
 // A file that cannot be read is mapped too, for the lookup to explain.
 func (ls *libraries) place(ctx context.Context, lib *library) {
 	m := symbolize.Mapping{Start: lib.start, End: lib.end, File: symbolize.FileID{Path: lib.path}}
-	code := ls.codeSegments(ctx, m.File)
+	code := segments.Code(ctx, ls.root, m.File)
 	offset, fits := ls.offsetOf(code, lib.end-lib.start)
 	switch {
 	case !fits && len(code) > 0 && !ls.trust:
@@ -107,29 +106,4 @@ func (ls *libraries) offsetOf(code []elffile.Segment, size uint64) (offset uint6
 		}
 	}
 	return 0, false
-}
-
-// codeSegments returns a binary's executable segments, or none if it cannot be read.
-func (ls *libraries) codeSegments(ctx context.Context, id symbolize.FileID) []elffile.Segment {
-	source, err := ls.finder.Find(ctx, id, symbolize.KindBinary)
-	if err != nil {
-		return nil
-	}
-	if source.File != nil {
-		defer func() { _ = source.File.Close() }()
-		mapped, err := mapfile.Map(source.File)
-		if err != nil {
-			return nil
-		}
-		defer func() { _ = mapped.Close() }()
-		source.Data = mapped.Data
-	}
-	defer mapfile.Recover(mapfile.Guard(), &err)
-	f, err := elffile.Parse(id.Path, source.Data)
-	if err != nil {
-		return nil
-	}
-	return slices.DeleteFunc(f.Segments, func(s elffile.Segment) bool {
-		return s.Type != elf.PT_LOAD || s.Flags&elf.PF_X == 0 || s.FileSize == 0
-	})
 }
