@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/armtrace")
+	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/steptrace")
 	armMisses = flag.Int("arm-misses", 0, "list this many misses for each of -arm-sets")
 )
 

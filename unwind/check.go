@@ -55,16 +55,17 @@ func (w *Walker) readCallSite(t *Table, ra uint64) callSite {
 	if !ok {
 		return callSite{seen: true}
 	}
-	if !call.Direct || t.file == nil {
+	if !call.Direct || t.file == nil || t.isGo {
 		return site
 	}
-	// Only an FDE's bounds are sure, and only compiled code is sure to return
-	// to where it was called from.
-	if w.machine.Locate(t.cfi, call.Target) && w.machine.FDE.Start == call.Target && !t.isGo {
-		callee := flow.Function{ISA: w.isa(), Text: (*tableText)(t), Start: call.Target, End: w.machine.FDE.End}
-		if w.guesser.reader.Closed(&callee) {
-			site.start, site.end = callee.Start, callee.End
-		}
+	callee := flow.Function{ISA: w.isa(), Text: (*tableText)(t)}
+	if w.machine.Locate(t.cfi, call.Target) {
+		callee.Start, callee.End = w.machine.FDE.Start, w.machine.FDE.End
+	} else if start, end, ok := t.functionAt(call.Target); ok {
+		callee.Start, callee.End = start, end
+	}
+	if callee.Start == call.Target && w.guesser.reader.Closed(&callee) {
+		site.start, site.end = callee.Start, callee.End
 	}
 	return site
 }

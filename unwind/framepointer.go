@@ -66,6 +66,9 @@ func (w *Walker) stepUnseen() (Method, Stop) {
 	method, stop := w.stepByFP()
 	if stop != 0 && w.code.JIT {
 		// Perhaps a leaf without a frame. Only a call that we can see will do.
+		if w.regs.Arch == ARM64 {
+			entry.sp = flow.Value{} // The link register may have been saved already.
+		}
 		if ra, cut := w.evaluate(entry.ra); cut == 0 && w.inspect(w.stripSignature(ra)).seen && w.try(&entry) == 0 {
 			return entry.method, 0
 		}

@@ -90,7 +90,7 @@ func (w *Walker) readCode(t *Table) (g guesses) {
 		g.add(forward, w.methodOf(forward))
 		return g
 	}
-	if g.outermost = !hasForward && t.inEntryPoint(addr); g.outermost {
+	if g.outermost = !hasForward && w.inEntryPoint(t, pc); g.outermost {
 		return g
 	}
 	// A JIT's callee may build its caller's frame, as in V8's baseline code.
@@ -108,11 +108,15 @@ func (w *Walker) readCode(t *Table) (g guesses) {
 	return g
 }
 
-// inEntryPoint reports whether addr is among a program's first instructions.
-// The dynamic loader and musl have no CFI to say that the stack ends there.
-func (t *Table) inEntryPoint(addr uint64) bool {
-	const entrySize = 96
-	return t.file != nil && t.file.Entry != 0 && !t.isGo && addr-t.file.Entry < entrySize
+// inEntryPoint reports whether pc is among a program's first instructions. The
+// dynamic loader and musl have no CFI to say that the stack ends there.
+func (w *Walker) inEntryPoint(t *Table, pc uint64) bool {
+	const entrySize = 128
+	if t.file == nil || t.file.Entry == 0 || t.isGo || pc-t.file.Entry > entrySize {
+		return false
+	}
+	fn := flow.Function{ISA: w.isa(), Text: (*tableText)(t), Start: t.file.Entry, End: t.file.Entry + entrySize}
+	return w.guesser.reader.Reaches(&fn, pc, !w.interrupted)
 }
 
 func (w *Walker) methodOf(f flow.Frame) Method {

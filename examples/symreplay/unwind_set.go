@@ -97,7 +97,12 @@ func (set *mappingSet) open(ctx context.Context, s *shell, sources *sourceFlags)
 			return nil, fmt.Errorf("%s, module %d: %w", set.path, i+1, err)
 		}
 	}
-	return p, nil
+	jits, err := symbolize.OpenJITs(opts...)
+	for _, jit := range jits {
+		s.onExit(jit.Close)
+		p.AddJIT(jit)
+	}
+	return p, err
 }
 
 func (set *mappingSet) check(ctx context.Context, p *symbolize.Process, m symbolize.Mapping) error {

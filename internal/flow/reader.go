@@ -41,7 +41,10 @@ type Reader struct {
 	pending      [maxPending]state
 	front, count int
 	steps        int
-	seen         [seenSlots]uint32
+	// Switch tables are not read. Code that only they lead to has the frame that
+	// was there at the jump; of several, the fullest, as others are tail calls.
+	atSwitch Frame
+	seen     [seenSlots]uint32
 }
 
 // Forward follows the code from pc to a return. afterCall says that pc is a
@@ -72,16 +75,19 @@ func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
 
 // FromStart follows the code from the function's start to pc.
 func (r *Reader) FromStart(f *Function, pc uint64, afterCall bool) (Frame, bool) {
-	if f.End == 0 {
-		return Frame{}, false
+	if r.Reaches(f, pc, afterCall) {
+		return r.state.entered()
 	}
+	kind := r.atSwitch.Return.Kind
+	return r.atSwitch, kind == Memory || kind == Register && !afterCall
+}
+
+// Reaches reports whether a path leads from the function's start to pc.
+func (r *Reader) Reaches(f *Function, pc uint64, afterCall bool) bool {
 	r.begin(f, f.Start)
-	// Switch tables are not read. Code that only they lead to has the frame that
-	// was there at the jump; of several, the fullest, as others are tail calls.
-	var atSwitch Frame
-	for s := &r.state; r.steps < maxSteps; {
+	for s := &r.state; r.steps < maxSteps && f.End != 0; {
 		if s.pc == pc && !afterCall {
-			return s.entered()
+			return true
 		}
 		var st step
 		if f.holds(s.pc) {
@@ -90,19 +96,19 @@ func (r *Reader) FromStart(f *Function, pc uint64, afterCall bool) (Frame, bool)
 		if afterCall && st.control == call && s.pc+uint64(st.size) == pc {
 			s.call()
 			s.calls-- // This one is known to be running.
-			return s.entered()
+			return true
 		}
 		if st.control == computed || st.control == stubJump {
-			if frame, ok := s.entered(); ok && frame.fuller(atSwitch) {
+			if frame, ok := s.entered(); ok && frame.fuller(r.atSwitch) {
 				frame.Sure = false
-				atSwitch = frame
+				r.atSwitch = frame
 			}
 		}
 		if !r.advance(f, st) && !r.resume() {
 			break
 		}
 	}
-	return atSwitch, atSwitch.Return.Kind == Memory || atSwitch.Return.Kind == Register && !afterCall
+	return false
 }
 
 // Closed reports whether a call to the function cannot end up in another one
@@ -129,7 +135,7 @@ func (r *Reader) Closed(f *Function) bool {
 
 func (r *Reader) begin(f *Function, pc uint64) {
 	r.state.reset(f.ISA, pc)
-	r.count, r.steps = 0, 0
+	r.count, r.steps, r.atSwitch = 0, 0, Frame{}
 	clear(r.seen[:])
 }
 

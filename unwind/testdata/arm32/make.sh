@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/armtrace" ../../../internal/armtrace
+go build -o "$work/steptrace" ../../../internal/steptrace
 
 gcc="arm-linux-gnueabihf-gcc -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra"
 clang="clang-22 --target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld"
@@ -17,7 +17,7 @@ make_set() {
 		-Wl,--build-id=none,-z,max-page-size=4096 -o "$work/prog" shapes.c runtime.c start.S jit.S
 	arm-linux-gnueabihf-objcopy -R .comment -R .debug_info -R .debug_abbrev -R '.debug_l*' -R .debug_aranges \
 		-R .debug_rnglists -R '.debug_str*' -R .debug_addr --strip-symbol='*.o' -w "$work/prog"
-	(sets=$PWD && cd "$work" && ./armtrace -interrupt sig_ "$sets/$name" ./prog)
+	(sets=$PWD && cd "$work" && ./steptrace -interrupt sig_ "$sets/$name" ./prog)
 }
 
 make_set gcc-thumb $gcc -O2 -mthumb -funwind-tables

@@ -18,16 +18,6 @@ type stub struct {
 	err  error
 }
 
-type registers struct {
-	r    [16]uint32
-	cpsr uint32
-}
-
-func (r *registers) sp() uint32  { return r.r[13] }
-func (r *registers) lr() uint32  { return r.r[14] &^ 1 }
-func (r *registers) pc() uint32  { return r.r[15] }
-func (r *registers) thumb() bool { return r.cpsr&0x20 != 0 }
-
 func dial(socket string) (*stub, error) {
 	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
 		conn, err := net.Dial("unix", socket)
@@ -66,13 +56,13 @@ func (s *stub) resume(packet string) {
 	}
 }
 
-func (s *stub) runTo(addr uint32) {
+func (s *stub) runTo(addr uint64, packet string) {
 	s.ask(fmt.Sprintf("Z0,%x,2", addr))
-	s.resume("c")
+	s.resume(packet)
 	s.ask(fmt.Sprintf("z0,%x,2", addr))
 }
 
-func (s *stub) loadBias() (bias uint32) {
+func (s *stub) loadBias() (bias uint64) {
 	if _, err := fmt.Sscanf(s.ask("qOffsets"), "Text=%x", &bias); s.err == nil {
 		s.err = err
 	}
@@ -90,16 +80,25 @@ func (s *stub) bytes(packet string, least int) []byte {
 	return make([]byte, least)
 }
 
-func (s *stub) registers() (r registers) {
-	b := s.bytes("g", 68)
-	for i := range r.r {
-		r.r[i] = binary.LittleEndian.Uint32(b[4*i:])
+func (s *stub) registers(t *target) registers {
+	b := s.bytes("g", len(t.order)*int(t.word))
+	r := registers{target: t}
+	for _, i := range t.order {
+		r.r = append(r.r, littleEndian(b[i*int(t.word):][:t.word]))
 	}
-	r.cpsr = binary.LittleEndian.Uint32(b[len(b)-4:])
+	if t.isARM() {
+		r.cpsr = littleEndian(b[len(b)-4:])
+	}
 	return r
 }
 
-func (s *stub) memory(start, end uint32) []byte {
+func littleEndian(b []byte) uint64 {
+	var word [8]byte
+	copy(word[:], b)
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+func (s *stub) memory(start, end uint64) []byte {
 	const packetBytes = 2000
 	data := []byte{}
 	for ; start < end && s.err == nil; start += packetBytes {

@@ -20,7 +20,8 @@ const pageSize = 4096
 // module is an ELF file in the traced process.
 type module struct {
 	path    string
-	bias    uint32
+	target  *target
+	bias    uint64
 	file    *elffile.File
 	symbols []elf.Symbol
 	exidx   *exidx.Table
@@ -38,10 +39,10 @@ func readModule(path string) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Machine != elf.EM_ARM || file.Segment(elf.PT_LOAD) == nil {
-		return nil, fmt.Errorf("%s: not a 32-bit ARM program", path)
+	if targets[file.Machine] == nil || file.Segment(elf.PT_LOAD) == nil {
+		return nil, fmt.Errorf("%s: not a program for ARM, arm64 or x86-64", path)
 	}
-	m := &module{path: path, file: file, exidx: exidx.New(file), cfi: cfi.FromELF(file, nil)}
+	m := &module{path: path, target: targets[file.Machine], file: file, exidx: exidx.New(file), cfi: cfi.FromELF(file, nil)}
 	if f, err := elf.NewFile(bytes.NewReader(data)); err == nil {
 		static, _ := f.Symbols()
 		dynamic, _ := f.DynamicSymbols()
@@ -52,14 +53,25 @@ func readModule(path string) (*module, error) {
 	return m, nil
 }
 
-func (m *module) address(name string) uint32 {
+func (m *module) address(name string) uint64 {
 	for _, s := range m.symbols {
 		if s.Name == name {
-			return uint32(s.Value&^1) + m.bias
+			return m.start(s) + m.bias
 		}
 	}
 	return 0
 }
+
+// start returns a function's address without any Thumb bit.
+func (m *module) start(s elf.Symbol) uint64 {
+	if m.target.isARM() {
+		return s.Value &^ 1
+	}
+	return s.Value
+}
+
+// hostAddresses is where an x86-64 qemu's own files begin.
+const hostAddresses = 0x5500_0000_0000
 
 // loadedModules finds the program's libraries among qemu's own mappings, which
 // lie at one fixed distance from where the program sees them.
@@ -69,7 +81,7 @@ func loadedModules(pid int, program *module) (modules, error) {
 		return nil, err
 	}
 	var found modules
-	var distance uint32
+	var distance uint64
 	for line := range strings.Lines(string(maps)) {
 		f := strings.Fields(line)
 		if len(f) < 6 || slices.ContainsFunc(found, func(m *module) bool { return m.path == f[5] }) {
@@ -77,10 +89,11 @@ func loadedModules(pid int, program *module) (modules, error) {
 		}
 		var start uint64
 		m, err := readModule(f[5])
-		if _, scanErr := fmt.Sscanf(f[0], "%x-", &start); err != nil || scanErr != nil {
+		if _, scanErr := fmt.Sscanf(f[0], "%x-", &start); err != nil || scanErr != nil || m.target != program.target ||
+			m.target.pushesReturn() && start >= hostAddresses {
 			continue // qemu itself and its libraries
 		}
-		m.bias = uint32(start - m.file.Segment(elf.PT_LOAD).Addr&^(pageSize-1))
+		m.bias = start - m.file.Segment(elf.PT_LOAD).Addr&^(pageSize-1)
 		if bytes.Equal(m.file.Bytes, program.file.Bytes) {
 			distance = m.bias - program.bias
 		}
@@ -105,27 +118,34 @@ func (ms modules) save(folder string) error {
 		}
 		for _, s := range m.file.Segments {
 			if s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 {
-				start := uint32(s.Addr) + m.bias
+				start := s.Addr + m.bias
 				list = append(list, map[string]string{
 					"file":   name,
 					"start":  hexWord(start &^ (pageSize - 1)),
-					"end":    hexWord((start + uint32(s.FileSize) + pageSize - 1) &^ (pageSize - 1)),
-					"offset": hexWord(uint32(s.Offset) &^ (pageSize - 1)),
+					"end":    hexWord((start + s.FileSize + pageSize - 1) &^ (pageSize - 1)),
+					"offset": hexWord(s.Offset &^ (pageSize - 1)),
 				})
 			}
 		}
 	}
-	text, err := json.Marshal(map[string]any{"arch": "arm", "modules": list})
+	text, err := json.Marshal(map[string]any{"arch": ms[0].target.name, "modules": list})
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(folder, "set.json"), append(text, '\n'), 0o666)
 }
 
-func (ms modules) function(addr uint32) string {
+func (ms modules) address(name string) (addr uint64) {
+	for _, m := range ms {
+		addr = max(addr, m.address(name))
+	}
+	return addr
+}
+
+func (ms modules) function(addr uint64) string {
 	for _, m := range ms {
 		for _, s := range m.symbols {
-			if uint64(addr-m.bias)-s.Value&^1 < s.Size {
+			if addr-m.bias-m.start(s) < s.Size {
 				return s.Name
 			}
 		}
@@ -134,12 +154,12 @@ func (ms modules) function(addr uint32) string {
 }
 
 // covered reports whether an unwind table describes addr.
-func (ms modules) covered(addr uint32) bool {
+func (ms modules) covered(addr uint64) bool {
 	return slices.ContainsFunc(ms, func(m *module) bool {
-		_, _, hasFDE := m.cfi.Bounds(uint64(addr - m.bias))
-		_, err := m.exidx.Rule(addr - m.bias)
+		_, _, hasFDE := m.cfi.Bounds(addr - m.bias)
+		_, err := m.exidx.Rule(uint32(addr - m.bias))
 		return hasFDE || err == nil
 	})
 }
 
-func hexWord(v uint32) string { return fmt.Sprintf("%#x", v) }
+func hexWord(v uint64) string { return fmt.Sprintf("%#x", v) }

@@ -1,9 +1,9 @@
-// Armtrace records the true call stack at each instruction of a 32-bit ARM
-// program, for testing an unwinder. It single-steps main under qemu-arm and keeps
-// a shadow stack, in which no unwind table has a part. Each instruction is
+// Steptrace records the true call stack at each instruction of a program for ARM,
+// arm64 or x86-64, for testing an unwinder. It single-steps main under qemu-user
+// and keeps a shadow stack, in which no unwind table has a part. Each instruction is
 // sampled the first time it runs. The program must have symbols and one thread.
 //
-//	go run ./internal/armtrace [flags] FOLDER PROGRAM [ARG...]
+//	go run ./internal/steptrace [flags] FOLDER PROGRAM [ARG...]
 //
 // FOLDER gets the program and its libraries, and the set.json and
 // samples.jsonl.gz that "symreplay unwind" takes. Set QEMU_LD_PREFIX for a
@@ -20,17 +20,19 @@ import (
 	"path/filepath"
 )
 
+var start = flag.String("start", "main", "the `function` to trace")
+
 func main() {
 	steps := flag.Int("steps", 1_000_000, "stop after this many instructions")
-	interrupt := flag.String("interrupt", "", "send SIGUSR1 and SIGUSR2 in turn at each instruction of the functions with this `prefix`")
+	interrupt := flag.String("interrupt", "", "send SIGUSR1 and SIGUSR2 in turn, for a function named handler, at each instruction of the functions with this `prefix`")
 	flag.Parse()
 	if flag.NArg() < 2 {
-		fmt.Fprintln(os.Stderr, "usage: armtrace [flags] FOLDER PROGRAM [ARG...]")
+		fmt.Fprintln(os.Stderr, "usage: steptrace [flags] FOLDER PROGRAM [ARG...]")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
 	if err := record(flag.Arg(0), flag.Args()[1:], *steps, *interrupt); err != nil {
-		fmt.Fprintln(os.Stderr, "armtrace:", err)
+		fmt.Fprintln(os.Stderr, "steptrace:", err)
 		os.Exit(1)
 	}
 }
@@ -40,13 +42,13 @@ func record(folder string, command []string, steps int, interrupt string) error 
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "armtrace")
+	scratch, err := os.MkdirTemp("", "steptrace")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	socket := filepath.Join(scratch, "gdb")
-	qemu := exec.Command("qemu-arm", append([]string{"-g", socket}, command...)...)
+	qemu := exec.Command(program.target.qemu, append([]string{"-g", socket}, command...)...)
 	// The environment lies on the stack, so an empty one makes runs repeatable.
 	qemu.Env = []string{"QEMU_LD_PREFIX=" + os.Getenv("QEMU_LD_PREFIX"), "QEMU_UNSET_ENV=QEMU_LD_PREFIX"}
 	qemu.Stderr = os.Stderr
@@ -59,7 +61,7 @@ func record(folder string, command []string, steps int, interrupt string) error 
 		return err
 	}
 	program.bias = stub.loadBias()
-	stub.runTo(program.address("main"))
+	stub.runTo(program.address(*start), "c")
 	if stub.err != nil {
 		return fmt.Errorf("running to main: %w", stub.err)
 	}

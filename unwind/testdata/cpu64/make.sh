@@ -1,0 +1,36 @@
+#!/bin/sh
+# Rebuilds the sets of snapshots and the libraries in this folder. Needs Debian's
+# qemu-user, gcc, gcc-aarch64-linux-gnu, clang-22 and lld-22, on x86-64.
+set -eu
+cd "$(dirname "$0")"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+go build -o "$work/steptrace" ../../../internal/steptrace
+
+plain="-fno-ipa-icf -fno-ipa-cp -fno-ipa-sra"
+clang64="clang-22 --target=aarch64-linux-gnu -fuse-ld=lld"
+small="-nostdlib -Wl,--build-id=none,-z,max-page-size=4096,-z,noseparate-code"
+
+make_set() {
+	name=$1
+	shift
+	"$@" -ffreestanding -static -fno-pic -fno-stack-protector -ffile-prefix-map="$PWD"=. $small \
+		-o "$work/prog" ../arm32/shapes.c runtime.c "${name%%-*}.S"
+	llvm-objcopy-22 -R .comment -R .debug_info -R .debug_abbrev -R '.debug_l*' -R .debug_aranges \
+		-R .debug_rnglists -R '.debug_str*' -R .debug_addr --strip-symbol='*.o' -w "$work/prog"
+	(sets=$PWD && cd "$work" && ./steptrace -interrupt sig_ "$sets/$name" ./prog)
+}
+
+make_set amd64-gcc gcc $plain -O2 -fasynchronous-unwind-tables -Wl,--eh-frame-hdr
+make_set amd64-gcc-O0 gcc $plain -O0 -fasynchronous-unwind-tables
+make_set amd64-clang-debugframe clang-22 -fuse-ld=lld -Os -g -gdwarf64 -fno-asynchronous-unwind-tables -fno-unwind-tables
+make_set amd64-gcc-bare gcc $plain -O2 -fno-asynchronous-unwind-tables
+make_set arm64-gcc-Os aarch64-linux-gnu-gcc $plain -Os -fasynchronous-unwind-tables
+make_set arm64-clang-pac $clang64 -O2 -fasynchronous-unwind-tables -mbranch-protection=pac-ret+b-key
+make_set arm64-gcc-bare aarch64-linux-gnu-gcc $plain -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables
+
+library="-O2 -shared -fPIC -s -z lazy $small stubs.c"
+gcc $library -o stubs-amd64-ld.so
+clang-22 -fuse-ld=lld $library -o stubs-amd64-lld.so
+clang-22 -fuse-ld=lld -fcf-protection $library -o stubs-amd64-ibt.so
+$clang64 $library -o stubs-arm64.so
