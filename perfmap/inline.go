@@ -43,6 +43,8 @@ func parseAgent(name string) (n Name, ok bool) {
 	if i := strings.LastIndexByte(name, '('); i > 0 && strings.HasSuffix(name, ")") {
 		if file, line, ok := cutNumber(name[i+1 : len(name)-1]); ok {
 			name, n.File, n.Line = strings.TrimSuffix(name[:i], " "), file, line
+		} else if file, ok := strings.CutSuffix(file, ":-1"); ok { // no line is known
+			name, n.File = strings.TrimSuffix(name[:i], " "), file
 		}
 	}
 	n.Function = name

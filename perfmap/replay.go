@@ -103,7 +103,10 @@ func (d *Dump) move(e *event, t Time) error {
 	if e.size == 0 {
 		return nil
 	}
-	traced := last.code != nil && last.code.size == e.size
+	traced, from := last.code != nil && last.code.size == e.size, e.from
+	if traced && last.addr == from {
+		from = e.to // a compaction told first of what took its place, which stays
+	}
 	if !traced {
 		last = place{code: &Code{size: e.size, index: e.index}, unknown: true}
 	} else if code, ok := d.codes.Lookup(last.addr, max(t, 1)); ok && code.Value == last.code {
@@ -112,7 +115,7 @@ func (d *Dump) move(e *event, t Time) error {
 	if last.addr, last.time = e.to, t; traced || !seen {
 		d.replay.byIndex[e.index] = last
 	}
-	if err := d.codes.MoveUnknown(t, e.from, e.to, e.size, last.code); err != nil || last.unknown {
+	if err := d.codes.MoveUnknown(t, from, e.to, e.size, last.code); err != nil || last.unknown {
 		return err
 	}
 	_ = d.codes.Identify(t, e.to, 0, last.code) // it fails only if later code is there already
