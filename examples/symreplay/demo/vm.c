@@ -113,7 +113,10 @@ __attribute__((noipa)) static void serve(u8 *stub) {
 	call(stub, 1500000);
 }
 
-__attribute__((force_align_arg_pointer)) void _start(void) {
+__asm__(".text\n.globl _start\n.type _start, @function\n_start:\n.cfi_startproc\n.cfi_undefined %rip\n"
+	"xor %ebp, %ebp\ncall main\nhlt\n.cfi_endproc\n.size _start, .-_start\n");
+
+int main(void) {
 	open_dump();
 	top = heap = (u8 *)sys(MMAP, 0, 4096, 7, 0x22, -1);
 	u8 *stub = emit(heap + 2048); // never announced, so no tool can name it
