@@ -38,6 +38,7 @@ type Reader struct {
 
 	sample symbolize.Sample
 	stack  stack
+	named  named
 }
 
 var _ symbolize.Recording = (*Reader)(nil)
@@ -120,8 +121,8 @@ func (r *Reader) openRecords() (_ io.ReaderAt, err error) {
 }
 
 // Next returns the next sample in time order, or io.EOF after the last. The
-// Sample and its slices are reused by the next call. Once the files that it
-// needs are loaded, it allocates nothing.
+// Sample and its slices are reused by the next call, and must not be changed.
+// Once the files that it needs are loaded, it allocates nothing.
 func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if r.closed {
 		return nil, fs.ErrClosed
@@ -140,6 +141,7 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 		if rec.Type == perffile.TypeSample {
 			return r.replay(ctx, rec)
 		}
+		r.named.epoch++
 		if err := r.apply(rec); err != nil {
 			return nil, err
 		}

@@ -2,22 +2,17 @@ package perfdata
 
 import (
 	"context"
-	"errors"
 
 	"github.com/symreplay/symreplay/internal/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-var errGuest = errors.New("the code of a guest or a hypervisor is not named")
-
 // stack is the room in which a sample's stack is put together.
 type stack struct {
 	links   []link
 	regs    unwind.Regs
 	unwound []unwind.Frame
-	// frames[i] is the room for the names of the i'th address.
-	frames [][]symbolize.Frame
 }
 
 // link is an address that is not yet named.
@@ -28,13 +23,17 @@ type link struct {
 
 func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize.Sample, err error) {
 	t, th := symbolize.Time(rec.Time), r.tasks.thread(rec.PID, rec.TID)
+	// A sample that comes out of order may see other mappings than the last one did.
+	if !th.process.jit.looked || r.records.Late > 0 {
+		r.named.epoch++
+	}
 	if err := r.jits.ensure(th.process); err != nil {
 		return nil, err
 	}
 	r.sample = symbolize.Sample{
 		PID: int(rec.PID), TID: int(rec.TID), Thread: th.name, Time: t,
 		Event: rec.Sample.Event.Name, Count: 1, Period: max(int64(rec.Sample.Period), 0),
-		State: "kernel", Stack: r.sample.Stack[:0],
+		State: "kernel",
 	}
 	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
 		r.sample.State = "user"
@@ -43,7 +42,7 @@ func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize
 		return nil, err
 	}
 	r.stack.leadWithSampled(rec)
-	if err := r.name(ctx, th.process.space); err != nil {
+	if err := r.name(ctx, th.process); err != nil {
 		return nil, err
 	}
 	return &r.sample, nil
@@ -104,35 +103,4 @@ func (st *stack) leadWithSampled(rec *perffile.Record) {
 		copy(st.links[1:], st.links)
 	}
 	st.links[0] = link{Link: perffile.Link{Addr: rec.Sample.IP, Mode: rec.Mode}}
-}
-
-func (r *Reader) name(ctx context.Context, space *symbolize.Process) (err error) {
-	st := &r.stack
-	for len(st.frames) < len(st.links) {
-		st.frames = append(st.frames, nil)
-	}
-	thumbBit := uint64(0)
-	if isARM32(r.records.Arch) {
-		thumbBit = 1 // the kernel leaves it in the return addresses that it records
-	}
-	for i, l := range st.links {
-		r.sample.Stack = append(r.sample.Stack, symbolize.Location{Addr: l.Addr, Return: l.Return, Method: l.method})
-		res := &r.sample.Stack[i].Result
-		q := symbolize.Query{Addr: l.Addr &^ thumbBit, Time: r.sample.Time, Return: l.Return, Buf: st.frames[i]}
-		switch l.Mode {
-		case perffile.ModeKernel:
-			*res, err = r.kernel.Lookup(ctx, q)
-		case perffile.ModeUser, perffile.ModeUnknown:
-			*res, err = space.Lookup(ctx, q)
-		default:
-			res.Reason, res.Module, res.Err = symbolize.ReasonNoFile, "[guest]", errGuest
-		}
-		if err != nil {
-			return err
-		}
-		if cap(res.Frames) > cap(st.frames[i]) {
-			st.frames[i] = res.Frames
-		}
-	}
-	return nil
 }
