@@ -9,8 +9,8 @@ type armWalker struct {
 	plans cache[armPlan]
 	// rules holds each distinct rule once: a program has a few hundred.
 	rules map[armRule]*armRule
-	// leavers remembers which functions can end in a jump to other code.
-	leavers cache[bool]
+	// routes remembers whether a call of one address can lead to another.
+	routes cache[bool]
 	// trying is set while a step is made only to see whether it can be.
 	trying bool
 }
@@ -25,34 +25,25 @@ func (w *Walker) stepARM() (Method, Stop) {
 		return w.stepARMUnseen()
 	}
 	p := w.armPlan()
-	var method Method
-	var stop Stop
-	switch p.kind {
-	case planSure:
-		if r := p.rules[0]; !w.looseSP {
-			return r.method, w.applyARM(r)
-		}
-		method, stop = w.chooseARM(p.rules[:1], StopNoInfo)
-	case planConditional:
-		if !w.regs.hasCPSR {
-			return w.chooseARM(p.rules[:2], StopNoInfo)
-		}
-		r := p.rules[1]
+	switch {
+	case p.kind == planSure && !w.looseSP:
+		return p.rules[0].method, w.applyARM(p.rules[0])
+	case p.kind == planConditional && w.regs.hasCPSR:
+		r := p.rules[p.count-1]
 		if armcode.Holds(p.cond, w.regs.cpsr) {
 			r = p.rules[0]
 		}
 		return r.method, w.applyARM(r)
-	case planGuess:
-		method, stop = w.chooseARM(p.rules[:p.count], p.stop)
-	case planRow:
+	case p.kind == planRow:
 		return w.applyFDE()
-	case planSignal:
+	case p.kind == planSignal:
 		return w.armSigreturn(0)
-	case planSignalInfo:
+	case p.kind == planSignalInfo:
 		return w.armSigreturn(armSiginfoSize)
-	case planEnd:
+	case p.kind == planEnd:
 		return 0, StopEnd
 	}
+	method, stop := w.chooseARM(p)
 	switch {
 	case stop == StopBadInfo:
 		_, w.err = w.code.Table.exidx().Rule(uint32(w.lookupPC() - w.code.Bias))

@@ -1,5 +1,10 @@
 package unwind
 
+import (
+	"math"
+	"slices"
+)
+
 // armSite is what is known of the instruction before a return address.
 type armSite struct {
 	code   Code   // holds it
@@ -37,42 +42,47 @@ func (w *Walker) armReturn() uint64 {
 	return w.regs.r[armPC]
 }
 
+// armChoice is what one rule makes of the current frame.
+type armChoice struct {
+	caller Regs
+	method Method
+	likely bool
+}
+
 // chooseARM steps by the one of several rules whose result passes the checks.
 // If they leave two different results, it stops: a short stack is better than a
 // wrong one.
-func (w *Walker) chooseARM(candidates []*armRule, stop Stop) (Method, Stop) {
-	var rules [len(armPlan{}.rules)]*armRule // a copy, since looking ahead may evict the plan
-	var results [len(rules)]Regs
+func (w *Walker) chooseARM(p *armPlan) (Method, Stop) {
+	stop := p.stop
+	var room [maxARMRules]armChoice
+	choices := room[:0]
 	callee, interrupted, loose, cut := w.regs, w.interrupted, w.looseSP, w.cut
-	passed := 0
-	for _, r := range candidates {
+	for i, r := range p.rules[:p.count] {
 		failure := w.applyARM(r)
-		if failure == 0 && w.regs.SP() >= callee.SP() {
-			if _, ok := w.armCallSite(w.armReturn()); ok {
-				rules[passed], results[passed] = r, w.regs
-				passed++
-			}
-		} else if failure == StopStackCut {
+		if failure == StopStackCut {
 			stop = failure
+		}
+		known := slices.ContainsFunc(choices, func(c armChoice) bool {
+			return c.caller.PC() == w.regs.PC() && c.caller.SP() == w.regs.SP()
+		})
+		if failure == 0 && !known && w.regs.SP() >= callee.SP() {
+			if site, ok := w.armCallSite(w.armReturn()); ok && w.armLeadsTo(&site, callee.PC()) {
+				choices = append(choices, armChoice{w.regs, r.method, i < int(p.likely)})
+			}
 		}
 		w.regs, w.interrupted, w.looseSP, w.cut = callee, interrupted, loose, cut
 	}
-	best := -1
-	for i := range passed {
-		switch {
-		case best >= 0 && results[i].PC() == results[best].PC() && results[i].SP() == results[best].SP():
-		case passed > 1 && !w.armGoesOn(&results[i]):
-		case best >= 0:
-			return 0, stop
-		default:
-			best = i
-		}
+	if len(choices) > 1 {
+		choices = slices.DeleteFunc(choices, func(c armChoice) bool { return !w.armGoesOn(&c.caller) })
 	}
-	if best < 0 {
+	if len(choices) > 1 {
+		choices = slices.DeleteFunc(choices, func(c armChoice) bool { return !c.likely })
+	}
+	if len(choices) != 1 {
 		return 0, stop
 	}
-	w.regs, w.interrupted = results[best], false
-	return rules[best].method, 0
+	w.regs, w.interrupted = choices[0].caller, false
+	return choices[0].method, 0
 }
 
 // armGoesOn reports whether a walk that had come to the frame caller could find
@@ -97,18 +107,21 @@ func (w *Walker) armGoesOn(caller *Regs) bool {
 	return stop == 0 || stop == StopEnd || stop == StopStackCut
 }
 
-// armLeadsHere reports whether the call at site can have led to the current
-// code, which has no Table in common with it. A direct call can only if its
-// target may end in a jump elsewhere, as a stub or a wrapper does. Otherwise the
-// frame pointer is that target's own, and following it would skip frames.
-func (w *Walker) armLeadsHere(site *armSite) bool {
+// armLeadsTo reports whether the call at site can have led to pc, in the current
+// code. If it cannot, the return address is a stale one, or an outer frame's.
+func (w *Walker) armLeadsTo(site *armSite, pc uint64) bool {
 	t := site.code.Table
 	if site.target == 0 || site.code.JIT {
 		return true
 	}
-	leaves := w.arm.leavers.get(t, uint64(site.target))
-	if leaves == nil {
-		leaves = w.arm.leavers.put(t, uint64(site.target), w.armProgram(t, site.target&^1).MayLeave(site.target))
+	goal := uint32(math.MaxUint32)
+	if t == w.code.Table {
+		goal = uint32(pc - w.code.Bias)
 	}
-	return *leaves
+	key := uint64(site.target)<<32 | uint64(goal)
+	leads := w.arm.routes.get(t, key)
+	if leads == nil {
+		leads = w.arm.routes.put(t, key, w.armProgram(t, site.target&^1).MayReach(site.target, goal))
+	}
+	return *leads
 }

@@ -88,7 +88,7 @@ func (w *Walker) armReadRecord(layout armRecord, fp uint64) (Regs, bool) {
 		sp = saved
 	}
 	site, ok := w.armCallSite(ra)
-	if !ok || !w.armLeadsHere(&site) {
+	if !ok || !w.armLeadsTo(&site, w.regs.PC()) {
 		return Regs{}, false
 	}
 	caller := w.armCaller(ra, sp)
@@ -104,7 +104,7 @@ func (w *Walker) armByLink(byRecord *Regs, hasRecord bool) (Regs, bool) {
 		return Regs{}, false
 	}
 	site, ok := w.armCallSite(lr)
-	if !ok || !w.armLeadsHere(&site) {
+	if !ok || !w.armLeadsTo(&site, w.regs.PC()) {
 		return Regs{}, false
 	}
 	sp := w.regs.SP()

@@ -19,14 +19,18 @@ const (
 	planEnd                         // the outermost frame
 )
 
+// maxARMRules is how many guesses a plan keeps.
+const maxARMRules = 4
+
 // armPlan is all that can be settled about leaving one instruction without
 // seeing a sample's registers.
 type armPlan struct {
-	kind  planKind
-	cond  uint8
-	stop  Stop
-	count uint8
-	rules [3]*armRule
+	kind   planKind
+	cond   uint8
+	stop   Stop
+	count  uint8
+	likely uint8 // how many of the first rules win a tie
+	rules  [maxARMRules]*armRule
 }
 
 // armPlan returns the plan for the current frame, valid until the next call.
@@ -52,10 +56,11 @@ func (w *Walker) armPlan() *armPlan {
 func (w *Walker) newARMPlan(t *Table, addr uint32) armPlan {
 	inside := uint32(w.lookupPC() - w.code.Bias)
 	prog := w.armProgram(t, inside)
-	if !w.regs.hasMode && prog.LooksThumb(addr) {
-		addr |= 1
+	withInfo, ok := prog.Code.SignalReturn(addr)
+	if !ok && !w.regs.hasMode {
+		withInfo, ok = prog.Code.SignalReturn(addr | 1)
 	}
-	if withInfo, ok := prog.Code.SignalReturn(addr); ok && withInfo {
+	if ok && withInfo {
 		return armPlan{kind: planSignalInfo}
 	} else if ok {
 		return armPlan{kind: planSignal}
@@ -64,6 +69,8 @@ func (w *Walker) newARMPlan(t *Table, addr uint32) armPlan {
 	switch {
 	case plan.kind != planGuess:
 		return plan
+	case !w.regs.hasMode:
+		return w.planOf(prog.InterruptedAnyMode(addr), &table, plan.stop)
 	case w.interrupted:
 		return w.planOf(prog.Interrupted(addr), &table, plan.stop)
 	case table.method != 0 && table.Regs[armPC] != armframe.In(armLR):
@@ -76,12 +83,12 @@ func (w *Walker) newARMPlan(t *Table, addr uint32) armPlan {
 }
 
 func (w *Walker) surePlan(r *armRule) armPlan {
-	return armPlan{kind: planSure, count: 1, rules: [3]*armRule{w.arm.intern(r)}}
+	return armPlan{kind: planSure, stop: StopNoInfo, count: 1, rules: [maxARMRules]*armRule{w.arm.intern(r)}}
 }
 
 // planOf weighs what the instructions show against the table's rule, if any.
 func (w *Walker) planOf(a armcode.Answer, table *armRule, stop Stop) armPlan {
-	p := armPlan{cond: a.Cond, stop: stop}
+	p := armPlan{cond: a.Cond, likely: a.Likely, stop: stop}
 	if stop == 0 {
 		p.stop = StopNoInfo
 	}
@@ -92,7 +99,7 @@ func (w *Walker) planOf(a armcode.Answer, table *armRule, stop Stop) armPlan {
 		p.kind = planSure
 	case a.Verdict == armcode.Conditional:
 		p.kind = planConditional
-	case table.method == MethodCFI:
+	case table.method == MethodCFI && a.Likely == 0:
 		return w.surePlan(table)
 	}
 	for i := range a.Rules {

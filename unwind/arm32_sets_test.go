@@ -2,6 +2,7 @@ package unwind_test
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,7 @@ import (
 
 var (
 	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/steptrace")
-	armMisses = flag.Int("arm-misses", 0, "list this many misses for each of -arm-sets")
+	armMisses = flag.Int("arm-misses", 0, "list a miss in each of this many functions, for each of -arm-sets")
 )
 
 // TestARMSets scores sets too large to check in, in every view.
@@ -37,6 +38,7 @@ func TestARMSets(t *testing.T) {
 func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot) {
 	var w unwind.Walker
 	var covered, missedCovered, missed, invented int
+	listed := map[string]bool{}
 	view := armViews[viewName]
 	layout := readARMLayout(t, folder, view)
 	for _, s := range snapshots {
@@ -48,7 +50,9 @@ func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot)
 		if exact {
 			continue
 		}
-		if missed++; missed <= *armMisses {
+		missed++
+		if kind := fmt.Sprint(s.Function, isFalse); !listed[kind] && len(listed) < *armMisses {
+			listed[kind] = true
 			t.Logf("  %s: false=%v stop=%v got %x, want %x", s.Function, isFalse, stop, armAddrs(frames), s.Callers)
 		}
 		if s.Covered {

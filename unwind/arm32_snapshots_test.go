@@ -14,6 +14,8 @@ import (
 	"github.com/symreplay/symreplay/unwind"
 )
 
+const armJITStart = 0x20000000
+
 // armWord is a number that JSON holds in hexadecimal.
 type armWord uint64
 
@@ -78,7 +80,8 @@ func readARMLayout(t testing.TB, folder string, view armView) (layout unwind.Lay
 		require.NoError(t, err)
 		layout = append(layout, table.MappedAt(uint64(m.Start), uint64(m.End), uint64(m.Offset)))
 	}
-	return layout
+	// The fixtures' JIT puts its code here.
+	return append(layout, unwind.Code{Start: armJITStart, End: armJITStart + 4096})
 }
 
 func (s *armSnapshot) regs(view armView) *unwind.Regs {

@@ -1,6 +1,10 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/armframe"
+import (
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/armframe"
+)
 
 // outlook is what the paths ahead of a point have shown.
 type outlook struct {
@@ -8,10 +12,12 @@ type outlook struct {
 	found bool
 	// blind: a path ended in a jump through a register with no sign of whether
 	// it leaves the function. If it does, tail is the rule.
-	blind bool
-	tail  armframe.Rule
-	calls bool // a path ended at a call that no table describes
-	exits bool // a path ended the thread
+	blind    bool
+	tail     armframe.Rule
+	calls    bool // a path ended at a call that no table describes
+	pushes   bool // such a path saved lr on its way
+	threaded bool // a path ended in a computed goto
+	exits    bool // a path ended the thread
 }
 
 // ahead follows the code from start to the first place where the frame is known.
@@ -23,7 +29,8 @@ func (e *explorer) ahead(start state, q search) (o outlook) {
 		case atCall:
 			var described bool
 			o.rule, described, o.found = e.byTable(s, s.addr)
-			o.calls = o.calls || !described
+			_, pushed := s.holder(armframe.In(lr))
+			o.calls, o.pushes = o.calls || !described, o.pushes || pushed
 		case atJump:
 			e.atJump(s, &o)
 		}
@@ -60,9 +67,13 @@ func (e *explorer) atJump(s *state, o *outlook) {
 		rule.Regs[sp].Off, rule.Regs[pc] = 4, armframe.At(sp, 0)
 		o.rule, o.found = s.pullBack(&rule)
 	case s.frameInUse():
+		o.threaded = true
 		o.rule, _, o.found = e.byTable(s, s.addr)
 	case s.frameGone() || in.isStubJump():
 		o.rule, o.found = s.leave(link)
+	case e.Code.jumpsToLabel(in, s.addr):
+		o.threaded = true
+		o.rule, _, o.found = e.byTable(s, s.addr)
 	case !o.blind:
 		o.tail, o.blind = s.leave(link)
 	}
@@ -75,9 +86,11 @@ func (s *state) isReturn(in *inst) bool {
 	case opLoad:
 		return in.list != 0 || s.popped&bit(pc) != 0
 	case opAddImm, opShift:
+		if in.rn == lr {
+			return target == armframe.In(lr) || s.released(target)
+		}
 		// Before ARMv5, Thumb code returned by "pop {r3}; bx r3".
-		return target == armframe.In(lr) || in.rn == lr && target.Kind == saved && s.released(target) ||
-			s.popped&bit(in.rn)&0x000f != 0 && !s.released(link)
+		return !s.released(link) && (target == armframe.In(lr) || s.popped&bit(in.rn)&0x000f != 0)
 	}
 	return false
 }
@@ -97,7 +110,8 @@ func (s *state) frameInUse() bool {
 // frameGone reports whether the path has taken a frame down.
 func (s *state) frameGone() bool {
 	top := s.regs[sp]
-	return s.popped != 0 || top.Kind == sum && top.Reg == sp && top.Off > 0 || s.released(s.regs[lr])
+	pushed := slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == armframe.In(lr) })
+	return pushed || s.popped != 0 || top.Kind == sum && top.Reg == sp && top.Off > 0 || s.released(s.regs[lr])
 }
 
 // isStubJump reports whether the instruction is how a PLT entry or a veneer

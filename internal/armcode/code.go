@@ -32,6 +32,14 @@ func (c *Code) half(addr uint32) (uint32, bool) {
 	return uint32(binary.LittleEndian.Uint16(b)), true
 }
 
+// word returns the ARM instruction at addr, or 0 outside the code.
+func (c *Code) word(addr uint32) uint32 {
+	if b := c.bytes(addr, 4); b != nil {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
 // data reads a number of 1, 2 or 4 bytes that lies among the instructions.
 func (c *Code) data(addr, size uint32) (v uint32, ok bool) {
 	b := c.bytes(addr, size)

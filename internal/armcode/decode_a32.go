@@ -67,6 +67,7 @@ func armConditional(w, base uint32) inst {
 const (
 	armSub = 2
 	armAdd = 4
+	armCmp = 10
 	armMov = 13
 	armMvn = 15
 )
@@ -96,6 +97,8 @@ func armDataImm(w uint32) inst {
 		in = addImm(rd, rn, signed(imm, opcode == armAdd))
 	case armMov:
 		in = constant(rd, imm)
+	case armCmp:
+		in = limit(imm)
 	case armMvn:
 		in = constant(rd, ^imm)
 	}

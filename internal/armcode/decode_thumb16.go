@@ -24,7 +24,7 @@ func thumb16(h, base uint32, sets bool) inst {
 	case 0x04:
 		return constant(high, imm8).flags(sets)
 	case 0x05:
-		return other(0).flags(true)
+		return limit(imm8)
 	case 0x06, 0x07:
 		return addImm(high, high, signed(imm8, !isSet(h, 11))).flags(sets)
 	case 0x08:

@@ -110,12 +110,16 @@ func thumbDataImm(w uint32) inst {
 	rd, rn, imm := reg4(w, 8), reg4(w, 16), expandImm(thumbImm12(w))
 	in := other(bit(rd))
 	switch opcode := field(w, 21, 4); {
+	case rd == pc && opcode == thumbSub:
+		in = limit(imm)
 	case rd == pc:
 		in = other(0)
 	case opcode == thumbAdd, opcode == thumbSub:
 		in = addImm(rd, rn, signed(imm, opcode == thumbAdd))
 	case opcode == thumbOrr && rn == pc:
 		in = constant(rd, imm)
+	case opcode == thumbOrr && imm == 1:
+		in.op = opMakeThumb
 	case opcode == thumbOrn && rn == pc:
 		in = constant(rd, ^imm)
 	}

@@ -34,7 +34,7 @@ const (
 
 // search says which paths to follow.
 type search struct {
-	goal   uint32 // 0 for none
+	goal   uint32 // in either instruction set
 	calls  uint16 // how many calls a path may pass
 	budget int
 }
@@ -46,6 +46,7 @@ type explorer struct {
 	start, end  uint32 // the function, if known
 	last        inst   // the instruction behind the current event
 	now, later  []state
+	targets     []uint32 // of the last switch
 	seen        map[uint64]struct{}
 	dataScanned map[uint32]bool
 }
@@ -77,7 +78,7 @@ func (e *explorer) paths(start state, q search) iter.Seq2[event, *state] {
 // follow runs one path to its end, and reports whether the search goes on.
 func (e *explorer) follow(s *state, q search, floor int, yield func(event, *state) bool) bool {
 	for ; e.budget > floor; e.budget-- {
-		if s.addr == q.goal && !yield(atGoal, s) {
+		if s.addr|1 == q.goal|1 && !yield(atGoal, s) {
 			return false
 		}
 		e.last = e.Code.decode(s.addr, s.it)

@@ -37,12 +37,15 @@ type Answer struct {
 	Verdict Verdict
 	Cond    uint8
 	Rules   []armframe.Rule
+	// Likely, if not zero, is how many of a Guess's first rules win a tie.
+	Likely uint8
 }
 
 // point is a place to be explained.
 type point struct {
 	addr     uint32
 	flags    flagSet
+	threaded bool // a computed goto lies ahead
 	returned bool // addr is a return address, and its call is under way
 }
 
@@ -87,18 +90,18 @@ func (p *Program) Calling(ret uint32) Answer {
 	return e.withoutTable(at, outlook{})
 }
 
-// MayLeave reports whether the function at start can end in a jump to an unknown
-// place, as a stub or a tail call through a pointer does. Its cost is bounded as
-// Interrupted's is.
-func (p *Program) MayLeave(start uint32) bool {
+// MayReach reports whether a call of the function at start can come to addr with
+// no further frame. It is false only if every path was followed to a return or a
+// dead end. Its cost is bounded as Interrupted's is.
+func (p *Program) MayReach(start, addr uint32) bool {
 	e := p.explorer(start &^ 1)
 	defer e.release()
-	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{calls: anyCalls, budget: searchBudget}) {
-		if ev == atJump && !s.isReturn(&e.last) && !s.frameInUse() {
+	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: addr, calls: anyCalls, budget: frameBudget}) {
+		if ev != atJump && s.addr|1 == addr|1 || ev == atJump && !s.isReturn(&e.last) {
 			return true
 		}
 	}
-	return !p.Code.Contains(start)
+	return e.budget <= 0 || !p.Code.Contains(start)
 }
 
 func (p *Program) explorer(addr uint32) *explorer {
@@ -127,7 +130,7 @@ func (e *explorer) interrupted(at point) Answer {
 		return Answer{Verdict: Outermost}
 	}
 	if o.blind || !o.calls {
-		if rule, ok := e.fromNearby(at); ok {
+		if rule, ok := e.fromNearby(at, 0); ok {
 			return sure(rule)
 		}
 	}
@@ -150,11 +153,17 @@ func (e *explorer) withoutTable(at point, near outlook) Answer {
 	if !at.returned || e.mayReturnTo(at.addr) {
 		after = e.ahead(at.state(&e.Code), search{calls: anyCalls, budget: searchBudget})
 	}
-	if !reached {
+	at.threaded = near.threaded || after.threaded
+	if !reached && near.pushes {
+		before, _, reached = e.fromStart(e.Code.firstAllocation(at.addr), at)
+	} else if !reached {
 		before, reached = e.fromPush(at)
 	}
+	if !reached && !after.found && !at.returned {
+		before, reached = e.fromNearby(at, anyCalls)
+	}
 	switch {
-	case reached && after.found && before.SameFrame(&after.rule):
+	case reached && after.found && before.SameFrame(&after.rule) && !at.returned:
 		return sure(after.rule)
 	case reached && after.found:
 		return guess(after.rule, before)

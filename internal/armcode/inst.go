@@ -20,23 +20,25 @@ const (
 type op uint8
 
 const (
-	opInvalid op = iota // undefined, a trap, or outside the code: no path goes on
-	opOther             // makes the registers of clobber unknown
-	opConst             // rd = imm
-	opTop               // the top half of rd = imm
-	opAddImm            // rd = rn + imm
-	opAdd               // rd = rn + rm<<imm
-	opSub               // rd = rn - rm<<imm
-	opShift             // rd = rn << imm
-	opLoad              // rd and rd2, or list, from rn + imm; then rn += step
-	opStore             // likewise, to memory
-	opIndexed           // rd = the word at rn + rm<<2
-	opLiteral           // size bytes of data lie at address imm; rd is their first word
-	opBranch            // to imm, which carries the Thumb bit
-	opCompare           // cbz and cbnz: to imm, or not
-	opCall              // to imm, or to a register if imm is 0
-	opTable             // tbb and tbh, with entries of imm bytes
-	opIT                // imm is the new IT state
+	opInvalid   op = iota // undefined, a trap, or outside the code: no path goes on
+	opOther               // makes the registers of clobber unknown
+	opLimit               // cmp with imm, as guards a switch
+	opMakeThumb           // clobbers by orr with 1
+	opConst               // rd = imm
+	opTop                 // the top half of rd = imm
+	opAddImm              // rd = rn + imm
+	opAdd                 // rd = rn + rm<<imm
+	opSub                 // rd = rn - rm<<imm
+	opShift               // rd = rn << imm
+	opLoad                // rd and rd2, or list, from rn + imm; then rn += step
+	opStore               // likewise, to memory
+	opIndexed             // rd = the word at rn + rm<<2
+	opLiteral             // size bytes of data lie at address imm; rd is their first word
+	opBranch              // to imm, which carries the Thumb bit
+	opCompare             // cbz and cbnz: to imm, or not
+	opCall                // to imm, or to a register if imm is 0
+	opTable               // tbb and tbh, with entries of imm bytes
+	opIT                  // imm is the new IT state
 	opSyscall
 )
 
@@ -89,6 +91,8 @@ func signed(v uint32, up bool) int32 {
 }
 
 func other(clobber uint16) inst { return inst{op: opOther, clobber: clobber} }
+
+func limit(imm uint32) inst { return inst{op: opLimit, imm: int32(imm), setsFlags: true} }
 
 func constant(rd uint8, v uint32) inst { return inst{op: opConst, rd: rd, imm: int32(v)} }
 
