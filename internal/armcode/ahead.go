@@ -15,7 +15,7 @@ type outlook struct {
 	blind    bool
 	tail     armframe.Rule
 	calls    bool // a path ended at a call that no table describes
-	pushes   bool // such a path saved lr on its way
+	pushes   bool // a path saved lr on its way
 	threaded bool // a path ended in a computed goto
 	exits    bool // a path ended the thread
 }
@@ -23,14 +23,15 @@ type outlook struct {
 // ahead follows the code from start to the first place where the frame is known.
 func (e *explorer) ahead(start state, q search) (o outlook) {
 	for ev, s := range e.paths(start, q) {
+		_, pushed := s.holder(armframe.In(lr))
+		o.pushes = o.pushes || pushed
 		switch ev {
 		case atExit:
 			o.exits = o.exits || s.calls == start.calls
 		case atCall:
 			var described bool
 			o.rule, described, o.found = e.byTable(s, s.addr)
-			_, pushed := s.holder(armframe.In(lr))
-			o.calls, o.pushes = o.calls || !described, o.pushes || pushed
+			o.calls = o.calls || !described
 		case atJump:
 			e.atJump(s, &o)
 		}

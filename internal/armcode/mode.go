@@ -49,7 +49,8 @@ func (p *Program) InterruptedAnyMode(addr uint32) Answer {
 		return likely
 	}
 	if len(likely.Rules) == 1 && other.Rules[0].SameFrame(&likely.Rules[0]) {
-		return other
+		likely.Verdict = Sure
+		return likely
 	}
 	both := Answer{Verdict: Guess, Rules: append(likely.Rules, other.Rules...), Likely: uint8(len(likely.Rules))}
 	if addr&1 == 0 && armEvidence(p.Code.word(addr)) < 0 {
