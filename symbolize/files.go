@@ -22,8 +22,9 @@ const (
 // A file is loaded once, however many callers want it, on a goroutine of its
 // own: a caller that gives up fails no other, and a slow file delays no other
 // file. The least recently used files are dropped to stay within a budget
-// ([WithBudget]), which never invalidates a Result. A file that cannot be had
-// is asked for again after a while ([WithMissTTL]).
+// ([WithBudget]), which never invalidates a Result. One that alone exceeds the
+// budget is held only while it is in use. A file that cannot be had is asked
+// for again after a while ([WithMissTTL]).
 //
 // Files with one build ID are taken to be one file. A build ID is only a claim,
 // so give each tenant a Files of its own.
@@ -42,6 +43,7 @@ type Files struct {
 	mu       sync.Mutex
 	loads    map[FileID]*load // running or loaded, by loadKey
 	refBytes int64            // held by refs
+	idle     *time.Timer      // runs while the budget is exceeded
 	stats    Stats            // all but the counts of lookups
 }
 
@@ -104,6 +106,9 @@ func (f *Files) Unverified() []string {
 func (f *Files) Close() error {
 	f.end()
 	f.mu.Lock()
+	if f.idle != nil {
+		f.idle.Stop()
+	}
 	var all []*binaryFile
 	for _, l := range f.loads {
 		if l.file != nil {

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/mapfile"
 )
@@ -14,6 +15,8 @@ const (
 	refOverhead = 512
 	// maxFiles keeps small files from using up Linux's 65,530 mappings.
 	maxFiles = 8192
+	// idleAfter is several times the interval at which profilers report.
+	idleAfter = 30 * time.Second
 )
 
 // charge is what a file counts for against the budget.
@@ -73,18 +76,32 @@ func (f *Files) overBudget() bool {
 }
 
 // makeRoom charges a file that is new or has grown, and drops the least recently
-// used others until the budget holds. A file that alone exceeds the budget
-// stays until another needs the room.
-func (f *Files) makeRoom(keep *binaryFile) {
+// used others until the budget holds.
+func (f *Files) makeRoom(b *binaryFile) {
 	f.mu.Lock()
-	var dropped, huge []*binaryFile
-	if keep.listed {
-		f.recharge(keep)
-		f.clock.Add(1)
+	if !b.listed {
+		f.mu.Unlock()
+		return
 	}
+	f.recharge(b)
+	f.evictAndUnlock(func(c agedLoad) bool { return c.file == b })
+}
+
+// dropIdle is for a file that alone exceeds the budget. Dropped at once, it would
+// be parsed anew for each lookup; so it stays while it is in use and no other
+// needs the room.
+func (f *Files) dropIdle() {
+	f.mu.Lock()
+	f.idle = nil
+	f.evictAndUnlock(func(c agedLoad) bool { return c.age == 0 })
+}
+
+// evictAndUnlock unmaps outside the lock, since that takes a while.
+func (f *Files) evictAndUnlock(spare func(agedLoad) bool) {
+	var dropped, huge []*binaryFile
 	if f.overBudget() {
 		for _, c := range f.byLastUse() {
-			if c.file != keep && c.waiters == 0 && f.overBudget() {
+			if !spare(c) && c.waiters == 0 && f.overBudget() {
 				f.remove(c.file)
 				f.stats.Evictions++
 				dropped = append(dropped, c.file)
@@ -93,6 +110,10 @@ func (f *Files) makeRoom(keep *binaryFile) {
 			}
 		}
 	}
+	if f.overBudget() && f.stats.Files > 0 && f.idle == nil {
+		f.idle = time.AfterFunc(idleAfter, f.dropIdle)
+	}
+	f.clock.Add(1)
 	f.mu.Unlock()
 	closeAll(dropped)
 	for _, b := range huge {

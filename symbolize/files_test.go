@@ -157,6 +157,19 @@ func TestBudgetDropsTheLeastRecentlyUsed(t *testing.T) {
 	assert.Greater(t, s.Bytes, int64(budget/2))
 }
 
+func TestFileOverTheBudgetStaysOnlyWhileInUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		files := testFiles(t, storeOf(2), WithBudget(10_000))
+		for range 10 {
+			assertHidden(t, buildA, lookupHidden(t, files, idOf(buildA)))
+			time.Sleep(idleAfter / 4)
+		}
+		assert.EqualValues(t, 1, files.Stats().Loads)
+		time.Sleep(2 * idleAfter)
+		assert.LessOrEqual(t, files.Stats().Bytes, int64(10_000))
+	})
+}
+
 func TestDecodingCountsAgainstTheBudget(t *testing.T) {
 	files := testFiles(t, storeOf(2))
 	p, err := files.ref(idOf(buildA)).pin(t.Context(), nil)
