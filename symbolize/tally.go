@@ -1,6 +1,9 @@
 package symbolize
 
 import (
+	"cmp"
+
+	"github.com/symreplay/symreplay/perfmap"
 	"github.com/symreplay/symreplay/unwind"
 )
 
@@ -179,6 +182,10 @@ func (t *Tally) row(res *Result, f *Frame) *functionRow {
 		return row
 	}
 	merged := key
+	if generated && asWritten && t.Tiers != TiersAsNamed {
+		name := perfmap.ParseName(f.Function)
+		merged.function, merged.file, merged.line = cmp.Or(name.Function, "<anonymous>"), name.File, name.Line
+	}
 	if row = t.rows[merged]; row == nil {
 		row = &functionRow{FunctionCount: FunctionCount{
 			Function: merged.function, Module: merged.module, File: merged.file, Line: merged.line, Tier: merged.tier, Origin: res.Origin,

@@ -75,6 +75,8 @@ func (f *lookupSource) openClosable(s *shell, opts []symbolize.Option) (closable
 		return nil, err
 	case len(f.perfMaps)+len(f.jitdumps) > 0:
 		return openJIT(opts)
+	case f.pid != 0:
+		return symbolize.OpenPID(f.pid, opts...)
 	case f.kallsyms != "":
 		return symbolize.OpenKallsyms(path, opts...)
 	case f.v8log != "":

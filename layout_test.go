@@ -1,0 +1,63 @@
+package symreplay
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/symreplay/symreplay/"
+
+// list returns, for each package of the module, one of go list's lists of
+// packages. The module's own are given without its path.
+func list(t *testing.T, field string) map[string][]string {
+	cmd := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...")
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	lists := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "./")) {
+		words := strings.Fields(line)
+		lists[words[0]] = words[1:]
+	}
+	return lists
+}
+
+// The rules are those of docs/architecture.md.
+func TestImportRules(t *testing.T) {
+	four := []string{"./codemap", "./elfsym", "./perfmap", "./unwind"}
+	five := append([]string{"./symbolize"}, four...)
+	allowed := map[string][]string{
+		"./codemap": nil, "./elfsym": nil, "./unwind": nil, "./perfmap": {"./codemap"}, "./symbolize": four,
+		"./symbolize/perfdata": five, "./symbolize/v8log": five, "./symbolize/pprof": five, "./symbolize/debuginfod": five,
+	}
+	deps := list(t, "Deps")
+	for pkg, may := range allowed {
+		require.Contains(t, deps, pkg)
+		for _, dep := range deps[pkg] {
+			if strings.HasPrefix(dep, "./") && !strings.Contains(dep, "/internal/") {
+				assert.Contains(t, may, dep, "%s depends on it", pkg)
+			}
+		}
+		assert.NotContains(t, deps[pkg], "os/exec", "%s: the library starts no program", pkg)
+		if pkg != "./symbolize/debuginfod" {
+			assert.NotContains(t, deps[pkg], "net/http", pkg)
+		}
+	}
+	for _, dep := range deps["./codemap"] {
+		assert.NotContains(t, dep, "elf", "a program that imports only codemap compiles no ELF code")
+	}
+	for pkg, imports := range list(t, "Imports") {
+		internal := slices.ContainsFunc(imports, func(path string) bool { return strings.HasPrefix(path, "./internal/") })
+		switch _, public := allowed[pkg]; {
+		case strings.HasPrefix(pkg, "./examples/"):
+			assert.False(t, internal, "%s may use the exported API only", pkg)
+		case strings.HasPrefix(pkg, "./"):
+			assert.True(t, public || strings.Contains(pkg, "/internal/"), "%s is a new public package", pkg)
+		}
+	}
+}

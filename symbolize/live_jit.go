@@ -1,0 +1,70 @@
+package symbolize
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"time"
+
+	"github.com/symreplay/symreplay/internal/procfs"
+	"github.com/symreplay/symreplay/internal/settings"
+)
+
+// startSlack allows for the coarse clocks behind a process's start and a file's
+// time.
+const startSlack = 50 * time.Millisecond
+
+// findJITs starts to follow the maps that have appeared: any jitdump, which its
+// writer maps for this purpose, and the perf map.
+func (l *Live) findJITs(list []procfs.Mapping) {
+	for i := range list {
+		if isDump, _ := path.Match("jit-*.dump", path.Base(list[i].Path)); isDump {
+			l.followJIT(list[i].Path, newJitdump)
+		}
+	}
+	l.followJIT(fmt.Sprintf("/tmp/perf-%d.map", l.proc.InnerPID), newPerfMap)
+}
+
+func (l *Live) followJIT(name string, empty func(string, *settings.Settings) *JIT) {
+	if l.jits[name] != nil {
+		return
+	}
+	f, err := l.openJIT(name)
+	if err == nil {
+		_ = f.Close() // it was not read
+		s := settings.Apply([]Option{WithWarnings(l.settings.Warn), WithFollow(nil)})
+		s.NoLines = l.settings.NoLines
+		var j *JIT
+		if j, err = empty(name, s).follow(s, l.openJIT); err == nil {
+			l.jits[name] = j
+			return
+		}
+	}
+	if !errors.Is(err, fs.ErrNotExist) && !l.refused[name] {
+		l.refused[name] = true
+		l.settings.Warn(err)
+	}
+}
+
+// openJIT refuses a map that an earlier process with the same pid left behind.
+func (l *Live) openJIT(name string) (*os.File, error) {
+	f, err := l.proc.OpenPath(name)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err == nil && info.ModTime().Before(l.proc.Started.Add(-startSlack)) {
+		_ = f.Close() // it was not read
+		return nil, fmt.Errorf("%s: not used: it is older than process %d, so an earlier one with that pid wrote it", name, l.proc.PID)
+	}
+	return f, nil
+}
+
+func (l *Live) closeJITs() (err error) {
+	for _, j := range l.jits {
+		err = errors.Join(err, j.Close())
+	}
+	clear(l.jits)
+	return err
+}

@@ -1,0 +1,47 @@
+// A process for the tests of Live to look at. It obeys a command a line, and
+// answers each with an address. Built with -DNAME=f it is a library that defines f.
+#ifdef NAME
+int NAME(int x) { return x + 1; }
+#else
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static char *announce(const char *name) {
+	static char *next;
+	char path[64];
+	if (!next)
+		next = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	next += 64;
+	if (strcmp(name, "-") == 0)
+		return next;
+	snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+	FILE *map = fopen(path, "a");
+	fprintf(map, "%p 40 %s\n", next, name);
+	fclose(map);
+	return next;
+}
+
+int main(void) {
+	char line[4096], path[4096], name[256];
+	void *library = 0;
+	while (fgets(line, sizeof line, stdin)) {
+		void *answer = main;
+		if (sscanf(line, "load %s %255s", path, name) == 2) {
+			if (library)
+				dlclose(library);
+			library = dlopen(path, RTLD_NOW);
+			answer = dlsym(library, name);
+		} else if (sscanf(line, "jit %255s", name) == 1) {
+			answer = announce(name);
+		} else if (strcmp(line, "hide\n") == 0) {
+			prctl(PR_SET_DUMPABLE, 0);
+		}
+		printf("%p\n", answer);
+		fflush(stdout);
+	}
+}
+#endif
