@@ -37,8 +37,18 @@ type Tally struct {
 	serial uint64 // of the sample being added
 	seen   map[functionKey]*functionRow
 	rows   map[functionKey]*functionRow // by merged key; the same rows as in seen
-	misses map[missKey]*MissCount
+	misses map[missKey]*missRow
+	// recent spares most frames the hashing of their names. It is indexed by
+	// address, and a key made of the same strings compares by pointer.
+	recent *[1 << recentBits]recentRow
 	chain  []*functionRow // the sample's innermost functions; nil for an unnamed one
+}
+
+const recentBits = 11
+
+type recentRow struct {
+	key functionKey
+	row *functionRow
 }
 
 type functionKey struct {
@@ -57,15 +67,21 @@ type callerTree struct {
 	callers map[*functionRow]*callerTree
 }
 
+type missRow struct {
+	MissCount
+	callers callerTree
+}
+
 type missKey struct {
 	reason         Reason
 	module, region string
 }
 
 func (t *Tally) init() {
-	t.seen, t.rows, t.misses = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}, map[missKey]*MissCount{}
+	t.seen, t.rows, t.misses = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}, map[missKey]*missRow{}
+	t.recent = new([1 << recentBits]recentRow)
 	t.sums = Report{
-		Missed: map[Reason]int64{}, States: map[string]int64{}, Events: map[string]int64{},
+		Missed: map[Reason]int64{}, UnnamedCallers: map[Reason]int64{}, States: map[string]int64{}, Events: map[string]int64{},
 		Stops: map[unwind.Stop]int64{}, Origins: map[Origin]int64{}, Flags: map[Flags]int64{},
 	}
 }
@@ -104,15 +120,22 @@ func (t *Tally) Add(s *Sample) {
 func (t *Tally) addTotals(stack []Location, n int64) {
 	t.serial++
 	t.chain = t.chain[:0]
-	unnamedCaller := false
+	var unnamedCaller Reason
+	native := true // so far
 	for i := range stack {
 		at := &stack[i]
 		if len(at.Frames) == 0 {
-			unnamedCaller = unnamedCaller || i > 0
+			if i > 0 && unnamedCaller == "" {
+				unnamedCaller = cmp.Or(at.Reason, ReasonUnmapped)
+			}
 			t.chain = append(t.chain, nil)
+		} else if native && at.Origin.generated() {
+			if native = false; i > 0 && t.chain[len(t.chain)-1] != nil {
+				t.chain[len(t.chain)-1].Entered += n
+			}
 		}
 		for j := range at.Frames {
-			row := t.row(&at.Result, &at.Frames[j])
+			row := t.row(at, j)
 			if row.counted != t.serial {
 				row.counted = t.serial
 				row.Total += n
@@ -120,8 +143,8 @@ func (t *Tally) addTotals(stack []Location, n int64) {
 			t.chain = append(t.chain, row)
 		}
 	}
-	if unnamedCaller {
-		t.sums.UnnamedCallers += n
+	if unnamedCaller != "" {
+		t.sums.UnnamedCallers[unnamedCaller] += n
 	}
 }
 
@@ -137,8 +160,14 @@ func (t *Tally) addSelf(res *Result, n int64) {
 			t.sums.Flags[rest&-rest] += n
 		}
 	}
-	tree := &row.callers
-	for _, caller := range t.chain[1:min(len(t.chain), 1+max(t.CallerDepth, 0))] {
+	t.addCallers(&row.callers, n)
+}
+
+func (t *Tally) addCallers(tree *callerTree, n int64) {
+	for depth, caller := range t.chain[min(1, len(t.chain)):] {
+		if depth >= t.CallerDepth {
+			return
+		}
 		next := tree.callers[caller]
 		if next == nil {
 			if next = new(callerTree); tree.callers == nil {
@@ -152,24 +181,24 @@ func (t *Tally) addSelf(res *Result, n int64) {
 }
 
 func (t *Tally) addMiss(res *Result, n int64) {
-	key := missKey{res.Reason, res.Module, res.Region}
-	if key.reason == "" {
-		key.reason = ReasonUnmapped
-	}
+	key := missKey{cmp.Or(res.Reason, ReasonUnmapped), res.Module, res.Region}
 	row := t.misses[key]
 	if row == nil {
-		row = &MissCount{Reason: key.reason, Module: key.module, Region: key.region, Err: res.Err}
+		row = &missRow{MissCount: MissCount{Reason: key.reason, Module: key.module, Region: key.region, Err: res.Err}}
 		t.misses[key] = row
 	}
 	row.Samples += n
 	t.sums.Missed[key.reason] += n
+	t.addCallers(&row.callers, n)
 }
 
-func (t *Tally) row(res *Result, f *Frame) *functionRow {
-	key := functionKey{function: f.Function, module: res.Module}
-	generated := res.Origin == OriginJIT || res.Origin == OriginBuiltin
-	asWritten := f.Function == f.Symbol
-	if generated && !asWritten && !f.Inlined {
+func (o Origin) generated() bool { return o == OriginJIT || o == OriginBuiltin }
+
+// row returns the row of an address's frame i.
+func (t *Tally) row(at *Location, i int) *functionRow {
+	f := &at.Frames[i]
+	key := functionKey{function: f.Function, module: at.Module}
+	if at.Origin.generated() && f.Function != f.Symbol && !f.Inlined {
 		// A V8 log gives bare names, so only where they are defined tells two
 		// functions apart. A name as written holds that itself.
 		key.file, key.line = f.File, f.Line
@@ -177,18 +206,26 @@ func (t *Tally) row(res *Result, f *Frame) *functionRow {
 	if t.Tiers == TiersApart {
 		key.tier = f.Tier
 	}
+	recent := &t.recent[(at.Addr+uint64(i)<<40)*0x9e3779b97f4a7c15>>(64-recentBits)]
+	if recent.row == nil || recent.key != key {
+		*recent = recentRow{key, t.rowByKey(key, at.Origin, f)}
+	}
+	return recent.row
+}
+
+func (t *Tally) rowByKey(key functionKey, origin Origin, f *Frame) *functionRow {
 	row := t.seen[key]
 	if row != nil {
 		return row
 	}
 	merged := key
-	if generated && asWritten && t.Tiers != TiersAsNamed {
+	if origin.generated() && f.Function == f.Symbol && t.Tiers != TiersAsNamed {
 		name := perfmap.ParseName(f.Function)
 		merged.function, merged.file, merged.line = cmp.Or(name.Function, "<anonymous>"), name.File, name.Line
 	}
 	if row = t.rows[merged]; row == nil {
 		row = &functionRow{FunctionCount: FunctionCount{
-			Function: merged.function, Module: merged.module, File: merged.file, Line: merged.line, Tier: merged.tier, Origin: res.Origin,
+			Function: merged.function, Module: merged.module, File: merged.file, Line: merged.line, Tier: merged.tier, Origin: origin,
 		}}
 		t.rows[merged] = row
 	}

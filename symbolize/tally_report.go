@@ -27,8 +27,9 @@ type Report struct {
 	States map[string]int64
 	Events map[string]int64
 	Stops  map[unwind.Stop]int64
-	// UnnamedCallers is how many samples have a caller without a name.
-	UnnamedCallers int64
+	// UnnamedCallers counts the samples that have a caller without a name, by
+	// the innermost one's reason.
+	UnnamedCallers map[Reason]int64
 
 	// Functions is ordered by Self, largest first. Self adds up to Named.
 	Functions []FunctionCount
@@ -51,6 +52,9 @@ type FunctionCount struct {
 	// Total counts the samples with the function anywhere in the stack, once
 	// each however often it recurs.
 	Total int64
+	// Entered counts the samples in native code that a JIT's code entered by
+	// calling this function.
+	Entered int64
 	// Callers splits Self by who called, largest first, to Tally.CallerDepth.
 	Callers []CallerCount
 }
@@ -70,6 +74,8 @@ type MissCount struct {
 	// Err is the error behind the row's first miss, if there is one.
 	Err     error
 	Samples int64
+	// Callers splits Samples as FunctionCount.Callers splits Self.
+	Callers []CallerCount
 }
 
 // Report returns the counts so far, in a fixed order. It is a copy, which later
@@ -81,6 +87,7 @@ func (t *Tally) Report() *Report {
 	r := t.sums
 	r.Missed, r.Origins, r.Flags = maps.Clone(r.Missed), maps.Clone(r.Origins), maps.Clone(r.Flags)
 	r.States, r.Events, r.Stops = maps.Clone(r.States), maps.Clone(r.Events), maps.Clone(r.Stops)
+	r.UnnamedCallers = maps.Clone(r.UnnamedCallers)
 
 	rows := slices.SortedFunc(maps.Values(t.rows), func(a, b *functionRow) int { return compareFunctions(&a.FunctionCount, &b.FunctionCount) })
 	r.Functions = make([]FunctionCount, len(rows))
@@ -93,7 +100,9 @@ func (t *Tally) Report() *Report {
 	}
 
 	for _, miss := range t.misses {
-		r.Misses = append(r.Misses, *miss)
+		row := miss.MissCount
+		row.Callers = miss.callers.counts(copies)
+		r.Misses = append(r.Misses, row)
 	}
 	slices.SortFunc(r.Misses, func(a, b MissCount) int {
 		return cmp.Or(cmp.Compare(b.Samples, a.Samples), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Module, b.Module), cmp.Compare(a.Region, b.Region))

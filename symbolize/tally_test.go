@@ -46,19 +46,31 @@ func TestTallyCountsEachSampleOnce(t *testing.T) {
 	r := tally.Report()
 	tally.Add(sampleOf("?"))
 
-	assert.Equal(t, []int64{7, 4, 3, 3}, []int64{r.Samples, r.Named, r.Guessed, r.UnnamedCallers})
+	assert.Equal(t, []int64{7, 4, 3}, []int64{r.Samples, r.Named, r.Guessed})
+	assert.Equal(t, map[Reason]int64{ReasonGap: 3}, r.UnnamedCallers)
 	assert.Equal(t, []string{"4/4 leaf", "0/5 main", "0/1 walk"}, rowsOf(r))
 	assert.Equal(t, map[Reason]int64{ReasonGap: 2, ReasonUnmapped: 1}, r.Missed)
-	assert.Equal(t, MissCount{Reason: ReasonGap, Module: "m", Region: "between f and g", Samples: 2}, r.Misses[0])
 	assert.Equal(t, map[Flags]int64{FlagAmbiguous: 3, FlagClockMismatch: 3}, r.Flags)
 	assert.Equal(t, map[unwind.Stop]int64{unwind.StopStackCut: 3}, r.Stops)
 	assert.Equal(t, map[string]int64{"gc": 3}, r.States)
 
 	main, walk := &r.Functions[1], &r.Functions[2]
+	assert.Equal(t, MissCount{ReasonGap, "m", "between f and g", nil, 2, []CallerCount{{main, 1, nil}}}, r.Misses[0])
 	assert.Equal(t, []CallerCount{
 		{nil, 3, []CallerCount{{main, 3, nil}}},
 		{walk, 1, []CallerCount{{walk, 1, nil}}},
 	}, r.Functions[0].Callers)
+}
+
+func TestTallyFindsWhereNativeCodeWasEntered(t *testing.T) {
+	var tally Tally
+	s := sampleOf("write", "inner+Runtime_Print", "script", "Invoke", "outerScript")
+	s.Stack[2].Origin, s.Stack[4].Origin = OriginJIT, OriginJIT
+	tally.Add(s)
+	tally.Add(&Sample{Stack: s.Stack[2:]})
+	for _, f := range tally.Report().Functions {
+		assert.Equal(t, map[string]int64{"Runtime_Print": 1}[f.Function], f.Entered, f.Function)
+	}
 }
 
 func TestTallyTiers(t *testing.T) {

@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/perfdata"
@@ -20,14 +17,12 @@ import (
 // replayFlags say where a recording's files are, and which samples are wanted.
 type replayFlags struct {
 	sourceFlags
-	event string
-	pid   int
+	filter filterFlags
 }
 
 func (f *replayFlags) declare(fs *flag.FlagSet) {
 	f.sourceFlags.declare(fs)
-	fs.StringVar(&f.event, "event", "", "keep only the samples of the event `NAME`")
-	fs.IntVar(&f.pid, "pid", 0, "keep only the samples of process `N`")
+	f.filter.declare(fs)
 }
 
 // open opens a recording of any format. It is closed when the verb returns.
@@ -51,13 +46,13 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 	}
 	s.onExit(rec.Close)
 	if f.selects() {
-		rec = &selection{Recording: rec, event: f.event, pid: f.pid}
+		rec = &selection{Recording: rec, filterFlags: f.filter}
 	}
 	return rec, nil
 }
 
 // selects reports whether some samples are to be left out.
-func (f *replayFlags) selects() bool { return f.event != "" || f.pid != 0 }
+func (f *replayFlags) selects() bool { return f.filter != filterFlags{} }
 
 func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.Recording, error) {
 	format, r, err := symbolize.DetectFormat(name, r)
@@ -109,46 +104,4 @@ func eachSample(ctx context.Context, rec symbolize.Recording, do func(*symbolize
 			return err
 		}
 	}
-}
-
-// selection is a recording less the samples of other events or processes.
-type selection struct {
-	symbolize.Recording
-	event   string
-	pid     int
-	leftOut int64
-}
-
-func (r *selection) Next(ctx context.Context) (*symbolize.Sample, error) {
-	for {
-		s, err := r.Recording.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			if unknown := r.checkEvent(); unknown != nil {
-				return nil, unknown
-			}
-		}
-		if err != nil || (r.event == "" || s.Event == r.event) && (r.pid == 0 || s.PID == r.pid) {
-			return s, err
-		}
-		r.leftOut += s.Count
-	}
-}
-
-func (r *selection) checkEvent() error {
-	var names []string
-	for _, e := range r.Recording.Summary().Events {
-		names = append(names, strconv.Quote(e.Name))
-	}
-	if r.event == "" || slices.Contains(names, strconv.Quote(r.event)) {
-		return nil
-	}
-	return fmt.Errorf("the recording has no event %q, only %s", r.event, strings.Join(names, ", "))
-}
-
-func (r *selection) Summary() symbolize.Summary {
-	sum := r.Recording.Summary()
-	if r.leftOut > 0 {
-		sum.Notes = append(slices.Clip(sum.Notes), "Left out by --event or --pid: "+plural(r.leftOut, "sample")+".")
-	}
-	return sum
 }

@@ -13,7 +13,7 @@ import (
 const (
 	nameWidth   = 56 // a longer name is shortened, so that a row fits 100 columns
 	moduleWidth = 18
-	hottest     = 3 // functions whose callers are shown, for every 15 listed
+	fewest      = 3 // rows in a lesser section, which has a fifth of --top
 	minShare    = 5 // percent of its callee's samples, below which a caller is not shown
 )
 
@@ -74,9 +74,16 @@ func (p *reportPage) label(f *symbolize.FunctionCount) string {
 	return text
 }
 
-// shorten makes text printable, and drops its middle if it is too long.
+// shorten makes text printable. If it is too long it loses its template
+// arguments, then its parameters, then its middle.
 func (p *reportPage) shorten(text string, width int) string {
-	runes := []rune(printable(text))
+	text = printable(text)
+	for _, brackets := range []string{"<>", "()"} {
+		if !p.wide && len(text) > width && strings.Contains(text, "::") {
+			text = elide(text, brackets[0], brackets[1])
+		}
+	}
+	runes := []rune(text)
 	if p.wide || len(runes) <= width {
 		return string(runes)
 	}
@@ -84,18 +91,61 @@ func (p *reportPage) shorten(text string, width int) string {
 	return string(runes[:width-tail-3]) + "..." + string(runes[len(runes)-tail:])
 }
 
-func (p *reportPage) writeCallers() {
-	most, shown := len(p.Functions), 0
-	if p.top != 0 {
-		most = int(min(max(hottest, p.top*hottest/15), uint(most)))
+// elide empties the brackets that follow a name, unless they do not pair up, as
+// in the name of an operator.
+func elide(text string, opening, closing byte) string {
+	var b []byte
+	depth := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == opening && (depth > 0 || i > 0 && text[i-1] != ' ' && text[i-1] != ':'):
+			depth++
+		case c == closing && depth > 0:
+			if depth--; depth == 0 && text[i-1] == opening {
+				b = append(b, opening, closing)
+			} else if depth == 0 {
+				b = append(b, opening, '.', '.', closing)
+			}
+		case depth == 0:
+			b = append(b, c)
+		}
 	}
-	for i := range p.Functions[:most] {
+	if depth != 0 {
+		return text
+	}
+	return string(b)
+}
+
+// writeEntries gives what node --prof-process calls "C++ entry points".
+func (p *reportPage) writeEntries() {
+	rows := slices.DeleteFunc(slices.Clone(p.Functions), func(f symbolize.FunctionCount) bool { return f.Entered == 0 })
+	if len(rows) == 0 || p.summary.Format != symbolize.FormatV8Log {
+		return
+	}
+	slices.SortStableFunc(rows, func(a, b symbolize.FunctionCount) int { return cmp.Compare(b.Entered, a.Entered) })
+	p.printf("\nWhere JavaScript most often entered native code\n")
+	for i := range rows[:p.fewOf(len(rows))] {
+		p.printf("%s  %s\n", p.cell(rows[i].Entered), p.label(&rows[i]))
+	}
+}
+
+// fewOf returns how many of n rows a lesser section shows.
+func (p *reportPage) fewOf(n int) int {
+	if p.top == 0 {
+		return n
+	}
+	return int(min(max(fewest, p.top/5), uint(n)))
+}
+
+func (p *reportPage) writeCallers() {
+	shown := 0
+	for i := range p.Functions[:p.fewOf(len(p.Functions))] {
 		f := &p.Functions[i]
 		if len(f.Callers) == 0 {
 			continue
 		}
 		if shown++; shown == 1 {
-			p.printf("\nCallers of the hottest functions, as shares of the callee above (from %d%%)\n", minShare)
+			p.printf("\nCallers of the hottest functions, as shares of the callee above\n")
 		}
 		p.printf("%s  %s\n", p.cell(f.Self), p.label(f))
 		p.writeCallerTree(f.Callers, f.Self, 1)
@@ -104,7 +154,7 @@ func (p *reportPage) writeCallers() {
 
 func (p *reportPage) writeCallerTree(callers []symbolize.CallerCount, callee int64, depth int) {
 	for _, c := range callers {
-		if 100*c.Samples < minShare*callee {
+		if 100*c.Samples < minShare*callee && p.top != 0 {
 			break
 		}
 		p.printf("%*s %6s  %s<- %s\n", p.countWidth(), count(c.Samples), percent(c.Samples, callee), strings.Repeat("  ", depth), p.label(c.Function))

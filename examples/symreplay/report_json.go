@@ -17,7 +17,7 @@ type reportJSON struct {
 	States         map[string]int64           `json:"states"`
 	Events         map[string]int64           `json:"events"`
 	Stops          map[string]int64           `json:"stops"`
-	UnnamedCallers int64                      `json:"unnamed_callers"`
+	UnnamedCallers map[symbolize.Reason]int64 `json:"unnamed_callers"`
 	Lost           int64                      `json:"lost"`
 	Skipped        int64                      `json:"skipped"`
 	Unverified     []string                   `json:"unverified"`
@@ -36,6 +36,7 @@ type functionJSON struct {
 	Self     int64        `json:"self"`
 	Total    int64        `json:"total"`
 	Guessed  int64        `json:"guessed"`
+	Entered  int64        `json:"entered"`
 	Callers  []callerJSON `json:"callers"`
 }
 
@@ -55,6 +56,7 @@ type missJSON struct {
 	Region  string           `json:"region,omitempty"`
 	Cause   string           `json:"cause,omitempty"`
 	Samples int64            `json:"samples"`
+	Callers []callerJSON     `json:"callers"`
 }
 
 func newReportJSON(r *symbolize.Report, sum symbolize.Summary) *reportJSON {
@@ -67,11 +69,11 @@ func newReportJSON(r *symbolize.Report, sum symbolize.Summary) *reportJSON {
 	}
 	for _, f := range r.Functions {
 		out.Functions = append(out.Functions, functionJSON{
-			f.Function, f.Module, f.File, f.Line, f.Tier, f.Origin.String(), f.Self, f.Total, f.Guessed, newCallersJSON(f.Callers),
+			f.Function, f.Module, f.File, f.Line, f.Tier, f.Origin.String(), f.Self, f.Total, f.Guessed, f.Entered, newCallersJSON(f.Callers),
 		})
 	}
 	for _, m := range r.Misses {
-		row := missJSON{Reason: m.Reason, Module: m.Module, Region: m.Region, Samples: m.Samples}
+		row := missJSON{Reason: m.Reason, Module: m.Module, Region: m.Region, Samples: m.Samples, Callers: newCallersJSON(m.Callers)}
 		if m.Err != nil {
 			row.Cause = m.Err.Error()
 		}

@@ -28,9 +28,11 @@ func (p *reportPage) write(name string) {
 		p.writeSplits()
 		p.writeFunctions()
 		p.writeCallers()
+		p.writeEntries()
 		p.writeMisses()
 		p.writeGuesses()
 		p.writeStops()
+		p.writeUnnamedCallers()
 	}
 	if notes := summaryNotes(p.summary); len(notes) > 0 {
 		p.printf("\nNotes\n")
@@ -151,20 +153,26 @@ func (p *reportPage) writeMisses() {
 				p.printf("%s  %s: in %d other places\n", p.cell(left), printable(string(reason)), len(rows)-i)
 				break
 			}
-			p.printf("%s  %s\n", p.cell(m.Samples), p.shorten(describeMiss(&m), 2*nameWidth))
+			p.printf("%s  %s\n", p.cell(m.Samples), p.describeMiss(&m))
+			if 100*m.Samples >= minShare*p.Samples {
+				p.writeCallerTree(m.Callers, m.Samples, 1)
+			}
 			left -= m.Samples
 		}
-		p.advise(reasonAdvice[reason])
+		// An unmapped stretch that its reader has described needs no general advice.
+		if reason != symbolize.ReasonUnmapped || slices.ContainsFunc(rows, func(m symbolize.MissCount) bool { return m.Region == "" }) {
+			p.advise(reasonAdvice[reason])
+		}
 	}
 }
 
-func describeMiss(m *symbolize.MissCount) string {
+func (p *reportPage) describeMiss(m *symbolize.MissCount) string {
 	var place []string
 	if m.Module != "" {
 		place = append(place, "in "+baseName(m.Module))
 	}
 	if m.Region != "" {
-		place = append(place, m.Region)
+		place = append(place, p.shorten(m.Region, 2*nameWidth))
 	}
 	text := string(m.Reason)
 	if len(place) > 0 {
@@ -173,7 +181,7 @@ func describeMiss(m *symbolize.MissCount) string {
 	if m.Err != nil && m.Reason != symbolize.ReasonNoFile {
 		text += " (" + m.Err.Error() + ")"
 	}
-	return text
+	return printable(text)
 }
 
 func (p *reportPage) writeGuesses() {
@@ -203,12 +211,19 @@ func (p *reportPage) writeStops() {
 			p.advise(stopAdvice[stop])
 		}
 	}
-	if p.UnnamedCallers > 0 {
-		text := fmt.Sprintf("Samples with an unnamed caller: %s (%s). \"symreplay script\" gives each reason", count(p.UnnamedCallers), percent(p.UnnamedCallers, p.Samples))
-		if len(p.Stops) == 0 && p.summary.Format == symbolize.FormatPerfData {
-			text += `; for "unmapped", build with frame pointers or record with --call-graph dwarf`
+}
+
+func (p *reportPage) writeUnnamedCallers() {
+	if len(p.UnnamedCallers) > 0 {
+		p.printf("\nSamples with an unnamed caller, by its reason\n")
+	}
+	for _, reason := range largestFirst(p.UnnamedCallers) {
+		p.printf("%s  %s\n", p.cell(p.UnnamedCallers[reason]), printable(string(reason)))
+		switch {
+		case reason == symbolize.ReasonUnmapped && len(p.Stops) == 0 && p.summary.Format == symbolize.FormatPerfData:
+			p.advise("build with frame pointers, or record with --call-graph dwarf")
+		case reason != symbolize.ReasonUnmapped && p.Missed[reason] == 0:
+			p.advise(reasonAdvice[reason])
 		}
-		p.printf("\n")
-		writeWrapped(p.w, "", text+".")
 	}
 }
