@@ -19,8 +19,9 @@ type heap[T any] struct {
 	// would double the tree.
 	live    *btree.BTreeG[uint64]
 	index   index
-	now     Time // no stay is born or dies after it
-	horizon Time // stays that died before it are forgotten
+	now     Time   // no stay is born or dies after it
+	horizon Time   // stays that died before it are forgotten
+	newest  stayID // the last to be filed
 	scratch []stayID
 }
 
@@ -88,6 +89,16 @@ func (h *heap[T]) startingAt(addr uint64, t Time) (stayID, bool) {
 	return id, ok && h.stays.At(id).start == addr
 }
 
+// liveAt returns the stay for a start that is in the tree.
+func (h *heap[T]) liveAt(start uint64) stayID {
+	// Allocators and compactors put each piece right after the one before.
+	if s := h.stays.At(h.newest); s.start == start && s.died == Forever {
+		return h.newest
+	}
+	id, _ := h.find(start, latest)
+	return id
+}
+
 // overlapping fills the empty ids with the stays that intersect the addresses
 // [start, end) during [from, until).
 func (h *heap[T]) overlapping(ids []stayID, start, end uint64, from, until Time) []stayID {
@@ -97,7 +108,7 @@ func (h *heap[T]) overlapping(ids []stayID, start, end uint64, from, until Time)
 	if from >= h.now {
 		h.live.DescendLessOrEqual(end-1, func(addr uint64) bool {
 			// Only the first stay below start can reach into the range.
-			if id, ok := h.find(max(addr, start), latest); ok {
+			if id := h.liveAt(addr); h.endOf(id) > start {
 				ids = append(ids, id)
 			}
 			return addr > start
@@ -154,7 +165,7 @@ func (h *heap[T]) file(id stayID) {
 		h.live = btree.NewOrderedG[uint64](32)
 	}
 	s := h.stays.At(id)
-	h.now = max(h.now, s.born)
+	h.now, h.newest = max(h.now, s.born), id
 	if s.died == Forever {
 		h.live.ReplaceOrInsert(s.start)
 	} else {
