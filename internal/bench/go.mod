@@ -1,0 +1,20 @@
+module github.com/symreplay/symreplay/internal/bench
+
+go 1.26.0
+
+replace github.com/symreplay/symreplay => ../..
+
+require (
+	github.com/google/btree v1.1.3
+	github.com/symreplay/symreplay v0.0.0
+)
+
+require (
+	github.com/go-delve/delve v1.27.2 // indirect
+	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
+	github.com/klauspost/compress v1.21.0 // indirect
+	github.com/ulikunitz/xz v0.5.18 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
