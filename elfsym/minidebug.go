@@ -48,41 +48,41 @@ func (f *File) miniDebugInfo() *elffile.File {
 }
 
 func unxz(packed []byte) ([]byte, error) {
-	size, err := measureXZ(packed)
+	size, dictionary, err := measureXZ(packed)
 	if err != nil {
 		return nil, err
 	}
-	r, err := xz.ReaderConfig{SingleStream: true, DictCap: 4096}.NewReader(bytes.NewReader(packed))
+	r, err := xz.ReaderConfig{SingleStream: true, DictCap: int(dictionary)}.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
 	return io.ReadAll(io.LimitReader(r, size+1)) // one more, to reach the checksum
 }
 
-// measureXZ walks the blocks of an xz stream and returns its plain size. The
-// decoder allocates whatever dictionary a block claims, so this comes first.
-func measureXZ(packed []byte) (size int64, err error) {
+// measureXZ walks the blocks of an xz stream and returns its plain size and its
+// largest dictionary, so that what it claims is checked before any is allocated.
+func measureXZ(packed []byte) (size int64, largest uint64, err error) {
 	c := cursor.New("xz stream", packed, true)
 	if string(c.Bytes(6)) != "\xfd7zXZ\x00" {
 		c.Fail("not xz")
 	}
-	var checkSize, dictionaries uint64
+	var checkSize, blocks uint64
 	if check := c.U16() & 0xf; check != 0 {
 		checkSize = 4 << ((check - 1) / 3)
 	}
 	c.Skip(4) // CRC-32
 	// A block's header starts with its length in words, and the index with 0.
 	for words := uint64(c.U8()); words != 0; words = uint64(c.U8()) {
-		dictionary := xzDictionary(c.Bytes(4*words + 3))
-		if dictionaries += dictionary; dictionary > maxDictionary || dictionaries > maxDictionaries {
-			c.Fail("a dictionary of %d bytes is over the limit, %d MiB each and %d MiB in all", dictionary, maxDictionary>>20, maxDictionaries>>20)
+		largest = max(largest, xzDictionary(c.Bytes(4*words+3)))
+		if blocks++; largest > maxDictionary || blocks*largest > maxDictionaries {
+			c.Fail("a dictionary of %d bytes is over the limit, %d MiB each and %d MiB in all", largest, maxDictionary>>20, maxDictionaries>>20)
 		}
 		if size += skipLZMA2(&c); size > maxMiniDebugInfo {
 			c.Fail("over the limit on MiniDebugInfo, %d MiB", maxMiniDebugInfo>>20)
 		}
 		c.Skip(-uint64(c.Off())&3 + checkSize)
 	}
-	return size, c.Err()
+	return size, largest, c.Err()
 }
 
 // xzDictionary returns the dictionary size in a block's header, which starts at

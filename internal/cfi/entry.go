@@ -177,10 +177,8 @@ func (s *section) readCIE(off int) (cie, error) {
 	} else {
 		returnReg = c.ULEB()
 	}
-	if returnReg >= NumRegs {
-		c.Fail("return address in unknown register %d", returnReg)
-	}
-	ci.returnReg = uint8(returnReg)
+	// Other machines have more registers, and their entries still bound functions.
+	ci.returnReg = uint8(min(returnReg, NumRegs))
 	if c.Err() == nil {
 		s.readAugmentation(&c, aug, &ci)
 	}

@@ -66,6 +66,9 @@ func (m *Machine) Find(in *Info, addr uint64) (bool, error) {
 	if m.cie, err = m.cies.get(s, m.FDE.cie); err != nil {
 		return false, err
 	}
+	if m.cie.returnReg >= NumRegs {
+		return false, &cursor.Error{Section: s.name, Offset: m.FDE.cie, Cause: "the return address is in an unknown register"}
+	}
 	if m.initialID != s.id || m.initialOff != m.FDE.cie {
 		m.initialID, m.initial.Changed = 0, 0
 		m.Row = Row{ReturnReg: m.cie.returnReg, Signal: m.cie.signal}

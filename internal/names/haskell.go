@@ -21,13 +21,9 @@ var haskellEntries = [...]struct{ suffix, shown string }{
 // it could as well be a C name, as "Queue_push_info" could; only the rest of
 // the file can decide that.
 func Haskell(symbol string) (name string, sure bool) {
-	if op, ok := strings.CutPrefix(symbol, "stg_"); ok && strings.HasSuffix(op, "zh") {
-		if op, ok = zDecode(op); ok {
-			return "stg_" + op, true
-		}
-		return "", false
-	}
-	if strings.HasPrefix(symbol, "ghczuwrapperZC") {
+	// The runtime's primitives end in "#", and all its other names are plain C.
+	primitive := strings.HasPrefix(symbol, "stg_") && (strings.HasSuffix(symbol, "zh") || strings.Contains(symbol, "zh_"))
+	if primitive || strings.HasPrefix(symbol, "ghczuwrapperZC") || strings.HasPrefix(symbol, "stginit_export_") {
 		return zDecode(symbol)
 	}
 	for _, entry := range &haskellEntries {

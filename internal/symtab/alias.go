@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"slices"
 	"sort"
 
 	"github.com/symreplay/symreplay/internal/names"
@@ -13,6 +14,7 @@ import (
 // An alias is one of the names that a function has.
 type alias struct {
 	name []byte // borrowed
+	old  bool   // of a version that is not the default
 	// flaws is lower for the name that a programmer is likelier to know.
 	flaws uint32
 }
@@ -43,17 +45,21 @@ func (t *Table) locate(ref uint32) (*source, int) {
 
 // alias ranks a name. In libc this gives read for __read and __GI___read, free
 // for cfree, and strlen for the name of its resolver.
-func (s *source) alias(i int) alias {
+// oldNames holds the aliases that are known to be of an old version.
+func (s *source) alias(i int, oldNames [][]byte) alias {
 	r := s.symbol(i)
 	typ, binding := elf.ST_TYPE(r.info), elf.ST_BIND(r.info)
 	a := alias{name: s.name(r)}
+	a.old = s.isOldVersion(i, a.name)
+	// lld writes .symtab without versions, so .dynsym, which comes first, tells.
+	old := a.old || s.versions == nil && slices.ContainsFunc(oldNames, func(name []byte) bool { return bytes.Equal(name, a.name) })
 	plain := bytes.TrimLeft(a.name, "_")
 	for _, flaw := range [...]bool{ // the gravest first
 		bytes.HasPrefix(a.name, []byte(".L")) || bytes.HasPrefix(a.name, []byte("__start_")),
 		typ != elf.STT_FUNC && typ != elf.STT_GNU_IFUNC,
 		typ != elf.STT_GNU_IFUNC,
 		binding == elf.STB_LOCAL,
-		s.isOldVersion(i, a.name),
+		old,
 		len(a.name)-len(plain) > 1,
 		len(a.name)-len(plain) > 0,
 		binding == elf.STB_WEAK,
@@ -68,12 +74,16 @@ func (s *source) alias(i int) alias {
 // best chooses among aliases, whatever their order in the tables.
 func (t *Table) best(group []symbol) alias {
 	var best alias
+	var oldNames [][]byte
 	for _, s := range group {
 		src, index := t.locate(s.ref)
 		if src == nil {
 			continue
 		}
-		a := src.alias(index)
+		a := src.alias(index, oldNames)
+		if a.old {
+			oldNames = append(oldNames, a.name)
+		}
 		if len(a.name) == 0 {
 			continue
 		}
