@@ -36,15 +36,14 @@ type Files struct {
 	end  context.CancelFunc
 
 	// Warm lookups touch only these three, and take no lock.
-	refs   sync.Map      // FileID, as given, to *fileRef
+	refs   refTable
 	clock  atomic.Uint32 // ticks whenever room is made; orders the uses of files
 	counts lookupCounts
 
-	mu       sync.Mutex
-	loads    map[FileID]*load // running or loaded, by loadKey
-	refBytes int64            // held by refs
-	idle     *time.Timer      // runs while the budget is exceeded
-	stats    Stats            // all but the counts of lookups
+	mu    sync.Mutex
+	loads map[FileID]*load // running or loaded, by loadKey
+	idle  *time.Timer      // runs while the budget is exceeded
+	stats Stats            // all but the counts of lookups
 }
 
 // NewFiles returns an empty cache that fetches through finder. It heeds
@@ -92,7 +91,7 @@ func (f *Files) Resolver(id FileID) Resolver { return f.ref(id) }
 // and served by a file that may therefore not be the one that ran.
 func (f *Files) Unverified() []string {
 	var paths []string
-	for _, v := range f.refs.Range {
+	for _, v := range f.refs.all.Range {
 		if r := v.(*fileRef); r.unverified.Load() {
 			paths = append(paths, r.id.Path)
 		}

@@ -11,8 +11,6 @@ import (
 const (
 	// fileOverhead is for a file's own bookkeeping.
 	fileOverhead = 8 << 10
-	// refOverhead is for a ref, its place in the table and a miss with its error.
-	refOverhead = 512
 	// maxFiles keeps small files from using up Linux's 65,530 mappings.
 	maxFiles = 8192
 	// idleAfter is several times the interval at which profilers report.
@@ -68,7 +66,7 @@ func (f *Files) setCharge(b *binaryFile, c charge) {
 }
 
 func (f *Files) charged() int64 {
-	return charge{f.stats.HeapBytes + f.refBytes, f.stats.MappedBytes}.total()
+	return charge{f.stats.HeapBytes + f.refs.bytes, f.stats.MappedBytes}.total()
 }
 
 func (f *Files) overBudget() bool {
@@ -103,7 +101,9 @@ func (f *Files) evictAndUnlock(spare func(agedLoad) bool) {
 		for _, c := range f.byLastUse() {
 			if !spare(c) && c.waiters == 0 && f.overBudget() {
 				f.remove(c.file)
-				f.stats.Evictions++
+				if f.stats.Evictions++; f.stats.Evictions%256 == 0 {
+					f.refs.forgetDropped()
+				}
 				dropped = append(dropped, c.file)
 			} else if c.file.charge.mapped >= f.maxMappedCharge() {
 				huge = append(huge, c.file)
@@ -167,37 +167,4 @@ func (f *Files) drop(b *binaryFile) {
 	f.remove(b)
 	f.mu.Unlock()
 	b.close()
-}
-
-// register returns the ref that the table has for r's FileID, which is r if it
-// had none. The caller holds f.mu.
-func (f *Files) register(r *fileRef) *fileRef {
-	if listed, ok := f.refs.Load(r.id); ok {
-		return listed.(*fileRef)
-	}
-	if limit := min(max(f.settings.Budget/32, 64<<10), 64<<20); f.refBytes > limit {
-		f.pruneRefs(limit / 2)
-	}
-	f.refs.Store(r.id, r)
-	f.refBytes += r.size()
-	return r
-}
-
-// size counts the strings twice, as a miss's error repeats them.
-func (r *fileRef) size() int64 { return refOverhead + 2*int64(len(r.id.BuildID)+len(r.id.Path)) }
-
-// pruneRefs bounds what requests for ever new files can make the table hold.
-// Refs that know nothing go first. A pruned ref still works for whoever holds it.
-func (f *Files) pruneRefs(limit int64) {
-	for _, all := range [...]bool{false, true} {
-		for id, v := range f.refs.Range {
-			r := v.(*fileRef)
-			b := r.file.Load()
-			useful := b != nil && b.listed || r.miss.Load().holds()
-			if f.refBytes > limit && (all || !useful) {
-				f.refs.Delete(id)
-				f.refBytes -= r.size()
-			}
-		}
-	}
 }

@@ -70,7 +70,7 @@ func (r *fileRef) join(ctx context.Context, id FileID) (pinnedFile, *load) {
 	f := r.files
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	listed := f.register(r)
+	listed := f.refs.register(r, f.settings.Budget)
 	if miss := listed.miss.Load(); miss.holds() {
 		return pinnedFile{miss: miss}, nil
 	}

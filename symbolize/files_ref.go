@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,15 +34,6 @@ func (m *fileMiss) holds() bool { return m != nil && time.Until(m.expires) > 0 }
 
 func (f *Files) newMiss(err error) *fileMiss {
 	return &fileMiss{reasonFor(err), err, time.Now().Add(f.settings.MissTTL)}
-}
-
-// ref does no I/O, and adds nothing to the table until a lookup needs the file.
-func (f *Files) ref(id FileID) *fileRef {
-	if r, ok := f.refs.Load(id); ok {
-		return r.(*fileRef)
-	}
-	// The caller's strings may be slices of a whole request.
-	return &fileRef{files: f, id: FileID{strings.Clone(id.BuildID), strings.Clone(id.Path)}}
 }
 
 // Lookup names a file offset.

@@ -38,7 +38,7 @@ func (f *Files) Stats() Stats {
 	f.mu.Lock()
 	s := f.stats
 	s.Bytes, s.Budget = f.charged(), f.settings.Budget
-	s.HeapBytes += f.refBytes
+	s.HeapBytes += f.refs.bytes
 	f.mu.Unlock()
 	s.Misses = map[Reason]int64{}
 	for i := range f.counts {

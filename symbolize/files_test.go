@@ -216,7 +216,7 @@ func TestUnknownBuildsCannotFillMemory(t *testing.T) {
 		lookupHidden(t, files, FileID{buildA.ID(), fmt.Sprint("/copy", n)})
 	}
 	refs := 0
-	for range files.refs.Range {
+	for range files.refs.all.Range {
 		refs++
 	}
 	assert.Less(t, refs*refOverhead, budget/8)
