@@ -3,6 +3,8 @@ package symbolize
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"slices"
@@ -19,6 +21,8 @@ const maxKernelNames = 256 << 20
 // maxKernelSymbols is about 50 times what such a kernel has.
 const maxKernelSymbols = 1 << 24
 
+const usualKernelSymbols = 1 << 17
+
 // kallsymsParser reads lines of the form "ADDRESS LETTER NAME [MODULE]".
 type kallsymsParser struct {
 	Kallsyms
@@ -29,9 +33,13 @@ type kallsymsParser struct {
 func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 	head := bytes.Clone(in.Head())
 	p := &kallsymsParser{Kallsyms: Kallsyms{modules: []string{kernelModule}}, moduleAt: map[string]uint32{}}
+	if len(head) >= 1024 { // likely a whole kernel's, and /proc gives no size
+		p.symbols = make([]kernelSymbol, 0, usualKernelSymbols)
+		p.names.Grow(usualKernelSymbols * 24)
+	}
 	lines, bad, firstBad := input.NewLines(in), 0, 0
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		if !p.add(line) {
+		if !p.addUsual(line) && !p.add(line) {
 			bad, firstBad = bad+1, cmp.Or(firstBad, lines.Number())
 		}
 		if p.names.Len() > maxKernelNames || len(p.symbols) > maxKernelSymbols {
@@ -57,6 +65,21 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 	return &p.Kallsyms, nil
 }
 
+// addUsual is add for a line exactly as a 64-bit kernel prints its own symbols.
+// They are so many that the general way would slow down a short replay.
+func (p *kallsymsParser) addUsual(line []byte) bool {
+	if len(line) < 20 || len(line) > math.MaxUint16 || line[16] != ' ' || line[17] <= ' ' || line[18] != ' ' {
+		return false
+	}
+	var addr [8]byte
+	name := line[19:]
+	if _, err := hex.Decode(addr[:], line[:16]); err != nil || bytes.IndexByte(name, '\t') >= 0 || bytes.IndexByte(name, ' ') >= 0 {
+		return false
+	}
+	p.keep(binary.BigEndian.Uint64(addr[:]), line[17], name, 0)
+	return true
+}
+
 // add reports whether the line is well formed.
 func (p *kallsymsParser) add(line []byte) bool {
 	address, line := cutWord(line)
@@ -74,18 +97,16 @@ func (p *kallsymsParser) add(line []byte) bool {
 		len(module) > 0 && module[0] != '[' || len(bytes.TrimSpace(line)) > 0 {
 		return false
 	}
+	p.keep(addr, kind[0], name, p.module(module))
+	return true
+}
+
+func (p *kallsymsParser) keep(addr uint64, kind byte, name []byte, module uint32) {
 	// Constants and ARM's mapping symbols neither name code nor end it.
-	if kind[0]|0x20 != 'a' && name[0] != '$' {
-		s := kernelSymbol{addr: addr, name: uint32(p.names.Len()), length: uint16(len(name)), kind: kind[0], module: p.module(module)}
-		// append's steps of a quarter would copy the table five times over.
-		if len(p.symbols) == cap(p.symbols) {
-			p.symbols = slices.Grow(p.symbols, len(p.symbols))
-		}
-		p.symbols = append(p.symbols, s)
-		p.names.Grow(len(name))
+	if kind|0x20 != 'a' && name[0] != '$' {
+		p.symbols = append(p.symbols, kernelSymbol{addr, uint32(p.names.Len()), module, uint16(len(name)), kind})
 		p.names.Write(name)
 	}
-	return true
 }
 
 func (p *kallsymsParser) module(name []byte) uint32 {
@@ -116,7 +137,10 @@ func cutWord(line []byte) (word, rest []byte) {
 // sort orders the symbols. The kernel's own come sorted, but for their aliases,
 // so the two steps are separate.
 func (k *Kallsyms) sort() {
-	slices.SortStableFunc(k.symbols, func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) })
+	byAddr := func(a, b kernelSymbol) int { return cmp.Compare(a.addr, b.addr) }
+	if !slices.IsSortedFunc(k.symbols, byAddr) {
+		slices.SortStableFunc(k.symbols, byAddr)
+	}
 	for rest := k.symbols; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].addr == rest[0].addr {

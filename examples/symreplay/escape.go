@@ -16,15 +16,34 @@ const (
 	highBits = 0x80 * eachByte
 )
 
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// unprintable has one of highBits set if a byte of w is not printable ASCII.
+func unprintable(w uint64) uint64 { return w | (w + eachByte) | (w - ' '*eachByte) }
+
+// isPlain reports whether s is printable ASCII and at least a word long. Its last
+// word overlaps the one before, which is cheaper than going on byte by byte.
+func isPlain(s string) bool {
+	if len(s) < 8 {
+		return false
+	}
+	seen := unprintable(word(s[len(s)-8:]))
+	for ; len(s) > 8; s = s[8:] {
+		seen |= unprintable(word(s))
+	}
+	return seen&highBits == 0
+}
+
 // plainPrefix returns the length of the printable ASCII that s starts with,
 // stopping at the bytes a and b too.
 func plainPrefix(s string, a, b byte) int {
 	i, as, bs := 0, uint64(a)*eachByte, uint64(b)*eachByte
 	for ; i+8 <= len(s); i += 8 {
-		p := s[i : i+8]
-		w := uint64(p[0]) | uint64(p[1])<<8 | uint64(p[2])<<16 | uint64(p[3])<<24 |
-			uint64(p[4])<<32 | uint64(p[5])<<40 | uint64(p[6])<<48 | uint64(p[7])<<56
-		if (w|(w+eachByte)|(w-' '*eachByte)|(w^as-eachByte)|(w^bs-eachByte))&highBits != 0 {
+		if w := word(s[i : i+8]); (unprintable(w)|(w^as-eachByte)|(w^bs-eachByte))&highBits != 0 {
 			break
 		}
 	}
@@ -41,6 +60,9 @@ func isControl(r rune) bool {
 
 // appendPrintable appends s with control characters and stray bytes as escapes.
 func appendPrintable(b []byte, s string) []byte {
+	if isPlain(s) {
+		return append(b, s...)
+	}
 	for {
 		n := plainPrefix(s, 0, 0)
 		if b, s = append(b, s[:n]...), s[n:]; s == "" {
