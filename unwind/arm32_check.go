@@ -12,7 +12,7 @@ type armSite struct {
 }
 
 // armCallSite checks a guessed return address: it must be in executable memory
-// and, if the bytes are at hand, follow a call or start a signal trampoline.
+// and, if the bytes are at hand, follow a call or start a trampoline.
 func (w *Walker) armCallSite(ra uint64) (armSite, bool) {
 	if ra&3 == 2 {
 		return armSite{}, false
@@ -31,7 +31,7 @@ func (w *Walker) armCallSite(ra uint64) (armSite, bool) {
 	if site.target, ok = text.CallBefore(addr); !ok {
 		_, ok = text.SignalReturn(addr)
 	}
-	return site, ok
+	return site, ok || code.Table.isGo && text.GoroutineEnd(addr)
 }
 
 // armReturn returns the return address that a step has left in w.regs.

@@ -69,12 +69,18 @@ func (w *Walker) newARMPlan(t *Table, addr uint32) armPlan {
 	switch {
 	case plan.kind != planGuess:
 		return plan
+	case t.isGo && prog.Code.GoroutineEnd(addr):
+		return armPlan{kind: planEnd}
 	case !w.regs.hasMode:
 		return w.planOf(prog.InterruptedAnyMode(addr), &table, plan.stop)
 	case w.interrupted:
 		return w.planOf(prog.Interrupted(addr), &table, plan.stop)
 	case table.method != 0 && table.Regs[armPC] != armframe.In(armLR):
-		return w.surePlan(&table) // Tables are exact at calls.
+		plan = w.surePlan(&table) // Tables are exact at calls,
+		if t.isGo {
+			plan.kind = planGuess // unless Go's runtime has switched stacks.
+		}
+		return plan
 	case plan.stop == StopBadInfo:
 		return plan
 	}

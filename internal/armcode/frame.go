@@ -1,10 +1,6 @@
 package armcode
 
-import (
-	"slices"
-
-	"github.com/symreplay/symreplay/internal/armframe"
-)
+import "github.com/symreplay/symreplay/internal/armframe"
 
 // Program is code together with what else is known about it. Only Code is
 // required. Its methods change nothing, so it is safe for concurrent use if its
@@ -165,7 +161,7 @@ func (e *explorer) withoutTable(at point, near outlook) Answer {
 	switch {
 	case reached && after.found && before.SameFrame(&after.rule) && !at.returned:
 		return sure(after.rule)
-	case reached && after.found:
+	case reached && after.found && !before.SameFrame(&after.rule):
 		return guess(after.rule, before)
 	case after.found:
 		return guess(after.rule)
@@ -200,7 +196,7 @@ func guess(rules ...armframe.Rule) Answer {
 	if len(rules) == 0 {
 		return Answer{}
 	}
-	return Answer{Verdict: Guess, Rules: slices.Clone(rules)}
+	return Answer{Verdict: Guess, Rules: rules}
 }
 
 // pendingCondition finds a conditional change of sp just before addr, as in

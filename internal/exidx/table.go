@@ -31,11 +31,12 @@ type Table struct {
 	order binary.ByteOrder
 	addr  uint32
 	index []byte
+	cut   bool // the file ends within the index
 }
 
 // New finds a file's index, by its segment or else its section, in constant
 // time. A file without one gives an empty Table; one cut short keeps the entries
-// that are whole.
+// whose ends are known.
 func New(f *elffile.File) *Table {
 	t := &Table{file: f, order: binary.LittleEndian}
 	if f.BigEndian {
@@ -51,6 +52,7 @@ func New(f *elffile.File) *Table {
 		addr, size = s.Addr, s.Size
 	}
 	data := f.At(addr)
+	t.cut = size > uint64(len(data))
 	t.addr, t.index = uint32(addr), data[:min(size, uint64(len(data)))]
 	return t
 }
@@ -75,6 +77,9 @@ func (t *Table) end(i int) uint64 {
 		return uint64(t.start(i + 1))
 	}
 	start := uint64(t.start(i))
+	if t.cut {
+		return start // The next entry is lost, and with it this one's end.
+	}
 	for j := range t.file.Sections {
 		if s := &t.file.Sections[j]; s.IsCode() && start-s.Addr < s.Size {
 			return s.Addr + s.Size
