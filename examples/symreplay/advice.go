@@ -20,6 +20,13 @@ var reasonAdvice = map[symbolize.Reason]string{
 	symbolize.ReasonUnknownMove: "log from the program's start, or run node with --nocompact-code-space",
 }
 
+func adviceFor(reason symbolize.Reason, format string) string {
+	if reason == symbolize.ReasonNotInJITMap && format == symbolize.FormatV8Log {
+		return "the log has no code there at that time; run with --prof from the start, and keep the whole log"
+	}
+	return reasonAdvice[reason]
+}
+
 var flagAdvice = map[symbolize.Flags]string{
 	symbolize.FlagSizeInferred:  `the symbol has no .size, so it may end sooner; "symreplay audit" lists these`,
 	symbolize.FlagNameInferred:  "no record names this code at this address; the name comes from other evidence",

@@ -161,7 +161,7 @@ func (p *reportPage) writeMisses() {
 		}
 		// An unmapped stretch that its reader has described needs no general advice.
 		if reason != symbolize.ReasonUnmapped || slices.ContainsFunc(rows, func(m symbolize.MissCount) bool { return m.Region == "" }) {
-			p.advise(reasonAdvice[reason])
+			p.advise(adviceFor(reason, p.summary.Format))
 		}
 	}
 }
@@ -223,7 +223,7 @@ func (p *reportPage) writeUnnamedCallers() {
 		case reason == symbolize.ReasonUnmapped && len(p.Stops) == 0 && p.summary.Format == symbolize.FormatPerfData:
 			p.advise("build with frame pointers, or record with --call-graph dwarf")
 		case reason != symbolize.ReasonUnmapped && p.Missed[reason] == 0:
-			p.advise(reasonAdvice[reason])
+			p.advise(adviceFor(reason, p.summary.Format))
 		}
 	}
 }
