@@ -26,7 +26,7 @@ func (s *state) leave(st step) (Frame, bool) {
 	belowSP := f.Return.Reg == isa.sp && f.Return.Off < 0
 	// A function that calls has aligned its stack first. This is the next
 	// function's return, reached through a call that never comes back.
-	strayed := s.calls > 0 && f.Return == Value{Kind: Memory, Reg: isa.sp} && isa.lr == noRegister
+	strayed := s.calls > 0 && sp == s.callSP && isa.lr == noRegister
 	return f, f.Return.Kind != Unknown && !belowSP && !strayed
 }
 

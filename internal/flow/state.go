@@ -49,6 +49,7 @@ type state struct {
 	isa     *ISA
 	pc      uint64
 	calls   int
+	callSP  Value // the stack pointer at the last call
 	doubts  int
 	unnamed uint8
 	stored  int
@@ -117,6 +118,7 @@ func (s *state) store(addr Value, from uint8) {
 // call forgets what a callee may change.
 func (s *state) call() {
 	s.calls++
+	s.callSP = s.regs[s.isa.sp]
 	for n := range s.regs {
 		if s.isa.preserved>>n&1 == 0 {
 			s.regs[n] = Value{}
