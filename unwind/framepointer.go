@@ -28,25 +28,6 @@ func (w *Walker) stepByFP() (Method, Stop) {
 	return MethodFP, w.try(&g)
 }
 
-// stepByGoFP trusts the chain further, since Go always keeps it. It may lead to
-// another stack, and past a call that the runtime injected for a preemption or a
-// panic, whose return address follows no call.
-func (w *Walker) stepByGoFP(g *guess, fp uint64) Stop {
-	if fp == 0 {
-		return StopEnd
-	}
-	ra, ok := w.read(fp + 8)
-	switch {
-	case !ok:
-		return StopStackCut
-	case ra == 0:
-		return StopEnd
-	case w.code.holds(ra):
-		return w.take(g, ra)
-	}
-	return w.try(g)
-}
-
 // stepUnseen leaves a frame whose instructions are not at hand: JIT code that
 // only a perf map lists or that nothing does, or a file that was not found.
 func (w *Walker) stepUnseen() (Method, Stop) {

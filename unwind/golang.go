@@ -3,7 +3,6 @@ package unwind
 import (
 	"encoding/binary"
 
-	"github.com/symreplay/symreplay/internal/cfi"
 	"github.com/symreplay/symreplay/internal/flow"
 )
 
@@ -19,10 +18,38 @@ func isGoexit(t *Table, arch Arch, pc uint64) bool {
 	return len(b) >= 12 && le.Uint32(b) == movX0X0 && le.Uint32(b[4:])&blMask == bl && le.Uint32(b[8:]) == movX0X0
 }
 
-// isGoRow reports whether the row in w.machine was written by Go's linker, which
-// alone spells out the stack pointer's rule, and not for C code in the same file.
-func (w *Walker) isGoRow(t *Table) bool {
-	return t.isGo && w.machine.Row.Rule(w.abi.sp).Kind == cfi.IsOffset
+// isGoRow reports whether the FDE in w.machine is for Go code. C code in the same
+// file has its entries in .eh_frame.
+func (w *Walker) isGoRow(t *Table) bool { return t.isGo && !w.machine.FDE.InEHFrame() }
+
+// goFPFirst reports whether the frame pointer is the best way out of a Go frame.
+// It is in any function that has made a call, and it alone stays right when the
+// runtime has switched stacks. On arm64 the innermost record is below the stack
+// pointer, so it may be missing from the copy.
+func (w *Walker) goFPFirst() bool {
+	fp, ok := w.regs.get(w.abi.fp)
+	return ok && !w.interrupted && (w.regs.Arch == AMD64 || fp != w.stack.Addr-8)
+}
+
+// stepByGoFP trusts the chain further than others, since Go always keeps it. It
+// may lead to another stack, and past a call that the runtime injected for a
+// preemption or a panic, whose return address is the interrupted instruction.
+func (w *Walker) stepByGoFP(g *guess, fp uint64) Stop {
+	if fp == 0 {
+		return StopEnd
+	}
+	ra, ok := w.read(fp + 8)
+	switch {
+	case !ok:
+		return StopStackCut
+	case ra == 0:
+		return StopEnd
+	case !w.code.holds(ra) || w.inspect(ra).follows:
+		return w.try(g)
+	}
+	stop := w.take(g, ra)
+	w.interrupted = true
+	return stop
 }
 
 // goFrame turns a rule from Go's .debug_frame into a guess. The rule cannot be

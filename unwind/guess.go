@@ -52,6 +52,9 @@ func (w *Walker) guessing() *guesser {
 
 // stepByCode leaves a frame whose instructions are at hand, and no sure table.
 func (w *Walker) stepByCode(t *Table, key uint64) (Method, Stop) {
+	if t.isGo && w.goFPFirst() {
+		return w.stepByFP()
+	}
 	cache := &w.guessing().guesses
 	g := cache.get(t, key)
 	if g == nil {

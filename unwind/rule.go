@@ -65,7 +65,7 @@ func (w *Walker) cfiRule(t *Table, addr uint64) rule {
 func plainRule(row *cfi.Row, abi *abi) (r rule, ok bool) {
 	changed := row.Changed
 	if sp := row.Rule(abi.sp); sp.Kind == cfi.IsOffset && sp.Value == 0 {
-		changed &^= 1 << abi.sp // Go spells out the default.
+		changed &^= 1 << abi.sp // Go spells out the default on ARM.
 	}
 	if row.Signal || row.CFA.Kind != cfi.InRegister || changed>>abi.sp&1 != 0 || bits.OnesCount64(changed) > len(r.saved) {
 		return r, false

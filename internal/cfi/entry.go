@@ -23,6 +23,9 @@ type FDE struct {
 	program, to int
 }
 
+// InEHFrame reports whether the entry is in .eh_frame, and not in .debug_frame.
+func (f *FDE) InEHFrame() bool { return f.section.eh }
+
 // cie is a common information entry: what many FDEs share.
 type cie struct {
 	sectionID   uint64

@@ -27,7 +27,7 @@ const (
 	computed                // through a register or a table: a switch, or a tail call
 	stubJump                // through a GOT slot or a linker's scratch register: a tail call
 	ret
-	doubtful // perhaps to the next instruction
+	doubtful // to the next instruction, once better paths are done
 )
 
 // step is a decoded instruction.

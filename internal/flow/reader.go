@@ -90,8 +90,12 @@ func (r *Reader) Reaches(f *Function, pc uint64, afterCall bool) bool {
 			return true
 		}
 		var st step
+		_, hadBase := s.base()
 		if f.holds(s.pc) {
 			st = r.execute(f)
+		}
+		if _, hasBase := s.base(); hadBase && !hasBase && st.control == next {
+			st.control = doubtful // Another way to pc may keep track of the stack.
 		}
 		if afterCall && st.control == call && s.pc+uint64(st.size) == pc {
 			s.call()
