@@ -138,7 +138,7 @@ var irrelevant = func() map[string]bool {
 		code-deopt code-disable-optimization code-disassemble feedback-vector function compilation-cache
 		heap-capacity heap-available heap-sample-begin heap-sample-end heap-sample-item markcompact scavenge
 		current-time timer-event timer-event-start timer-event-end active-runtime-timer api
-		map map-create map-details snapshot-pos snapshot-code-name
+		map map-create map-details map-move suspect-read snapshot-pos snapshot-code-name
 		LoadIC StoreIC KeyedLoadIC KeyedStoreIC LoadGlobalIC StoreGlobalIC StoreInArrayLiteralIC
 		DefineNamedOwnIC DefineKeyedOwnIC`)) {
 		set[string(kind)] = true

@@ -40,7 +40,7 @@ func (v version) states() []string {
 	// Node 8 reordered V8 6.2's states to keep its ABI; node 9 did not.
 	case v.before(6, 2), v.before(6, 3) && !v.embedder:
 		return statesNode8
-	case v.before(8, 2):
+	case v.before(8, 1):
 		return statesNode9
 	}
 	return statesNode14
