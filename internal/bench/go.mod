@@ -6,6 +6,8 @@ replace github.com/symreplay/symreplay => ../..
 
 require (
 	github.com/google/btree v1.1.3
+	github.com/grafana/pyroscope/lidia v0.0.2
+	github.com/stretchr/testify v1.12.1
 	github.com/symreplay/symreplay v0.0.0
 )
 
@@ -14,6 +16,7 @@ require (
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/ulikunitz/xz v0.5.18 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
