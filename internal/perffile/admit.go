@@ -111,6 +111,7 @@ func (r *Reader) enqueue(rec raw) error {
 	if len(rec.body) < rec.size {
 		rec.body = nil
 	}
+	r.sampled = r.sampled || rec.typ == TypeSample
 	r.queue.push(e, rec.body)
 	return nil
 }

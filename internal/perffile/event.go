@@ -29,6 +29,7 @@ const (
 
 // The places of perf_event_attr's one-bit fields.
 const (
+	flagInherit     = 1
 	flagFreq        = 10
 	flagSampleIDAll = 18
 	flagUseClockID  = 25
@@ -71,6 +72,7 @@ type Event struct {
 	readFormat  uint64
 	branchType  uint64
 	sampleIDAll bool
+	inherited   bool
 }
 
 // CountsTime reports whether the event's periods are nanoseconds.
@@ -107,6 +109,7 @@ func parseEvent(attr []byte, bigEndian bool) *Event {
 		e.fixedPeriod = 0
 	}
 	e.sampleIDAll = flags>>flagSampleIDAll&1 != 0
+	e.inherited = flags>>flagInherit&1 != 0
 	e.Name = e.genericName()
 	return e
 }

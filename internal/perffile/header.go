@@ -90,9 +90,7 @@ func (r *Reader) openFile(f file) error {
 	entrySize, events, data := c.U64(), readSection(&c), readSection(&c)
 	readSection(&c) // event types, long unused
 	features := featureSet(c.Bytes(32), r.BigEndian)
-	if features.has(featureDirectory) {
-		return errors.New("one part of a recording made with --threads, which is not read: record without it")
-	}
+	r.inFolder = features.has(featureDirectory)
 	if err := r.readEvents(f, events, entrySize); err != nil {
 		return err
 	}

@@ -28,12 +28,15 @@ type Reader struct {
 	eventByID map[uint64]uint16
 	deferred  map[uint64][]uint64
 	lost      losses
+	counts    counts
 
 	src   *source
 	zstd  *decompressor
 	queue queue
 	// cut is what the header already shows to be missing.
 	cut error
+	// inFolder says that the file is one of a folder, and sampled that it has samples.
+	inFolder, sampled bool
 	// end is what Next returns once the queue is empty.
 	end       error
 	delivered uint64
@@ -109,6 +112,9 @@ func (r *Reader) Close() {
 // with a warning and io.EOF.
 func (r *Reader) Next(ctx context.Context) (*Record, error) {
 	for {
+		if r.counts.next(r) {
+			return &r.record, nil
+		}
 		e, body, ok := r.queue.pop()
 		if !ok {
 			if err := r.refill(ctx); err != nil {
@@ -125,8 +131,9 @@ func (r *Reader) Next(ctx context.Context) (*Record, error) {
 		if Type(e.typ) == typeDeferredChain {
 			delete(r.deferred, r.order.Uint64(body))
 		} else if err := r.decode(e, body); err != nil {
+			r.counts.pending = nil
 			r.skip(Type(e.typ), e.offset, err)
-		} else {
+		} else if len(r.counts.pending) == 0 {
 			return &r.record, nil
 		}
 	}
@@ -169,6 +176,9 @@ func (r *Reader) finish(err error) {
 		}
 	} else if err != io.EOF {
 		r.end = fmt.Errorf("%s: at offset %#x: %w", r.name, r.src.offset, err)
+	}
+	if r.inFolder && !r.sampled && r.end == io.EOF {
+		r.end = fmt.Errorf("%s: the samples of perf record --threads lie in other files, which are not read: record without it", r.name)
 	}
 	if fault != nil {
 		r.warn(fmt.Errorf("%s: %w; all that comes before was read", r.name, fault))
@@ -214,7 +224,9 @@ func (r *Reader) decode(e entry, body []byte) error {
 	case TypeComm:
 		decodeComm(&c, e.misc, rec)
 	case TypeFork, TypeExit:
-		decodeFork(&c, e.misc, rec)
+		if decodeFork(&c, e.misc, rec); rec.Type == TypeExit {
+			delete(r.counts.last, rec.TID)
+		}
 	case TypeKsymbol:
 		decodeKsymbol(&c, rec)
 	}

@@ -71,7 +71,7 @@ func everyField(bigEndian bool) *pt.Recording {
 	r.BigEndian, r.Release, r.BuildIDs["/bin/a"] = bigEndian, "6.1.0", "0123456789abcdef"
 	r.Events[0].SampleType |= pt.Identifier | pt.CPU
 	r.Events = append(r.Events, pt.Event{Name: "faults:u", Config: 2, SampleType: 1<<17 - 1,
-		ReadFormat: 31, BranchType: branchCallStack | branchHWIndex | branchCounters, RegsMask: 0b10010, PerfClock: true})
+		ReadFormat: 31 &^ readID, BranchType: branchCallStack | branchHWIndex | branchCounters, RegsMask: 0b10010, PerfClock: true})
 	r.Sample(pt.Sample{Event: 1, PID: 7, TID: 8, Time: 30, IP: 0xf1, InKernel: true, Chain: []uint64{pt.Kernel, 0xf1, 0xf2, pt.User, 0xa1},
 		Branches: []uint64{0xb1, 0xb2}, ABI: 2, Regs: []uint64{11, 44}, Stack: bigStack})
 	r.Exec(10, 7, "a")
@@ -170,6 +170,27 @@ func TestDeferredChainJoinsItsSample(t *testing.T) {
 	require.Len(t, o.records, 1)
 	assert.Equal(t, []Link{{0xf1, ModeKernel, false}, {0xa1, ModeUser, false}, {0xa2, ModeUser, true}}, o.records[0].Sample.Chain)
 	assert.Empty(t, o.deferred)
+}
+
+func TestGroupSampleCountsForEachMember(t *testing.T) {
+	r := pt.New()
+	r.Events[0].SampleType, r.Events[0].ReadFormat = pt.Time|pt.ID|pt.Read, readGroup|readID|readTimeEnabled|readLost
+	r.Events = append(r.Events, pt.Event{Name: "faults", SampleType: r.Events[0].SampleType})
+	for i, values := range [][2]uint64{{50, 3}, {120, 3}, {130, 7}} {
+		r.Add(uint32(TypeSample), 2, []uint64{uint64(1 + i), 100, 2, 999, values[0], 100, 0, values[1], 101, 0})
+	}
+	var got []string
+	for _, rec := range mustRead(t, r.File()).records {
+		got = append(got, fmt.Sprint(rec.Time, " ", rec.Sample.Event.Name, " ", rec.Sample.Period))
+	}
+	assert.Equal(t, []string{"1 cpu-clock 50", "1 faults 3", "2 cpu-clock 70", "3 cpu-clock 10", "3 faults 4"}, got)
+}
+
+func TestRecordingSpreadOverThreads(t *testing.T) {
+	data := pt.New().File()
+	data[72+featureDirectory/8] |= 1 << (featureDirectory % 8)
+	_, err := read(data)
+	assert.ErrorContains(t, err, "--threads")
 }
 
 func TestLostSamplesAreCountedOnce(t *testing.T) {

@@ -6,15 +6,6 @@ import (
 	"github.com/symreplay/symreplay/internal/cursor"
 )
 
-// The bits of perf_event_attr.read_format.
-const (
-	readTimeEnabled = 1 << 0
-	readTimeRunning = 1 << 1
-	readID          = 1 << 2
-	readGroup       = 1 << 3
-	readLost        = 1 << 4
-)
-
 // The bits of perf_event_attr.branch_sample_type.
 const (
 	branchCallStack = 1 << 11
@@ -92,7 +83,7 @@ func (r *Reader) decodeSample(c *cursor.Cursor, e *Event, rec *Record) {
 		s.Period = c.U64()
 	}
 	if has&sampleRead != 0 {
-		skipCounts(c, e.readFormat)
+		r.counts.decode(c, e.readFormat)
 	}
 	if has&sampleCallchain != 0 {
 		r.decodeChain(c, rec)
@@ -119,15 +110,6 @@ func count(c *cursor.Cursor, itemSize int) int {
 		return 0
 	}
 	return int(n)
-}
-
-func skipCounts(c *cursor.Cursor, format uint64) {
-	values := 1
-	if format&readGroup != 0 {
-		values = count(c, 8)
-	}
-	times := bits.OnesCount64(format & (readTimeEnabled | readTimeRunning))
-	c.Skip(8 * uint64(times+values*(1+bits.OnesCount64(format&(readID|readLost)))))
 }
 
 func (r *Reader) decodeChain(c *cursor.Cursor, rec *Record) {
