@@ -31,13 +31,13 @@ func (w *Walker) armSigreturn(skip uint64) (Method, Stop) {
 // trampoline in the kernel's [sigpage], of which there is no file.
 func (w *Walker) armSignalFrame() (skip uint64, ok bool) {
 	const (
-		plainMagic = 0x5ac3c35a // uc_flags, without a siginfo
+		plainMagic = 0x5ac3c35a // uc_flags, without a siginfo; qemu leaves it 0
 		vfpMagic   = 0x56465001
 		maxSignal  = 64
 	)
 	sp := w.regs.SP()
 	first, _ := w.read(sp)
-	if first == plainMagic {
+	if vfp, _ := w.read(sp + armContextVFP); first == plainMagic || first == 0 && vfp == vfpMagic {
 		return 0, true
 	}
 	vfp, _ := w.read(sp + armSiginfoSize + armContextVFP)

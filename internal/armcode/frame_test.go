@@ -140,3 +140,10 @@ func BenchmarkWorstCase(b *testing.B) {
 		})
 	}
 }
+
+func TestGoroutineEnd(t *testing.T) {
+	nop, call := []byte{0x00, 0x00, 0xa0, 0xe1}, []byte{0x10, 0x00, 0x00, 0xeb}
+	c := Code{Addr: 0x100, Bytes: bytes.Join([][]byte{nop, call, nop, call, call}, nil)}
+	assert.True(t, c.GoroutineEnd(0x104))
+	assert.False(t, c.GoroutineEnd(0x10c))
+}

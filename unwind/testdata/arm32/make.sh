@@ -7,8 +7,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 go build -o "$work/steptrace" ../../../internal/steptrace
 
-gcc="arm-linux-gnueabihf-gcc -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra"
-clang="clang-22 --target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld"
+gcc="arm-linux-gnueabihf-gcc -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra -fno-ipa-ra"
+clang="clang-22 --target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld -Wa,--no-warn"
 
 make_set() {
 	name=$1
