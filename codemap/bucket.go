@@ -3,12 +3,15 @@ package codemap
 import (
 	"slices"
 	"sort"
-
-	"github.com/symreplay/symreplay/internal/chunked"
 )
 
 // minSplit is the length below which a list is quicker to scan than to search.
 const minSplit = 32
+
+// lives tells a bucket when its stays were born and died.
+type lives interface {
+	life(stayID) (born, died Time)
+}
 
 // An entry carries enough of a stay's range to pass over most stays unread.
 type entry struct {
@@ -19,7 +22,7 @@ type entry struct {
 // A bucket holds its current epoch in place, since most never have another.
 type bucket struct {
 	current []entry
-	past    *[]epoch
+	past    []epoch
 }
 
 type epoch struct {
@@ -27,16 +30,9 @@ type epoch struct {
 	entries []entry
 }
 
-func (b *bucket) ended() []epoch {
-	if b.past == nil {
-		return nil
-	}
-	return *b.past
-}
-
 // epochAt returns the number of the epoch that holds t. The current one is last.
 func (b *bucket) epochAt(t Time) int {
-	past := b.ended()
+	past := b.past
 	if len(past) == 0 || t >= past[len(past)-1].until {
 		return len(past)
 	}
@@ -44,42 +40,42 @@ func (b *bucket) epochAt(t Time) int {
 }
 
 func (b *bucket) entries(i int) *[]entry {
-	if past := b.ended(); i < len(past) {
-		return &past[i].entries
+	if i < len(b.past) {
+		return &b.past[i].entries
 	}
 	return &b.current
 }
 
-func (b *bucket) add(stays *chunked.List[stay], e entry) {
-	s := stays.At(e.stay)
-	if s.born >= s.died {
+func (b *bucket) add(stays lives, e entry) {
+	born, died := stays.life(e.stay)
+	if born >= died {
 		return
 	}
 	// Backwards, because a split renumbers the epochs after it.
-	for i, first := b.epochAt(s.died-1), b.epochAt(s.born); i >= first; i-- {
+	for i, first := b.epochAt(died-1), b.epochAt(born); i >= first; i-- {
 		list := b.entries(i)
 		*list = append(*list, e)
 		if len(*list) >= minSplit && len(*list) == cap(*list) {
-			b.split(stays, i, s.born)
+			b.split(stays, i, born)
 		}
 	}
 }
 
 // split cuts epoch i in two if half of its stays die within it. It is tried only
 // when the list is about to be copied anyway, which bounds its cost.
-func (b *bucket) split(stays *chunked.List[stay], i int, now Time) {
+func (b *bucket) split(stays lives, i int, now Time) {
 	from, until := Time(0), Forever
 	if i > 0 {
-		from = b.ended()[i-1].until
+		from = b.past[i-1].until
 	}
-	if i < len(b.ended()) {
-		until = b.ended()[i].until
+	if i < len(b.past) {
+		until = b.past[i].until
 	}
 	list := b.entries(i)
 	all := aliveDuring(stays, *list, from, until)
 	var deaths []Time
 	for _, e := range all {
-		if died := stays.At(e.stay).died; died < until {
+		if _, died := stays.life(e.stay); died < until {
 			deaths = append(deaths, died)
 		}
 	}
@@ -95,14 +91,13 @@ func (b *bucket) split(stays *chunked.List[stay], i int, now Time) {
 		cut = deaths[len(deaths)/2] // events come out of order: leave room on both sides
 	}
 	*list = aliveDuring(stays, all, cut, until)
-	past := slices.Insert(b.ended(), i, epoch{cut, slices.Clone(aliveDuring(stays, all, from, cut))})
-	b.past = &past
+	b.past = slices.Insert(b.past, i, epoch{cut, slices.Clone(aliveDuring(stays, all, from, cut))})
 }
 
-func aliveDuring(stays *chunked.List[stay], list []entry, from, until Time) []entry {
+func aliveDuring(stays lives, list []entry, from, until Time) []entry {
 	var alive []entry
 	for _, e := range list {
-		if s := stays.At(e.stay); max(s.born, from) < min(s.died, until) {
+		if born, died := stays.life(e.stay); max(born, from) < min(died, until) {
 			alive = append(alive, e)
 		}
 	}

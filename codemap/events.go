@@ -1,6 +1,7 @@
 package codemap
 
 import (
+	"cmp"
 	"errors"
 	"math"
 )
@@ -39,7 +40,7 @@ func (m *Map[T]) Move(t Time, from, to uint64) error {
 	if !ok {
 		return ErrNoCode
 	}
-	if err := m.admit(to, uint64(m.bodyOf(id).size)); err != nil {
+	if err := m.admit(to, uint64(m.stays.At(id).size)); err != nil {
 		return err
 	}
 	m.succeed(id, t, to, Forever)
@@ -89,13 +90,17 @@ func (m *Map[T]) Rename(t Time, addr uint64, value T) error {
 	if !ok {
 		return ErrNoCode
 	}
-	s, b := *m.stays.At(id), *m.bodyOf(id)
-	if err := m.admit(addr, uint64(b.size)); err != nil {
+	s := *m.stays.At(id)
+	if err := m.admit(addr, uint64(s.size)); err != nil {
 		return err
 	}
-	renamed := m.bodies.Append(newBody(value, b.size, b.first(), loaded))
-	for id = m.succeed(id, t, addr, s.died); id != none && m.stays.At(id).body == s.body; id = m.stays.At(id).next {
-		m.stays.At(id).body = renamed
+	// A late rename holds for the moves that followed, up to the next rename.
+	for id = m.succeed(id, t, addr, s.died); id != none; id = m.stays.At(id).next {
+		next := m.stays.At(id)
+		if next.renamed && next.born > t {
+			break
+		}
+		next.value, next.origin, next.renamed = value, loaded, next.born == t
 	}
 	return nil
 }
@@ -111,24 +116,26 @@ func (m *Map[T]) Identify(t Time, addr, size uint64, value T) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	id, ok := m.startingAt(addr, queryTime(t))
-	if !ok || m.bodyOf(id).origin() != unknown {
+	if !ok || m.stays.At(id).origin != unknown {
 		return ErrNoCode
 	}
-	which, old := m.stays.At(id).body, *m.bodyOf(id)
-	if size == 0 {
-		size = uint64(old.size)
-	}
+	oldSize := uint64(m.stays.At(id).size)
+	size = cmp.Or(size, oldSize)
 	var chain []stayID
-	for id = old.first(); id != none && m.stays.At(id).body == which; id = m.stays.At(id).next {
-		if !fits(m.stays.At(id).start, size) {
+	for id := range m.chain(id) {
+		if s := m.stays.At(id); !fits(s.start, size) {
 			return ErrRange
+		} else if s.origin == unknown {
+			chain = append(chain, id)
 		}
-		chain = append(chain, id)
 	}
-	if size != uint64(old.size) {
+	if size != oldSize {
 		m.resize(chain, uint32(size))
 	}
-	*m.bodies.At(which) = newBody(value, uint32(size), old.first(), inferred)
+	for _, id := range chain {
+		s := m.stays.At(id)
+		s.value, s.origin = value, inferred
+	}
 	return nil
 }
 

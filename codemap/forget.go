@@ -29,41 +29,18 @@ func (h *heap[T]) survivors() heap[T] {
 	fresh := heap[T]{now: h.now, horizon: h.horizon}
 	renumbered := make([]stayID, h.stays.Len())
 	for id := range h.stays.Len() {
-		if !h.forgotten(id) {
+		if renumbered[id] = none; !h.forgotten(id) {
 			renumbered[id] = fresh.stays.Append(*h.stays.At(id))
 		}
 	}
-	for head := range h.stays.Len() {
-		if h.bodyOf(head).first() == head {
-			h.copyChain(&fresh, head, renumbered)
-		}
-	}
 	for id := range fresh.stays.Len() {
+		s := fresh.stays.At(id)
+		for _, link := range []*stayID{&s.prev, &s.next} {
+			if *link != none {
+				*link = renumbered[*link]
+			}
+		}
 		fresh.file(id)
 	}
 	return fresh
-}
-
-// copyChain links up the copies of one piece of code's stays, and gives them
-// their bodies.
-func (h *heap[T]) copyChain(fresh *heap[T], head stayID, renumbered []stayID) {
-	first, previous, lastBody := none, none, none
-	for id := head; id != none; id = h.stays.At(id).next {
-		if h.forgotten(id) {
-			continue
-		}
-		copied := renumbered[id]
-		if first == none {
-			first = copied
-		} else {
-			fresh.stays.At(previous).next = copied
-		}
-		if which := h.stays.At(id).body; which != lastBody {
-			b := h.bodies.At(which)
-			fresh.bodies.Append(newBody(b.value, b.size, first, b.origin()))
-			lastBody = which
-		}
-		s := fresh.stays.At(copied)
-		s.body, s.next, previous = fresh.bodies.Len()-1, none, copied
-	}
 }

@@ -1,6 +1,7 @@
 package codemap
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -12,13 +13,13 @@ import (
 // A heap is a set of stays: rectangles in the plane of addresses and time, no
 // two of which intersect.
 type heap[T any] struct {
-	stays  chunked.List[stay]
-	bodies chunked.List[body[T]]
+	stays chunked.List[stay[T]]
 	// live holds the start of each stay that has not died, and finds what new
 	// code overlaps. The index turns a start into its stay; keeping both here
 	// would double the tree.
 	live    *btree.BTreeG[uint64]
 	index   index
+	births  births
 	now     Time   // no stay is born or dies after it
 	horizon Time   // stays that died before it are forgotten
 	newest  stayID // the last to be filed
@@ -32,21 +33,19 @@ const (
 	maxStays        = 1 << 30
 )
 
-type stay struct {
+// A stay holds a copy of its code's value, since a lookup among a million waits
+// for memory at each indirection.
+type stay[T any] struct {
 	start      uint64
 	born, died Time
-	body       uint32
-	next       stayID // the same code after its next move or rename
+	size       uint32
+	origin     origin
+	renamed    bool   // it began with a rename
+	prev, next stayID // the same code before and after a move or rename
+	value      T
 }
 
-// A body is what moves leave unchanged.
-type body[T any] struct {
-	value  T
-	size   uint32
-	packed uint32 // the code's first stay, above two bits of origin
-}
-
-type origin uint32
+type origin uint8
 
 const (
 	loaded origin = iota
@@ -54,29 +53,40 @@ const (
 	inferred
 )
 
-func newBody[T any](value T, size uint32, first stayID, o origin) body[T] {
-	return body[T]{value, size, first<<2 | uint32(o)}
+func (s *stay[T]) end() uint64 { return s.start + uint64(s.size) }
+
+func (h *heap[T]) forgotten(id stayID) bool { return h.stays.At(id).died < h.horizon }
+func (h *heap[T]) life(id stayID) (born, died Time) {
+	s := h.stays.At(id)
+	return s.born, s.died
 }
 
-func (b *body[T]) first() stayID  { return b.packed >> 2 }
-func (b *body[T]) origin() origin { return origin(b.packed & 3) }
-
-func (h *heap[T]) bodyOf(id stayID) *body[T] { return h.bodies.At(h.stays.At(id).body) }
-func (h *heap[T]) endOf(id stayID) uint64    { return h.stays.At(id).start + uint64(h.bodyOf(id).size) }
-func (h *heap[T]) forgotten(id stayID) bool  { return h.stays.At(id).died < h.horizon }
+// chain yields all stays of the code that one belongs to, oldest first.
+func (h *heap[T]) chain(id stayID) iter.Seq[stayID] {
+	return func(yield func(stayID) bool) {
+		at := id
+		for h.stays.At(at).prev != none {
+			at = h.stays.At(at).prev
+		}
+		for at != none && yield(at) {
+			at = h.stays.At(at).next
+		}
+	}
+}
 
 // find returns the stay that holds the point (addr, t).
 func (h *heap[T]) find(addr uint64, t Time) (stayID, bool) {
+	limit := h.births.limit(t)
 	for _, level := range h.index.levels {
 		entries := h.index.entriesAt(level, addr, t)
 		at := level.offset(addr)
 		for i := len(entries) - 1; i >= 0; i-- {
 			e := entries[i]
-			if at-e.first > e.last-e.first {
+			if at-e.first > e.last-e.first || e.stay >= limit {
 				continue
 			}
 			s := h.stays.At(e.stay)
-			if s.born <= t && t < s.died && addr-s.start < uint64(h.bodies.At(s.body).size) {
+			if s.born <= t && t < s.died && addr-s.start < uint64(s.size) {
 				return e.stay, s.died >= h.horizon
 			}
 		}
@@ -108,7 +118,7 @@ func (h *heap[T]) overlapping(ids []stayID, start, end uint64, from, until Time)
 	if from >= h.now {
 		h.live.DescendLessOrEqual(end-1, func(addr uint64) bool {
 			// Only the first stay below start can reach into the range.
-			if id := h.liveAt(addr); h.endOf(id) > start {
+			if id := h.liveAt(addr); h.stays.At(id).end() > start {
 				ids = append(ids, id)
 			}
 			return addr > start
@@ -117,7 +127,7 @@ func (h *heap[T]) overlapping(ids []stayID, start, end uint64, from, until Time)
 	}
 	for id := range h.index.near(start, end, from, until) {
 		s := h.stays.At(id)
-		if s.start < end && start < h.endOf(id) && max(s.born, from) < min(s.died, until) && !h.forgotten(id) {
+		if s.start < end && start < s.end() && max(s.born, from) < min(s.died, until) && !h.forgotten(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -127,19 +137,20 @@ func (h *heap[T]) overlapping(ids []stayID, start, end uint64, from, until Time)
 
 // create adds the first stay of new code.
 func (h *heap[T]) create(t Time, addr, size uint64, value T, o origin) {
-	b := h.bodies.Append(newBody(value, uint32(size), h.stays.Len(), o))
-	h.place(h.stays.Append(stay{start: addr, born: t, died: Forever, body: b, next: none}))
+	h.place(h.stays.Append(stay[T]{start: addr, size: uint32(size), born: t, died: Forever, origin: o, prev: none, next: none, value: value}))
 }
 
 // succeed ends a stay at t, and continues its code at addr.
 func (h *heap[T]) succeed(id stayID, t Time, addr uint64, died Time) stayID {
-	old := *h.stays.At(id)
-	if old.next != none {
-		died = min(died, h.stays.At(old.next).born)
+	s, next := *h.stays.At(id), h.stays.Len()
+	if s.next != none {
+		died = min(died, h.stays.At(s.next).born)
+		h.stays.At(s.next).prev = next
 	}
 	h.end(id, t)
-	next := h.stays.Append(stay{start: addr, born: t, died: died, body: old.body, next: old.next})
 	h.stays.At(id).next = next
+	s.start, s.born, s.died, s.prev, s.renamed = addr, t, died, id, false
+	h.stays.Append(s)
 	h.place(next)
 	return next
 }
@@ -148,7 +159,7 @@ func (h *heap[T]) succeed(id stayID, t Time, addr uint64, died Time) stayID {
 // at its birth, and is itself ended by the first that comes later.
 func (h *heap[T]) place(id stayID) {
 	s := h.stays.At(id)
-	h.scratch = h.overlapping(h.scratch[:0], s.start, h.endOf(id), s.born, s.died)
+	h.scratch = h.overlapping(h.scratch[:0], s.start, s.end(), s.born, s.died)
 	for _, other := range h.scratch {
 		if born := h.stays.At(other).born; born > s.born {
 			s.died = min(s.died, born)
@@ -171,7 +182,8 @@ func (h *heap[T]) file(id stayID) {
 	} else {
 		h.now = max(h.now, s.died)
 	}
-	h.index.add(&h.stays, id, h.endOf(id))
+	h.births.note(id, s.born)
+	h.index.add(h, id, s.start, s.end())
 }
 
 func (h *heap[T]) end(id stayID, t Time) {
@@ -182,17 +194,17 @@ func (h *heap[T]) end(id stayID, t Time) {
 	s.died, h.now = t, max(h.now, t)
 }
 
-// resize gives a new size to the stays of one body, which may now overlap more.
+// resize gives a new size to the stays of one piece of code, which may now overlap more.
 func (h *heap[T]) resize(chain []stayID, size uint32) {
 	deaths := make([]Time, len(chain))
 	for i, id := range chain {
 		deaths[i] = h.stays.At(id).died
 		h.end(id, h.stays.At(id).born) // empty, so that it is not in its own way
 	}
-	h.bodyOf(chain[0]).size = size
 	for i, id := range chain {
 		s := h.stays.At(id)
-		h.scratch = h.overlapping(h.scratch[:0], s.start, h.endOf(id), s.born, deaths[i])
+		s.size = size
+		h.scratch = h.overlapping(h.scratch[:0], s.start, s.end(), s.born, deaths[i])
 		for _, other := range h.scratch {
 			// Earlier code was overwritten. Later code contradicts the evidence,
 			// and is trusted more, having been announced.

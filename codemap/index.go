@@ -5,8 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-
-	"github.com/symreplay/symreplay/internal/chunked"
 )
 
 // The index finds the few stays that may hold a point (address, time).
@@ -18,23 +16,22 @@ import (
 // its list is dead, so no list is much longer than what is alive at one moment,
 // however many loads an address has seen (Chazelle's filtering search).
 type index struct {
-	levels  []level // those in use, finest first
-	pages   map[uint64]*page
-	buckets chunked.List[bucket]
+	levels []level // those in use, finest first
+	pages  map[uint64]*page
 }
 
-// A page holds the numbers, from 1, of neighbouring buckets. Heaps are dense, so
+// A page holds neighbouring buckets. Heaps are dense, so
 // pages keep the hash table small enough to stay in the CPU's cache.
-type page [1 << pageBits]uint32
+type page [1 << pageBits]bucket
 
 // A level is the base 2 logarithm of its buckets' width.
 type level uint8
 
 const (
-	finest    level = 12
+	finest    level = 13
 	levelStep level = 4
 	levelBits       = 6 // of a page's key
-	pageBits        = 4
+	pageBits        = 3
 )
 
 func levelFor(size uint64) level {
@@ -53,13 +50,10 @@ func (l level) offset(addr uint64) uint16 { return uint16(addr << (64 - l) >> 48
 
 func (x *index) entriesAt(l level, addr uint64, t Time) []entry {
 	p := x.pages[l.key(addr)]
-	if p == nil || p[l.slot(addr)] == 0 {
+	if p == nil {
 		return nil
 	}
-	b := x.buckets.At(p[l.slot(addr)] - 1)
-	if b.past == nil {
-		return b.current
-	}
+	b := &p[l.slot(addr)]
 	return *b.entries(b.epochAt(t))
 }
 
@@ -82,8 +76,8 @@ func (x *index) bucketsIn(start, end uint64) iter.Seq[*bucket] {
 	return func(yield func(*bucket) bool) {
 		for key, p := range x.pagesIn(start, end) {
 			l, first := level(key%(1<<levelBits)), key>>levelBits<<pageBits
-			for slot, n := range p {
-				if at := first + uint64(slot); n != 0 && start>>l <= at && at <= (end-1)>>l && !yield(x.buckets.At(n-1)) {
+			for slot := range p {
+				if at := first + uint64(slot); start>>l <= at && at <= (end-1)>>l && !yield(&p[slot]) {
 					return
 				}
 			}
@@ -107,9 +101,8 @@ func (x *index) pagesIn(start, end uint64) iter.Seq2[uint64, *page] {
 	}
 }
 
-// add files a stay whose addresses end at end.
-func (x *index) add(stays *chunked.List[stay], id stayID, end uint64) {
-	start := stays.At(id).start
+// add files a stay with the addresses [start, end).
+func (x *index) add(stays lives, id stayID, start, end uint64) {
 	l := levelFor(end - start)
 	if i, ok := slices.BinarySearch(x.levels, l); !ok {
 		x.levels = slices.Insert(x.levels, i, l)
@@ -130,9 +123,5 @@ func (x *index) bucketFor(l level, addr uint64) *bucket {
 		}
 		x.pages[l.key(addr)] = p
 	}
-	n := &p[l.slot(addr)]
-	if *n == 0 {
-		*n = x.buckets.Append(bucket{}) + 1
-	}
-	return x.buckets.At(*n - 1)
+	return &p[l.slot(addr)]
 }

@@ -12,8 +12,8 @@ import (
 // of code: a name, or a pointer to more.
 //
 // The zero Map is empty and ready. It is safe for concurrent use, readers do not
-// slow each other, and it must not be copied. An event takes under 100 bytes
-// besides its value.
+// slow each other, and it must not be copied. With a T of two words, an
+// event in a dense heap takes under 100 bytes.
 type Map[T any] struct {
 	mu readlock.Mutex
 	heap[T]
@@ -84,7 +84,7 @@ func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
 		return nil
 	}
 	var stays []Code[T]
-	for id = m.bodyOf(id).first(); id != none; id = m.stays.At(id).next {
+	for id := range m.chain(id) {
 		if !m.forgotten(id) {
 			stays = append(stays, m.export(id))
 		}
@@ -94,9 +94,8 @@ func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
 
 func (h *heap[T]) export(id stayID) Code[T] {
 	s := h.stays.At(id)
-	b := h.bodies.At(s.body)
 	return Code[T]{
-		Start: s.start, Size: uint64(b.size), Born: s.born, Died: s.died, Value: b.value,
-		Unknown: b.origin() == unknown, Inferred: b.origin() == inferred,
+		Start: s.start, Size: uint64(s.size), Born: s.born, Died: s.died, Value: s.value,
+		Unknown: s.origin == unknown, Inferred: s.origin == inferred,
 	}
 }

@@ -66,6 +66,7 @@ func liveHeap() int64 {
 // BenchmarkCodemapPast sets a lookup in the past of a million events against a
 // btree lookup among a million live ranges. B/event includes the name's header.
 func BenchmarkCodemapPast(b *testing.B) {
+	const lookups = 200_000
 	type span struct {
 		start, size uint64
 		name        string
@@ -92,19 +93,19 @@ func BenchmarkCodemapPast(b *testing.B) {
 			var ours, peer time.Duration
 			for b.Loop() {
 				ours += cpuTimeOf(func() {
-					for _, q := range moments {
+					for _, q := range moments[:lookups] {
 						if _, ok := m.Lookup(q.addr, q.time); !ok {
 							b.Fatalf("nothing at %#x at %d", q.addr, q.time)
 						}
 					}
 				})
 				peer += cpuTimeOf(func() {
-					for range moments {
+					for range lookups {
 						tree.DescendLessOrEqual(span{start: r.Uint64N(top)}, func(span) bool { return false })
 					}
 				})
 			}
-			b.ReportMetric(float64(ours)/float64(b.N)/codemapEvents, "ns/op")
+			b.ReportMetric(float64(ours)/float64(b.N)/lookups, "ns/op")
 			b.ReportMetric(float64(peer)/float64(ours), "x-btree")
 			b.ReportMetric(float64(held)/codemapEvents, "B/event")
 			b.ReportMetric(float64(filling)/codemapEvents, "ns/event")
