@@ -94,7 +94,11 @@ func (f *File) appendUncovered(list []Stretch, t *symtab.Table, s symtab.Stretch
 			continue
 		}
 		e := t.Lookup(start)
-		list = append(list, Stretch{Start: start, End: end, Function: e.Function, Symbol: e.Symbol, Region: e.Region})
+		found := Stretch{Start: start, End: end, Region: e.Region()}
+		if e.Symbol != "" {
+			found.Function, found.Symbol = e.Function, e.Symbol
+		}
+		list = append(list, found)
 	}
 	return list
 }

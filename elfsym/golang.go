@@ -60,12 +60,16 @@ func appendGo(frames []Frame, fn *pclntab.Function, addr uint64) []Frame {
 	if site == nil {
 		return append(frames, Frame{Function: fn.Name.Function, Symbol: fn.Name.Symbol, Start: fn.Start})
 	}
+	return appendSites(frames, site, line, fn.Start)
+}
+
+func appendSites(frames []Frame, site *pclntab.Site, line int32, start uint64) []Frame {
 	for ; site != nil; site, line = site.Caller, site.CallLine {
 		frames = append(frames, Frame{})
 		to := &frames[len(frames)-1]
 		to.Function, to.Symbol, to.File, to.Line = site.Function, site.Symbol, site.File, int(line)
 		if to.Inlined = site.Caller != nil; !to.Inlined {
-			to.Start = fn.Start
+			to.Start = start
 		}
 	}
 	return frames

@@ -25,6 +25,8 @@ type Frame struct {
 	Start uint64
 	// Inlined says that the function was inlined into the next frame.
 	Inlined bool
+
+	_ string // gives it the layout of symbolize.Frame, so that the two share buffers
 }
 
 // Reason says why an address has no name. The set may grow; the values are
@@ -70,13 +72,19 @@ type Result struct {
 // that, a lookup with enough room in buf allocates nothing and takes no lock.
 func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
 	// What was read before needs nothing from the mapping, so it skips the gate.
-	if t := f.golang.known(); t != nil {
-		if fn := t.Known(addr); fn != nil && !f.gate.Closed() {
-			return Result{Frames: appendGo(buf[:0], fn, addr)}
+	if t := f.golang.known(); t != nil && !f.gate.Closed() {
+		if site, line, start := t.Shortcut(addr); site != nil {
+			res.Frames = appendSites(buf[:0], site, line, start)
+			return res
+		}
+		if fn := t.Known(addr); fn != nil {
+			res.Frames = appendGo(buf[:0], fn, addr)
+			return res
 		}
 	} else if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
 		if e := t.Known(addr); e != nil && e.Symbol != "" {
-			return Result{Frames: appendSymbol(buf[:0], e), SizeInferred: e.Inferred}
+			res.Frames, res.SizeInferred = appendSymbol(buf[:0], e), e.Inferred
+			return res
 		}
 	}
 	if err := f.read(func() { f.lookup(addr, buf[:0], &res) }); err != nil {
@@ -113,13 +121,16 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 		res.Frames = appendSymbol(buf, e)
 	}
 	if res.SizeInferred = e.Inferred && !bounded; len(res.Frames) == 0 {
-		res.Region = e.Region
+		res.Region = e.Region()
 		res.Reason, res.Err = f.whyUnnamed(t)
 	}
 }
 
 func appendSymbol(frames []Frame, e *symtab.Entry) []Frame {
-	return append(frames, Frame{Function: e.Function, Symbol: e.Symbol, Start: e.Start})
+	frames = append(frames, Frame{})
+	to := &frames[len(frames)-1]
+	to.Function, to.Symbol, to.Start = e.Function, e.Symbol, e.Start
+	return frames
 }
 
 func (f *File) whyUnnamed(t *symtab.Table) (Reason, error) {

@@ -3,7 +3,7 @@ package symbolize
 import (
 	"context"
 	"path/filepath"
-	"sync"
+	"unsafe"
 
 	"github.com/symreplay/symreplay/elfsym"
 	"github.com/symreplay/symreplay/internal/settings"
@@ -92,25 +92,16 @@ func (o elfOffsets) Lookup(ctx context.Context, q Query) (res Result, err error)
 	return res, nil
 }
 
-// elfFrames holds room for elfsym's frames on their way into a caller's buffer.
-var elfFrames = sync.Pool{New: func() any { return new([]elfsym.Frame) }}
-
 // lookupELF sets what f knows of an ELF virtual address: Frames, Reason, Flags,
 // Origin, Region and Err.
 func lookupELF(f *elfsym.File, vaddr uint64, buf []Frame, res *Result) {
-	room := elfFrames.Get().(*[]elfsym.Frame)
-	found := f.Lookup(vaddr, *room)
-	buf = buf[:0]
-	for i := range found.Frames {
-		from := &found.Frames[i]
-		buf = append(buf, Frame{})
-		to := &buf[i]
-		to.Function, to.Symbol, to.Start, to.Inlined = from.Function, from.Symbol, from.Start, from.Inlined
-		to.File, to.Line, to.Column = from.File, from.Line, from.Column
+	// The two Frames have one layout, which a test holds, so elfsym writes
+	// straight into the caller's buffer. Copying was a third of a warm lookup.
+	found := f.Lookup(vaddr, *(*[]elfsym.Frame)(unsafe.Pointer(&buf)))
+	res.Frames, res.Origin = *(*[]Frame)(unsafe.Pointer(&found.Frames)), OriginNative
+	for i := range res.Frames {
+		res.Frames[i].Tier = ""
 	}
-	*room = found.Frames
-	elfFrames.Put(room)
-	res.Frames, res.Origin = buf, OriginNative
 	res.Reason, res.Region, res.Err = Reason(found.Reason), found.Region, found.Err
 	if found.SizeInferred {
 		res.Flags |= FlagSizeInferred

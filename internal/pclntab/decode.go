@@ -26,6 +26,7 @@ type decoder struct {
 
 	// The rest is of the function being read.
 	record record
+	offset uint32
 	places []place
 	sites  map[siteKey]*Site
 	err    error
@@ -62,10 +63,10 @@ func (d *decoder) fail(err error) {
 
 // decode reads function i, which has room bytes up to the next one. One that is
 // damaged keeps as much as is sure: its name without lines, or nothing.
-func (d *decoder) decode(i int, start uint64, room uint32) *Function {
-	d.err = nil
+func (d *decoder) decode(i int, start uint64, offset, room uint32) *Function {
+	d.err, d.offset = nil, offset
 	d.record = d.readRecord(i)
-	fn := &Function{Start: start, Name: d.name(d.record.name)}
+	fn := &Function{Start: start, offset: offset, Name: d.name(d.record.name)}
 	d.held += int64(unsafe.Sizeof(*fn))
 	// C functions and the linker's markers are listed too, but without lines.
 	if d.readPlaces(room); d.err == nil && len(d.places) > 0 {

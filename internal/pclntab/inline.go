@@ -15,18 +15,17 @@ func (d *decoder) fillRows(fn *Function) {
 		d.sites = map[siteKey]*Site{}
 	}
 	clear(d.sites)
-	rows := make([]row, len(d.places))
+	rows := make([]row, len(d.places), len(d.places)+1)
 	for i, p := range d.places {
-		rows[i] = row{end: p.end, line: max(p.line, 0)}
+		rows[i] = row{end: fn.offset + p.end, line: max(p.line, 0)}
 		if i > 0 && p.siteKey == d.places[i-1].siteKey {
 			rows[i].site = rows[i-1].site
 		} else if rows[i].site = d.site(p.siteKey, 0); d.err != nil {
 			return
 		}
 	}
-	fn.rows = rows
-	fn.indexRows()
-	d.held += int64(len(rows))*int64(unsafe.Sizeof(row{})) + int64(len(d.sites))*int64(unsafe.Sizeof(Site{})) + 4*int64(len(fn.strides))
+	fn.rows = append(rows, endMark)
+	d.held += int64(len(rows))*int64(unsafe.Sizeof(row{})) + int64(len(d.sites))*int64(unsafe.Sizeof(Site{}))
 }
 
 // inlinedCall is a node of a function's inline tree.
@@ -63,7 +62,7 @@ func (d *decoder) site(key siteKey, depth int) *Site {
 		return s
 	}
 	call := d.call(key.call)
-	s := &Site{Name: *d.name(call.name), File: d.fileName(key.file)}
+	s := &Site{Name: *d.name(call.name), File: d.fileName(key.file), start: d.offset}
 	if key.call >= 0 && d.err == nil {
 		i := sort.Search(len(d.places), func(i int) bool { return d.places[i].end > call.parent })
 		// A caller comes before its callees in the tree, which rules out cycles.

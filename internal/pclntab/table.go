@@ -33,7 +33,9 @@ type Table struct {
 	// bins[i] is the slot that holds the offset low + i<<shift.
 	bins  []uint32
 	slots []slot // one for each function, and one for the end
-	size  atomic.Int64
+	// shortcuts[i] is the row that holds the offset i*stride, once it is decoded.
+	shortcuts []atomic.Pointer[row]
+	size      atomic.Int64
 
 	mu      sync.Mutex // guards the decoder
 	decoder decoder
@@ -87,7 +89,11 @@ func (t *Table) index() error {
 	for i := 1; i < len(t.bins); i++ {
 		t.bins[i] += t.bins[i-1]
 	}
-	t.size.Store(int64(len(t.slots))*int64(unsafe.Sizeof(slot{})) + int64(len(t.bins))*4)
+	if t.decoder.config.Lines {
+		// The extent is only a claim, but the code must fit in the file.
+		t.shortcuts = make([]atomic.Pointer[row], min(uint64(t.high), uint64(len(t.decoder.file.Bytes)))/stride)
+	}
+	t.size.Store(int64(len(t.shortcuts))*int64(unsafe.Sizeof(uintptr(0))) + int64(len(t.slots))*int64(unsafe.Sizeof(slot{})) + int64(len(t.bins))*4)
 	return nil
 }
 
@@ -143,7 +149,8 @@ func (t *Table) function(i int) *Function {
 	if s.function.Load() == nil {
 		fn := new(Function)
 		if start, ok := t.addrOf(uint64(s.offset)); ok {
-			fn = t.decoder.decode(i, start, t.slots[i+1].offset-s.offset)
+			fn = t.decoder.decode(i, start, s.offset, t.slots[i+1].offset-s.offset)
+			t.addShortcuts(fn)
 		}
 		t.size.Add(t.decoder.held)
 		t.decoder.held = 0

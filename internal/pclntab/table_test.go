@@ -109,6 +109,9 @@ func frames(t *Table, addr uint64) (out []string) {
 		return nil
 	}
 	site, line := fn.At(addr)
+	if short, shortLine, start := t.Shortcut(addr); short != nil && (short != site || shortLine != line || start != fn.Start) {
+		panic("the shortcut disagrees")
+	}
 	if site == nil {
 		return []string{fn.Name.Function}
 	}

@@ -1,12 +1,9 @@
 package symtab
 
 import (
-	"cmp"
 	"debug/elf"
 	"fmt"
 	"math"
-	"math/bits"
-	"slices"
 
 	"github.com/symreplay/symreplay/internal/elffile"
 )
@@ -56,6 +53,37 @@ func (t *Table) damaged(err error) {
 	t.config.Warn(err)
 }
 
+// collectAll returns the symbols of every source, with room for the stubs.
+func (t *Table) collectAll() []symbol {
+	sources := t.sources
+	if t.dynamicIsRedundant() {
+		sources = sources[1:]
+	}
+	room := len(t.stubs)
+	for i := range sources {
+		room += sources[i].count()
+	}
+	symbols := make([]symbol, 0, room)
+	for i := range sources {
+		symbols = t.collect(symbols, &sources[i])
+	}
+	if t.damage != nil && len(sources) < len(t.sources) {
+		symbols = t.collect(symbols, &t.sources[0])
+	}
+	return symbols
+}
+
+// dynamicIsRedundant reports whether .dynsym, which may be nearly as large as
+// .symtab, has nothing to add: no versions that rank aliases, and no symbols
+// that a partial strip took from .symtab.
+func (t *Table) dynamicIsRedundant() bool {
+	if t.dynamic.count() == 0 || len(t.sources) < 2 || t.config.Main.SectionOfType(elf.SHT_GNU_VERDEF) != nil {
+		return false
+	}
+	full := &t.sources[1]
+	return full.file == t.config.Main && full.count()-full.locals >= t.dynamic.count()-max(t.dynamic.locals, 1)
+}
+
 // codeTypes has a bit for each type of symbol that can name code. Assembly
 // without .type gives NOTYPE, and GHC gives OBJECT.
 const codeTypes = 1<<elf.STT_NOTYPE | 1<<elf.STT_OBJECT | 1<<elf.STT_FUNC | 1<<elf.STT_GNU_IFUNC
@@ -100,48 +128,4 @@ func (t *Table) collect(out []symbol, src *source) []symbol {
 		t.damaged(fmt.Errorf("%s: %s: the names of %d symbols lie outside the string table", src.file.Name, src.label, nameless))
 	}
 	return out
-}
-
-// sortSymbols orders symbols in [low, high) by start, and larger ones first.
-// Code is spread evenly enough for one counting pass to leave a few in each bin.
-func sortSymbols(symbols []symbol, low, high uint64) []symbol {
-	shift := binShift(high-low, len(symbols)/2)
-	ends := make([]uint32, (high-low)>>shift+2)
-	for i := range symbols {
-		ends[(symbols[i].start-low)>>shift+1]++
-	}
-	for i := 1; i < len(ends); i++ {
-		ends[i] += ends[i-1]
-	}
-	sorted := make([]symbol, len(symbols))
-	for _, s := range symbols {
-		bin := &ends[(s.start-low)>>shift]
-		sorted[*bin] = s
-		*bin++
-	}
-	from := uint32(0)
-	for _, to := range ends {
-		if to-from > 1 {
-			slices.SortFunc(sorted[from:to], compareSymbols)
-		}
-		from = to
-	}
-	return sorted
-}
-
-func compareSymbols(a, b symbol) int {
-	switch {
-	case a.start < b.start:
-		return -1
-	case a.start > b.start:
-		return 1
-	case a.size != b.size:
-		return cmp.Compare(b.size, a.size)
-	}
-	return cmp.Compare(a.ref, b.ref)
-}
-
-// binShift returns the shift that cuts an extent into at most about 2n bins.
-func binShift(extent uint64, n int) uint {
-	return uint(max(bits.Len64(extent)-bits.Len(uint(n)|1), 0))
 }

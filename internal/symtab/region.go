@@ -21,7 +21,10 @@ func (t *Table) neighbour(i int) neighbour {
 	}
 	e := t.spans[i].entry.Load()
 	if e == nil {
-		e = new(t.named(i))
+		e = t.named(i)
+	}
+	if e.Symbol == "" {
+		return neighbour{}
 	}
 	return neighbour{withoutParameters(e.Function), t.spans[i].start}
 }

@@ -16,6 +16,7 @@ type source struct {
 	symbols  []byte
 	strings  []byte
 	versions []byte // .gnu.version, for a dynamic table
+	locals   int    // how many entries come before the first global one
 	first    int    // how many symbols the sources before this one have
 }
 
@@ -42,6 +43,7 @@ func sectionSource(f *elffile.File, s *elffile.Section) (source, error) {
 	if src.symbols, err = f.Data(s); err != nil {
 		return source{}, err
 	}
+	src.locals = int(min(uint64(s.Info), uint64(src.count())))
 	if s.Type == elf.SHT_DYNSYM {
 		// Versions only rank aliases, so the names can do without them.
 		src.versions, _ = f.Raw(f.SectionOfType(elf.SHT_GNU_VERSYM))

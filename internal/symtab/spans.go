@@ -15,7 +15,8 @@ type area struct {
 	name       string
 }
 
-// A span reaches from its start to the next span's.
+// A span reaches from its start to the next span's. It includes the gap after its
+// function, which is nearly always padding that nobody asks about.
 type span struct {
 	start uint64
 	entry atomic.Pointer[Entry]
@@ -64,7 +65,7 @@ type openSymbol struct {
 }
 
 func flatten(areas []area, symbols []symbol) ([]span, []int32) {
-	room := len(symbols) + len(symbols)/4 + 2*len(areas)
+	room := len(symbols) + 2*len(areas) + 64
 	f := flattener{spans: make([]span, 0, room), owners: make([]int32, 0, room)}
 	i := 0
 	for _, a := range areas {
@@ -109,8 +110,6 @@ func (f *flattener) closeThrough(addr uint64) {
 		}
 		if f.open = f.open[:n]; n > 0 {
 			f.emit(end, f.open[n-1].index)
-		} else {
-			f.emit(end, ownerGap)
 		}
 	}
 }

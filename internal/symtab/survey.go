@@ -34,15 +34,21 @@ func (t *Table) Stretches() iter.Seq[Stretch] {
 				continue
 			}
 			s := Stretch{Start: t.spans[i].start, End: t.spans[i+1].start, Named: owner >= 0}
-			s.Stubs = plt.IsTable(t.areaOf(s.Start).name)
-			var rest *Entry
-			if s.Named && t.symbols[owner].start == s.Start && !s.Stubs {
-				if s.Flawed = t.flawed(t.aliases(int(owner))); t.symbols[owner].size == 0 {
-					e := t.entry(i)
-					s.End, rest = e.End, e.rest
+			a := t.areaOf(s.Start)
+			s.Stubs = plt.IsTable(a.name)
+			rest := Stretch{End: s.End, Stubs: s.Stubs}
+			if s.Named {
+				sym := &t.symbols[owner]
+				if sym.size > 0 {
+					s.End = min(s.End, sym.end(a))
+				} else {
+					s.End = t.entry(i).End
+				}
+				if sym.start == s.Start {
+					s.Flawed = t.flawed(t.aliases(int(owner)))
 				}
 			}
-			if !yield(s) || rest != nil && !yield(Stretch{Start: rest.Start, End: rest.End}) {
+			if rest.Start = s.End; !yield(s) || rest.Start < rest.End && !yield(rest) {
 				return
 			}
 		}

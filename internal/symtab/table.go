@@ -2,6 +2,7 @@ package symtab
 
 import (
 	"debug/elf"
+	"math/bits"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -69,10 +70,7 @@ func New(c Config) *Table {
 	}
 	t.low, t.high = t.areas[0].start, t.areas[len(t.areas)-1].end
 	t.stubs = plt.Stubs(c.Main)
-	symbols := make([]symbol, 0, t.entries+len(t.stubs))
-	for i := range t.sources {
-		symbols = t.collect(symbols, &t.sources[i])
-	}
+	symbols := t.collectAll()
 	for i, s := range t.stubs {
 		if s.Start-t.low < t.high-t.low && i < maxSymbols {
 			symbols = append(symbols, symbol{s.Start, s.Size, uint32(t.entries + i)})
@@ -87,7 +85,7 @@ func New(c Config) *Table {
 }
 
 func (t *Table) fillBins() {
-	t.shift = binShift(t.high-t.low, len(t.spans)/2)
+	t.shift = binShift(t.high-t.low, len(t.spans))
 	t.bins = make([]uint32, (t.high-t.low)>>t.shift+2)
 	// Count each span in the first bin that starts at or after it, then sum.
 	for i := 1; i < len(t.spans); i++ {
@@ -105,12 +103,10 @@ func (t *Table) find(addr uint64) int {
 	}
 	bin := (addr - t.low) >> (t.shift & 63)
 	first, last := int(t.bins[bin]), int(t.bins[bin+1])
-	for first < last {
-		if middle := (first + last + 1) / 2; t.spans[middle].start <= addr {
-			first = middle
-		} else {
-			last = middle - 1
-		}
+	// A binary search without a branch that depends on the data.
+	for n := last - first + 1; n > 1; n -= n / 2 {
+		_, below := bits.Sub64(addr, t.spans[first+n/2].start, 0)
+		first += n / 2 & (int(below) - 1)
 	}
 	return first
 }
@@ -125,18 +121,25 @@ func (t *Table) Lookup(addr uint64) *Entry {
 	if i < 0 || t.owners[i] == ownerOutside {
 		return nil
 	}
-	return t.entry(i).at(addr)
+	e := t.entry(i)
+	if addr >= e.End {
+		return t.rest(i, e)
+	}
+	return e
 }
 
 // Known is Lookup for an address whose Entry exists already, and otherwise
 // returns nil. It never reads the files.
 func (t *Table) Known(addr uint64) *Entry {
-	if i := t.find(addr); i >= 0 {
-		if e := t.spans[i].entry.Load(); e != nil {
-			return e.at(addr)
-		}
+	i := t.find(addr)
+	if i < 0 {
+		return nil
 	}
-	return nil
+	e := t.spans[i].entry.Load()
+	if e != nil && addr >= e.End {
+		return e.rest.Load()
+	}
+	return e
 }
 
 // Full reports whether a .symtab was read, rather than dynamic symbols alone.
@@ -147,3 +150,8 @@ func (t *Table) Damage() error { return t.damage }
 
 // Size returns the bytes of heap held.
 func (t *Table) Size() int64 { return t.size.Load() }
+
+// binShift returns the shift that cuts an extent into at most about 2n bins.
+func binShift(extent uint64, n int) uint {
+	return uint(max(bits.Len64(extent)-bits.Len(uint(n)|1), 0))
+}

@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/symreplay/symreplay/internal/elffile"
@@ -81,6 +83,18 @@ func TestAgainstAListOfSymbols(t *testing.T) {
 			t.Fatal("an address outside the code was found")
 		}
 	})
+}
+
+func TestSortOfManySymbols(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, codeSize := range []uint64{7, 5000, 1 << 27, 1 << 63} {
+		symbols := make([]symbol, 3000)
+		for i := range symbols {
+			symbols[i] = symbol{base + 3 + rng.Uint64N(codeSize), rng.Uint32N(3), uint32(i)}
+		}
+		want := slices.SortedFunc(slices.Values(symbols), compareSymbols)
+		require.Equal(t, want, sortSymbols(symbols, base+3, base+3+codeSize))
+	}
 }
 
 // BenchmarkNew shows that indexing grows with the number of symbols, also when
