@@ -1,0 +1,106 @@
+package otelprocessor
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.opentelemetry.io/collector/config/configopaque"
+
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/debuginfod"
+)
+
+// Config is the processor's part of the Collector's configuration.
+type Config struct {
+	// Roots lists folders to search first, laid out as for symbolize.NewDirFinder.
+	Roots []string `mapstructure:"roots"`
+	// Debuginfod says which servers to ask next.
+	Debuginfod DebuginfodConfig `mapstructure:"debuginfod"`
+	// BudgetMiB bounds the memory held for binaries. The default is 1024.
+	BudgetMiB int64 `mapstructure:"budget_mib"`
+	// MissTTL is how long a missing file is remembered. The default is a minute.
+	MissTTL time.Duration `mapstructure:"miss_ttl"`
+	// Wait is how long a request waits for files, before the frames in them pass
+	// unnamed. Their downloads go on. The default, 3 seconds, is within an OTLP
+	// exporter's default timeout.
+	Wait time.Duration `mapstructure:"wait"`
+	// Lines has source lines and inlined frames read from DWARF. It is the default.
+	Lines bool `mapstructure:"lines"`
+}
+
+// DebuginfodConfig has the meanings and the defaults of debuginfod.Config, except
+// that the cache is bounded, and lies in a folder named symreplay. None of the
+// DEBUGINFOD_ variables is read.
+type DebuginfodConfig struct {
+	URLs     []string `mapstructure:"urls"`
+	CacheDir string   `mapstructure:"cache_dir"`
+	// MaxCacheMiB is 10240 by default; zero means no limit.
+	MaxCacheMiB int64                          `mapstructure:"max_cache_mib"`
+	MaxFileMiB  int64                          `mapstructure:"max_file_mib"`
+	Timeout     time.Duration                  `mapstructure:"timeout"`
+	MaxTime     time.Duration                  `mapstructure:"max_time"`
+	Headers     map[string]configopaque.String `mapstructure:"headers"`
+}
+
+// Validate reports what is wrong with the configuration. It does no I/O.
+func (c *Config) Validate() error {
+	const maxMiB = math.MaxInt64 >> 20
+	d := &c.Debuginfod
+	switch {
+	case len(c.Roots) == 0 && len(d.URLs) == 0:
+		return errors.New("there is nowhere to find binaries: set debuginfod::urls or roots")
+	case c.BudgetMiB <= 0 || c.MissTTL <= 0 || c.Wait <= 0:
+		return errors.New("budget_mib, miss_ttl and wait must be positive")
+	case max(c.BudgetMiB, d.MaxCacheMiB, d.MaxFileMiB) > maxMiB:
+		return fmt.Errorf("a size is over the limit of %d MiB", int64(maxMiB))
+	case len(d.URLs) == 0:
+		return nil
+	}
+	_, err := d.client()
+	return err
+}
+
+func (d *DebuginfodConfig) client() (*debuginfod.Client, error) {
+	header := http.Header{}
+	for name, value := range d.Headers {
+		header.Set(name, string(value))
+	}
+	dir := d.CacheDir
+	if dir == "" {
+		// Not elfutils' own folder, from which the limit would delete the user's files.
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("debuginfod::cache_dir is not set, and %w", err)
+		}
+		dir = filepath.Join(home, "symreplay")
+	}
+	return debuginfod.New(debuginfod.Config{
+		URLs: d.URLs, CacheDir: dir, MaxCacheSize: d.MaxCacheMiB << 20, MaxSize: d.MaxFileMiB << 20,
+		Timeout: d.Timeout, MaxTime: d.MaxTime, Header: header,
+	})
+}
+
+func (c *Config) finder() (symbolize.Finder, error) {
+	var finders []symbolize.Finder
+	for _, root := range c.Roots {
+		if info, err := os.Stat(root); err != nil {
+			return nil, fmt.Errorf("roots: %w", err)
+		} else if !info.IsDir() {
+			return nil, fmt.Errorf("roots: %s is not a folder", root)
+		}
+		finders = append(finders, symbolize.NewDirFinder(root))
+	}
+	if len(c.Debuginfod.URLs) > 0 {
+		client, err := c.Debuginfod.client()
+		if err != nil {
+			return nil, err
+		}
+		finders = append(finders, client)
+	}
+	return symbolize.Finders(finders...), nil
+}
