@@ -115,7 +115,8 @@ func (c *Code) CallBefore(ret uint32) (target uint32, ok bool) {
 	}
 	if ret&1 != 0 {
 		in := c.decode(ret-2, 0)
-		return 0, in.op == opCall && in.length == 2
+		// The second half of "push.w {r4-r10, lr}" reads as a call too.
+		return 0, in.op == opCall && in.length == 2 && c.previous(ret) == ret-2
 	}
 	// Before ARMv5, and for the kernel's helpers: "mov lr, pc" and a jump.
 	link, jump := c.decode(ret-8, 0), c.decode(ret-4, 0)

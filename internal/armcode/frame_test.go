@@ -147,3 +147,15 @@ func TestGoroutineEnd(t *testing.T) {
 	assert.True(t, c.GoroutineEnd(0x104))
 	assert.False(t, c.GoroutineEnd(0x10c))
 }
+
+func TestCallBefore(t *testing.T) {
+	c := Code{Addr: 0x100, Bytes: []byte{
+		0x2d, 0xe9, 0xf0, 0x47, // push.w {r4-r10, lr}
+		0x98, 0x47, // blx r3
+		0xff, 0xf7, 0xfb, 0xff, // bl 0x100
+	}}
+	for ret, want := range map[uint32]string{0x105: "0x0 false", 0x107: "0x0 true", 0x10b: "0x101 true", 0x108: "0x0 false"} {
+		target, ok := c.CallBefore(ret)
+		assert.Equal(t, want, fmt.Sprintf("%#x %v", target, ok), "%#x", ret)
+	}
+}

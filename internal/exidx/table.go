@@ -144,7 +144,7 @@ func (t *Table) opcodes(dst []byte, i int) ([]byte, error) {
 	switch model := word >> 24; {
 	case model < 0x80:
 		// The generic model. The ABI leaves what follows the personality routine's
-		// address to that routine; GCC's, clang's and Rust's all start with this.
+		// address to that routine; GCC's and clang's all start with this.
 		if len(rest) < 4 {
 			return nil, errors.New("its .ARM.extab entry is cut short")
 		}
