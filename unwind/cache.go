@@ -30,14 +30,24 @@ func (c *cache[T]) home(table, key uint64) uint64 {
 
 // get returns the value stored, or nil. It is valid until the next put.
 func (c *cache[T]) get(t *Table, key uint64) *T {
-	home := c.home(t.id, key)
-	for i := range uint64(cacheProbes) {
-		if at := home ^ i; at < uint64(len(c.slots)) && c.slots[at].key == key && c.slots[at].table == t.id {
-			return &c.slots[at].value
-		}
+	if at := c.index(t, key); at >= 0 {
+		return &c.slots[at].value
 	}
 	return nil
 }
+
+// index returns the slot of a key, or -1.
+func (c *cache[T]) index(t *Table, key uint64) int {
+	home := c.home(t.id, key)
+	for i := range uint64(cacheProbes) {
+		if at := home ^ i; at < uint64(len(c.slots)) && c.slots[at].holds(t, key) {
+			return int(at)
+		}
+	}
+	return -1
+}
+
+func (s *cacheSlot[T]) holds(t *Table, key uint64) bool { return s.key == key && s.table == t.id }
 
 // put stores a value for a key that has none, and returns it as get would.
 func (c *cache[T]) put(t *Table, key uint64, value T) *T {

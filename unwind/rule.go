@@ -25,14 +25,19 @@ const (
 type rule struct {
 	kind   ruleKind
 	method Method
-	signed bool  // the return address carries an arm64 signature
-	base   uint8 // the CFA is this register plus offset
-	ra     uint8 // holds the return address, once saved is restored
+	signed bool // the return address carries an arm64 signature
+	// savesReturn is set in a plain rule whose last saved register is ra.
+	savesReturn bool
+	base        uint8  // the CFA is this register plus offset
+	ra          uint8  // holds the return address, once saved is restored
+	size        uint16 // the block's bytes
+	offset      int32
+	block       int32  // where the block starts, from the CFA
+	mask        uint32 // the registers in saved
+	// caller is the cache slot of the rule that last came after this one. It is a hint.
+	caller uint16
 	count  uint8
-	size   uint16 // the block's bytes
-	offset int32
-	block  int32 // where the block starts, from the CFA
-	saved  [16]savedReg
+	saved  [12]savedReg // as many as let a cache slot fit a cache line
 }
 
 type savedReg struct {
@@ -67,7 +72,8 @@ func plainRule(row *cfi.Row, abi *abi) (r rule, ok bool) {
 	if sp := row.Rule(abi.sp); sp.Kind == cfi.IsOffset && sp.Value == 0 {
 		changed &^= 1 << abi.sp // Go spells out the default on ARM.
 	}
-	if row.Signal || row.CFA.Kind != cfi.InRegister || changed>>abi.sp&1 != 0 || bits.OnesCount64(changed) > len(r.saved) {
+	if row.Signal || row.CFA.Kind != cfi.InRegister || changed>>abi.sp&1 != 0 ||
+		changed > math.MaxUint32 || bits.OnesCount64(changed) > len(r.saved) {
 		return r, false
 	}
 	r = rule{kind: rulePlain, signed: row.Signed, base: row.CFA.Reg, offset: row.CFA.Value, ra: row.ReturnReg}
@@ -93,6 +99,7 @@ func plainRule(row *cfi.Row, abi *abi) (r rule, ok bool) {
 		r.count++
 		r.size = max(r.size, uint16(off+abi.word))
 	}
+	r.mask, r.savesReturn = uint32(changed), r.saved[r.count-1].reg == r.ra
 	return r, true
 }
 

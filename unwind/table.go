@@ -20,6 +20,7 @@ type Table struct {
 
 	file      *elffile.File // nil for JIT code
 	functions func(addr uint64) (start, end uint64, ok bool)
+	segments  []*elffile.Segment // those with code
 	plts      []*elffile.Section
 	isGo      bool
 	text      []byte // JIT code, at address 0
@@ -80,6 +81,18 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 		}
 	}
 	t.cfi = cfi.FromELF(f, debug)
+	t.survey()
+	return t, nil
+}
+
+// survey notes where the file's code is, and of what kind.
+func (t *Table) survey() {
+	f := t.file
+	for i := range f.Segments {
+		if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 {
+			t.segments = append(t.segments, s)
+		}
+	}
 	for i := range f.Sections {
 		switch s := &f.Sections[i]; s.Name {
 		case ".plt", ".plt.sec", ".plt.got", ".iplt":
@@ -88,7 +101,6 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 			t.isGo = true
 		}
 	}
-	return t, nil
 }
 
 // NewJITTable returns the Table of one piece of generated code, whose first
@@ -120,16 +132,12 @@ func (t *Table) Size() int64 { return t.held.Load() + t.cfi.Size() }
 // file from offset on. If that part of the file has no code, the Code has no Table.
 func (t *Table) MappedAt(start, end, offset uint64) Code {
 	code := Code{Start: start, End: end}
-	if t.file == nil {
-		return code
-	}
 	// A mapping is whole pages, so it may begin before its segment does, and
 	// overlap the segment before.
 	var most uint64
-	for i := range t.file.Segments {
-		s := &t.file.Segments[i]
+	for _, s := range t.segments {
 		from, to := max(offset, s.Offset), min(offset+(end-start), s.Offset+s.FileSize)
-		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 && to > from && to-from > most {
+		if to > from && to-from > most {
 			most = to - from
 			code.Table, code.Bias = t, start-offset-(s.Addr-s.Offset)
 		}

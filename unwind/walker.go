@@ -86,6 +86,12 @@ func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
 		if !w.code.holds(w.lookupPC()) && !w.enter() {
 			return frames, StopUnmapped
 		}
+		if before := len(frames); level == 0 {
+			if frames = w.sprint(frames, limit); len(frames) > before {
+				pc, sp = w.regs.r[w.abi.pc], w.regs.r[w.abi.sp]
+				continue
+			}
+		}
 		method, stop := w.step()
 		if stop != 0 {
 			return frames, w.settle(stop)

@@ -1,6 +1,7 @@
 package cfi
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/symreplay/symreplay/internal/cursor"
@@ -94,6 +95,9 @@ func (s *section) readEntry(c *cursor.Cursor) entry {
 }
 
 func (s *section) readFDE(off int, cies *cieCache, out *FDE) error {
+	if s.readUsualFDE(off, cies, out) {
+		return nil
+	}
 	c := s.cursor(off, len(s.data))
 	e := s.readEntry(&c)
 	if e.kind != fdeEntry {
@@ -120,6 +124,28 @@ func (s *section) readFDE(off int, cies *cieCache, out *FDE) error {
 	}
 	*out = FDE{Start: start, End: end, section: s, cie: e.cie, program: c.Off(), to: e.end}
 	return c.Err()
+}
+
+// readUsualFDE is readFDE for the one layout that toolchains give .eh_frame
+// entries, at a third of the cost. It returns false for anything else.
+func (s *section) readUsualFDE(off int, cies *cieCache, out *FDE) bool {
+	const headerSize = 17 // length, CIE pointer, start, size, augmentation length
+	if !s.eh || s.bigEndian || s.addrSize != 8 || len(s.data)-off < headerSize {
+		return false
+	}
+	b, le := s.data[off:], binary.LittleEndian
+	length, back, skip := uint64(le.Uint32(b)), uint64(le.Uint32(b[4:])), uint64(b[16])
+	if length+4 > min(maxFDESize, uint64(len(b))) || headerSize+skip > length+4 || skip >= 0x80 || back-1 >= uint64(off+4) {
+		return false
+	}
+	ci, err := cies.get(s, off+4-int(back))
+	if err != nil || ci.pointerEnc != pePCRel|peSData4 || ci.segmentSize != 0 || ci.addrSize != 8 {
+		return false
+	}
+	out.Start = s.addr + uint64(off+8) + uint64(int32(le.Uint32(b[8:])))
+	out.End = out.Start + uint64(int32(le.Uint32(b[12:])))
+	out.section, out.cie, out.program, out.to = s, ci.off, off+headerSize+int(skip), off+4+int(length)
+	return true
 }
 
 func (s *section) bases(ci *cie) bases {

@@ -3,6 +3,7 @@ package cfi
 import (
 	"debug/elf"
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/symreplay/symreplay/internal/cursor"
 	"github.com/symreplay/symreplay/internal/elffile"
@@ -43,20 +44,48 @@ func parseHeader(data []byte, addr uint64, addrSize int, bigEndian bool) (header
 	return h, true
 }
 
-// search returns the index of the last entry that starts at or before addr, or -1.
-func (h *header) search(addr uint64) int {
-	want := int64(addr - h.addr)
-	base, n := 0, len(h.table)/8
-	for n > 1 {
-		half := n / 2
-		// Masking in place of a branch: the outcome is a coin toss.
-		base += half &^ int((want-h.start(base+half))>>63)
-		n -= half
+// buckets narrows a search to a few entries, in place of the dozen cache misses
+// of a binary search. It divides the code into equal stretches.
+type buckets struct {
+	low   int64
+	shift uint
+	// first[k] counts the entries that start before stretch k.
+	first []uint32
+}
+
+func (h *header) newBuckets() buckets {
+	const entriesEach = 2
+	n := len(h.table) / 8
+	b := buckets{low: h.start(0)}
+	span := uint64(max(h.start(n-1)-b.low, 0))
+	b.shift = uint(bits.Len64(span / uint64(n/entriesEach+1)))
+	b.first = make([]uint32, span>>b.shift+2)
+	for i := range n {
+		// Only a damaged table is out of order, and has entries outside the span.
+		b.first[min(uint64(h.start(i)-b.low), span)>>b.shift+1]++
 	}
-	if h.start(base) > want {
+	for k := range b.first[1:] {
+		b.first[k+1] += b.first[k]
+	}
+	return b
+}
+
+// search returns the index of the last entry that starts at or before addr, or -1.
+func (h *header) search(b *buckets, addr uint64) int {
+	want := int64(addr - h.addr)
+	if want < b.low {
 		return -1
 	}
-	return base
+	k := min((uint64(want)-uint64(b.low))>>b.shift, uint64(len(b.first)-2))
+	low, high := int(b.first[k]), int(b.first[k+1])
+	for low < high {
+		if mid := (low + high) / 2; h.start(mid) <= want {
+			low = mid + 1
+		} else {
+			high = mid
+		}
+	}
+	return low - 1
 }
 
 func (h *header) start(i int) int64 {

@@ -25,6 +25,9 @@ type section struct {
 	load      func(addr uint64) (uint64, bool)
 	held      *atomic.Int64
 
+	bucketsOnce sync.Once
+	buckets     buckets
+
 	indexOnce sync.Once
 	index     []indexEntry
 	indexErr  error
@@ -67,7 +70,11 @@ func (s *section) findByHeader(addr uint64, cies *cieCache, out *FDE) (bool, err
 	// An empty function, such as one that is only __builtin_unreachable, shares
 	// its start with the next, and the linker may sort it last.
 	const maxEmpty = 16
-	last := s.header.search(addr)
+	s.bucketsOnce.Do(func() {
+		s.buckets = s.header.newBuckets()
+		s.held.Add(4 * int64(len(s.buckets.first)))
+	})
+	last := s.header.search(&s.buckets, addr)
 	for i := last; i >= max(0, last-maxEmpty); i-- {
 		off := s.header.offset(i)
 		if off >= uint64(len(s.data)) {
