@@ -132,7 +132,7 @@ func (f *file) report(err error) {
 
 // Units may share or overlap their tables, so a small file could ask for work
 // and memory that grow with the square of its size. Each byte that is loaded
-// therefore earns credit, and decoding spends it. Real files use under a tenth.
+// therefore earns credit, and decoding spends it. Real files use little of it.
 const (
 	initialCredit = 1 << 20
 	creditPerByte = 64

@@ -68,7 +68,7 @@ func (u *unit) readFunctions(pass int) *functionTable {
 		switch {
 		case a.tag == tagFunction && a.hasCode:
 			w.read(a, &e)
-			found = t.add(found, &w, pos, &e)
+			found = t.add(found, &w, pos, &e, a.children)
 			if leap {
 				w.jump(e.forms[attrSibling], e.values[attrSibling])
 			}
@@ -88,7 +88,7 @@ func (u *unit) readFunctions(pass int) *functionTable {
 }
 
 // add notes the function that w has just read, if it has live code.
-func (t *functionTable) add(found []interval, w *walker, pos int, e *entry) []interval {
+func (t *functionTable) add(found []interval, w *walker, pos int, e *entry, hasChildren bool) []interval {
 	if w.err != nil {
 		return found
 	}
@@ -98,6 +98,9 @@ func (t *functionTable) add(found []interval, w *walker, pos int, e *entry) []in
 		w.failWith(err)
 		return found[:before]
 	}
+	if w.unit.language == languageHaskell && hasChildren && len(found) == before+1 {
+		found[before].hi = max(found[before].hi, endOfBlocks(*w))
+	}
 	for i := before; i < len(found); i++ {
 		found[i].rank = firstWins(len(t.functions), found[i].lo)
 	}
@@ -105,4 +108,27 @@ func (t *functionTable) add(found []interval, w *walker, pos int, e *entry) []in
 		t.functions = append(t.functions, function{pos: pos})
 	}
 	return found
+}
+
+const languageHaskell = 0x18
+
+// endOfBlocks returns where the last of the lexical blocks among the children
+// at w ends. GHC 9.0 gives a function the range of its first basic block alone,
+// and lists the others as lexical blocks outside that range.
+func endOfBlocks(w walker) (end uint64) {
+	var e entry
+	for depth := 1; depth > 0 && w.more() && w.unit.d.spend(tableCost) == nil; {
+		a := w.next()
+		if a == nil {
+			depth--
+			continue
+		}
+		if w.read(a, &e); a.tag == tagBlock && e.forms[attrHighPC] == formAddr {
+			end = max(end, e.values[attrHighPC])
+		}
+		if a.children {
+			depth++
+		}
+	}
+	return end
 }

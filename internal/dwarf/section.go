@@ -130,7 +130,7 @@ func (s *section) decompress(want int) (err error) {
 		err = io.ErrShortBuffer
 	default:
 		var got int
-		got, err = io.ReadFull(s.zstd, room[n:min(want, len(room))])
+		got, err = s.zstd.Read(room[n:min(want, len(room))])
 		n += got
 	}
 	s.data = room[:n:n]
