@@ -25,7 +25,32 @@ func (w *Walker) stepByFP() (Method, Stop) {
 	if fp < w.regs.r[w.abi.sp] {
 		return 0, StopNoInfo
 	}
-	return MethodFP, w.try(&g)
+	if stop := w.try(&g); stop != StopNoInfo {
+		return MethodFP, stop
+	}
+	return MethodFP, w.tryContinuation(&g, fp)
+}
+
+// tryContinuation accepts a frame record that a runtime has forged, so as to
+// "return" to a function's first instruction, as V8 does when it deoptimizes.
+// No call vouches for it, so the next record must be a sound one.
+func (w *Walker) tryContinuation(g *guess, fp uint64) Stop {
+	next, _ := w.read(fp)
+	ra, _ := w.read(fp + 8)
+	nextRA, ok := w.read(next + 8)
+	if ra = w.stripSignature(ra); !ok || next <= fp || !w.inspect(w.stripSignature(nextRA)).follows {
+		return StopNoInfo
+	}
+	code := w.codeAt(ra)
+	if code == nil || code.Table == nil {
+		return StopNoInfo
+	}
+	if start, _, ok := code.Table.functionAt(ra - code.Bias); !ok || start != ra-code.Bias {
+		return StopNoInfo
+	}
+	stop := w.take(g, ra)
+	w.interrupted = true // so that it is not named for the function before
+	return stop
 }
 
 // stepUnseen leaves a frame whose instructions are not at hand: JIT code that

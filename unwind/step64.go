@@ -14,6 +14,8 @@ func (w *Walker) step64() (Method, Stop) {
 		r = w.rules.put(t, key, w.rule64(t))
 	}
 	switch {
+	case t.file == nil && r.kind != ruleNone && r.kind != ruleEnd && r.kind != ruleSigreturn:
+		return w.applyJIT(t, key, r)
 	case r.kind == rulePlain && !w.looseSP:
 		return r.method, w.applyPlain(r)
 	case r.kind == ruleSigreturn:
@@ -40,6 +42,7 @@ func (w *Walker) ruleKey() uint64 {
 func (w *Walker) rule64(t *Table) rule {
 	pc, addr := w.regs.r[w.abi.pc]-w.code.Bias, w.lookupPC()-w.code.Bias
 	r := w.cfiRule(t, addr)
+	r.savesReturn = r.savesReturn && t.file != nil // A JIT's rule is not for sprint.
 	row := &w.machine.Row
 	switch {
 	case t.isGo && isGoexit(t, w.regs.Arch, pc):
@@ -57,6 +60,27 @@ func (w *Walker) rule64(t *Table) rule {
 		return w.pltRule(t, addr)
 	}
 	return r
+}
+
+// applyJIT steps by a JIT's own table, which is less sure than a compiler's: V8's
+// leaves out the pushes in its out-of-line code. Its answer stands if it passes
+// the checks, or if the instructions give no other.
+func (w *Walker) applyJIT(t *Table, key uint64, r *rule) (Method, Stop) {
+	apply, callee := (*Walker).apply, w.frameState
+	if w.looseSP {
+		apply = (*Walker).applyLoose
+	}
+	method, stop := apply(w, r)
+	if stop == 0 && (method == MethodSignal || w.inspect(w.regs.r[w.abi.pc]).follows) {
+		return method, 0
+	}
+	caller := w.frameState
+	w.frameState = callee
+	if method, stop := w.stepByCode(t, key); stop == 0 {
+		return method, 0
+	}
+	w.frameState = caller
+	return method, stop
 }
 
 // applyLoose steps by a table when the stack pointer is a lower bound only: the

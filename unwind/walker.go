@@ -19,16 +19,7 @@ type Walker struct {
 	// MaxFrames limits the frames of one walk; zero means DefaultMaxFrames.
 	MaxFrames int
 
-	// The frame being left. A step turns these into its caller's.
-	regs Regs
-	// interrupted is set if the pc is the next instruction to run, and clear if
-	// it is a return address.
-	interrupted bool
-	// looseSP is set if the stack pointer is a lower bound only, as it is after a
-	// step by arm64's frame pointer.
-	looseSP bool
-	// cut is set once a register was lost because its slot is beyond the copy.
-	cut bool
+	frameState
 
 	abi     *abi
 	space   Space
@@ -43,6 +34,19 @@ type Walker struct {
 	arm     armWalker
 	machine cfi.Machine
 	stub    stubContext
+}
+
+// frameState is the frame being left. A step turns it into its caller's.
+type frameState struct {
+	regs Regs
+	// interrupted is set if the pc is the next instruction to run, and clear if
+	// it is a return address.
+	interrupted bool
+	// looseSP is set if the stack pointer is a lower bound only, as it is after a
+	// step by arm64's frame pointer.
+	looseSP bool
+	// cut is set once a register was lost because its slot is beyond the copy.
+	cut bool
 }
 
 var errNoRegs = errors.New("the registers lack an architecture, a pc or a stack pointer")
