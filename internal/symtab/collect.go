@@ -80,8 +80,9 @@ func (t *Table) dynamicIsRedundant() bool {
 	if t.dynamic.count() == 0 || len(t.sources) < 2 || t.config.Main.SectionOfType(elf.SHT_GNU_VERDEF) != nil {
 		return false
 	}
-	full := &t.sources[1]
-	return full.file == t.config.Main && full.count()-full.locals >= t.dynamic.count()-max(t.dynamic.locals, 1)
+	full, exported := &t.sources[1], t.dynamic.count()-max(t.dynamic.locals, 1)
+	// GNU ld leaves a few aliases of copied variables out of .symtab.
+	return full.file == t.config.Main && full.count()-full.locals >= exported-exported/4096
 }
 
 // codeTypes has a bit for each type of symbol that can name code. Assembly

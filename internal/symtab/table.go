@@ -103,10 +103,16 @@ func (t *Table) find(addr uint64) int {
 	}
 	bin := (addr - t.low) >> (t.shift & 63)
 	first, last := int(t.bins[bin]), int(t.bins[bin+1])
-	// A binary search without a branch that depends on the data.
-	for n := last - first + 1; n > 1; n -= n / 2 {
-		_, below := bits.Sub64(addr, t.spans[first+n/2].start, 0)
-		first += n / 2 & (int(below) - 1)
+	const scanned = 8 // two cache lines
+	for last-first > scanned {
+		if middle := (first + last + 1) / 2; t.spans[middle].start <= addr {
+			first = middle
+		} else {
+			last = middle - 1
+		}
+	}
+	for t.spans[first+1].start <= addr {
+		first++
 	}
 	return first
 }
