@@ -134,7 +134,7 @@ func (f *file) abbrevTable(off uint64, enc encoding) *abbrevTable {
 	room, sizes := &f.d.scratch, f.d.scratch.sizesOf(enc)
 	t := &abbrevTable{dense: room.abbrevs[:0], specs: room.attrs[:0]}
 	c := f.abbrev.at(off, maxAbbrevSize)
-	for t.err == nil && (c.Len() > 0 || !c.OK()) {
+	for t.err == nil && (c.Len() > 0 || !c.OK()) && f.d.fits(len(t.dense)+len(t.sparse)+len(t.specs)) {
 		start := c.Off()
 		code := c.ULEB()
 		if t.err = c.Err(); code == 0 {

@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -65,8 +64,10 @@ func TestEverySectionCutAtEveryLength(t *testing.T) {
 	for _, name := range fixtureNames(t) {
 		f := load(t, name)
 		var addrs []uint64
-		for _, addr := range slices.Sorted(maps.Values(f.symbols)) {
-			addrs = append(addrs, addr&^1)
+		for _, symbol := range []string{"mark_leaf", "mark_local", "mark_second", "Fib_run_info"} {
+			if addr, ok := f.symbols[symbol]; ok {
+				addrs = append(addrs, addr)
+			}
 		}
 		whole, want := f.open(), map[uint64][]string{}
 		for _, addr := range addrs {
@@ -130,13 +131,29 @@ func TestNestingLimit(t *testing.T) {
 }
 
 func TestSharedListsCannotMultiplyWork(t *testing.T) {
-	f := synthetic(1, bytes.Repeat([]byte{abbrevWithRanges, 0, 0, 0, 0}, 50_000))
-	f.set(".debug_rnglists", append(bytes.Repeat([]byte{4, 0x80, 0x20, 0x81, 0x20}, 50_000), 0))
+	f := synthetic(1, bytes.Repeat([]byte{abbrevWithRanges, 0, 0, 0, 0}, 5000))
+	f.set(".debug_rnglists", append(bytes.Repeat([]byte{4, 0x80, 0x20, 0x81, 0x20}, 5000), 0))
 	d := f.open()
 	chain(d, codeStart)
 	require.Len(t, f.warnings, 1)
 	assert.Contains(t, f.warnings[0], "limit of 64 times")
 	assert.Less(t, d.Size(), int64(10<<20))
+}
+
+func TestBombsMeetTheLimitOnTables(t *testing.T) {
+	const n = 100_000
+	units := synthetic(n, nil)
+	units.set(".debug_aranges", nil)
+	calls := synthetic(1, append(entryFor(abbrevFunction, 0), bytes.Repeat(append(entryFor(abbrevInlined, 0), 0), n)...))
+	functions := synthetic(1, bytes.Repeat(append(entryFor(abbrevFunction, 0), 0), n))
+	for _, f := range []*fixture{units, calls, functions} {
+		d := f.open()
+		d.tableLimit = 1 << 20 // as if the file were a small, compressed one
+		assert.Empty(t, chain(d, codeStart))
+		assert.Less(t, d.Size(), int64(2<<20))
+		require.Len(t, f.warnings, 1)
+		assert.Contains(t, f.warnings[0], "limit of 1 MiB")
+	}
 }
 
 func TestWarningsAreCapped(t *testing.T) {

@@ -2,7 +2,6 @@ package dwarf
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -23,15 +22,18 @@ type Data struct {
 	code  spans // where the ELF file has instructions
 	warn  func(error)
 
-	mu        sync.Mutex // guards the rest, and all that is not published atomically
-	main, alt *file
-	listed    *unitIndex // from .debug_aranges
-	scanned   unitIndex  // from the units themselves
-	claims    []interval // behind scanned
-	credit    int64      // see spend
-	warned    map[string]bool
-	pending   []error
-	scratch   scratch
+	mu         sync.Mutex // guards the rest, and all that is not published atomically
+	main, alt  *file
+	listed     *unitIndex // from .debug_aranges
+	scanned    unitIndex  // from the units themselves
+	claims     []interval // behind scanned
+	credit     int64      // see spend
+	tableLimit int64      // see fits
+	inflated   int64      // the part of size that is sections
+	full       bool
+	warned     map[string]bool
+	pending    []error
+	scratch    scratch
 }
 
 // scratch is room that is reused from one table to the next.
@@ -65,7 +67,7 @@ func New(main, alt *elffile.File, warn func(error)) *Data {
 		warn(fmt.Errorf("%s: no lines: the DWARF of an object file needs relocating, which is not supported", main.Name))
 		return nil
 	}
-	d := &Data{warn: warn, credit: initialCredit}
+	d := &Data{warn: warn, credit: initialCredit, tableLimit: freeTables}
 	d.main = newFile(d, main)
 	if alt != nil {
 		d.alt = newFile(d, alt)
@@ -102,8 +104,6 @@ func (d *Data) Close() {
 	}
 }
 
-func (d *Data) hold(bytes int) { d.size.Add(int64(bytes)) }
-
 // unlock gives up d.mu and then delivers warnings, so that warn may look up.
 func (d *Data) unlock() {
 	pending := d.pending
@@ -128,23 +128,4 @@ func (f *file) report(err error) {
 		err = fmt.Errorf("DWARF is damaged in more than %d places; the rest are not reported", maxWarnings)
 	}
 	d.pending = append(d.pending, fmt.Errorf("%s: %w", f.elf.Name, err))
-}
-
-// Units may share or overlap their tables, so a small file could ask for work
-// and memory that grow with the square of its size. Each byte that is loaded
-// therefore earns credit, and decoding spends it. Real files use little of it.
-const (
-	initialCredit = 1 << 20
-	creditPerByte = 64
-	tableCost     = 4 // of a byte that is decoded into a table, not merely walked
-)
-
-var errBudget = errors.New("tables overlap so much that reading them passes the limit of 64 times the DWARF's size")
-
-func (d *Data) spend(n int) error {
-	if d.credit < 0 {
-		return errBudget
-	}
-	d.credit -= int64(n)
-	return nil
 }

@@ -29,6 +29,7 @@ func newFile(d *Data, elf *elffile.File) *file {
 		d: d, elf: elf, units: map[int]*unit{}, names: map[int]uint32{},
 		abbrevTables: map[abbrevKey]*abbrevTable{}, specials: map[specialKey]*specialOpcodes{},
 	}
+	d.tableLimit += tablesPerByte * int64(len(elf.Bytes))
 	add := func(name string) *section {
 		s := &section{name: name, file: f}
 		f.sections = append(f.sections, s)
@@ -54,7 +55,7 @@ func (f *file) unit(off int) *unit {
 
 // extendChain finds the next unit, and reports whether there is one.
 func (f *file) extendChain() bool {
-	if f.chainEnded {
+	if f.chainEnded || !f.d.fits(len(f.chain)) {
 		return false
 	}
 	next, resume := 0, 1

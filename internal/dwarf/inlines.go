@@ -42,8 +42,10 @@ func (u *unit) resolve(c *call) {
 	if c.name.Load() != 0 {
 		return
 	}
-	n := namer{d: u.d, language: u.language}
-	name := n.nameOfCall(ref{u, u.off + int(c.pos)})
+	n, name := namer{d: u.d, language: u.language}, uint32(noText)
+	if u.d.fits(0) {
+		name = n.nameOfCall(ref{u, u.off + int(c.pos)})
+	}
 	if n.err != nil {
 		u.damaged(n.err)
 	}
@@ -91,7 +93,7 @@ func (u *unit) readBody(pos int) *body {
 func (r *bodyReader) readChildren() {
 	// For each entry whose children are being read, the call that they are in.
 	open := append(r.unit.d.scratch.open[:0], 0)
-	for len(open) > 0 && r.more() {
+	for len(open) > 0 && r.more() && r.unit.d.fits(len(r.calls)) {
 		pos, inside := r.pos, open[len(open)-1]
 		a := r.next()
 		switch {

@@ -134,7 +134,7 @@ func (t *lineTable) cutIntoBlocks() error {
 			from := s
 			var end uint64
 			_, end, stop = t.run(&c, &s, buf)
-			if live && from.addr < end {
+			if live && from.addr < end && d.fits(len(found)) {
 				found = append(found, interval{from.addr, end, int32(len(states)), firstWins(len(states), first)})
 				states = append(states, from)
 			}

@@ -62,7 +62,7 @@ func (t *lineTable) readList(h *cursor.Cursor, format []field, list []uint32) ([
 		}
 		count = h.ULEB()
 	}
-	for ; count > 0 && h.OK(); count-- {
+	for ; count > 0 && h.OK() && t.unit.d.fits(len(list)); count-- {
 		if old && h.Len() > 0 && h.Rest()[0] == 0 {
 			h.Skip(1)
 			break

@@ -45,7 +45,7 @@ func (u *unit) appendRanges(dst []interval, e *entry, value int32) ([]interval, 
 }
 
 func (d *Data) appendLive(dst []interval, lo, hi uint64, value int32) []interval {
-	if lo < hi && d.isCode(lo) {
+	if lo < hi && d.isCode(lo) && d.fits(len(dst)) {
 		return append(dst, interval{lo: lo, hi: hi, value: value})
 	}
 	return dst

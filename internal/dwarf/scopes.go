@@ -61,7 +61,9 @@ type scope struct {
 func (n *namer) parent(r ref) (parent ref, ok bool) {
 	for pos := r.first; n.hop(); {
 		list, err := r.children(pos)
-		n.ok(err)
+		if n.ok(err); n.d.full {
+			break
+		}
 		i, exact := slices.BinarySearchFunc(list, r.pos, func(s scope, pos int) int { return cmp.Compare(s.pos, pos) })
 		if exact || i == 0 || list[i-1].end <= r.pos {
 			return parent, ok
@@ -87,7 +89,7 @@ func (u *unit) children(pos int) ([]scope, error) {
 	if a := w.next(); a != nil {
 		w.skip(a)
 	}
-	for w.more() {
+	for w.more() && u.d.fits(len(list)) {
 		start := w.pos
 		a := w.next()
 		if a == nil {

@@ -83,7 +83,7 @@ func (s *section) load(n uint64) {
 	}
 	s.file.d.credit += creditPerByte * int64(len(s.data)-before)
 	if s.stored.Format != 0 {
-		s.file.d.hold(len(s.data) - before)
+		s.file.d.holdInflated(len(s.data) - before)
 	}
 }
 
@@ -150,7 +150,7 @@ func (s *section) grow(size int64) error {
 		return err
 	}
 	s.buffers = append(s.buffers, b)
-	s.file.d.hold(copy(b.bytes, s.data) + b.slack)
+	s.file.d.holdInflated(copy(b.bytes, s.data) + b.slack)
 	s.data = b.bytes[:len(s.data):len(s.data)]
 	return nil
 }

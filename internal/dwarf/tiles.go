@@ -66,7 +66,8 @@ func (dir directory) find(addr uint64) *tile {
 	return t
 }
 
-// addTile makes the tile that holds addr. It returns nil outside the code.
+// addTile makes the tile that holds addr. It returns nil outside the code, and
+// past the limit on memory.
 func (d *Data) addTile(addr uint64) *tile {
 	lo := addr &^ (tileSize - 1)
 	w := window{lo, max(lo+tileSize-1, lo+tileSize)}
@@ -76,7 +77,7 @@ func (d *Data) addTile(addr uint64) *tile {
 	d.mu.Lock()
 	defer d.unlock()
 	t := d.tiles.find(addr)
-	if t != nil {
+	if t != nil || !d.fits(0) {
 		return t
 	}
 	t = &tile{window: w}
@@ -84,6 +85,9 @@ func (d *Data) addTile(addr uint64) *tile {
 		if b, ok := t.unit.bodyAt(&t.window, addr); ok {
 			t.fill(b)
 		}
+	}
+	if d.full {
+		return nil
 	}
 	page := d.tiles.page(addr)
 	if page.Load() == nil {

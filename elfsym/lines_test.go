@@ -1,0 +1,94 @@
+package elfsym_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/elfsym"
+)
+
+// dwarfBuilds holds one C++ program as many compilers build it.
+const dwarfBuilds = "../../internal/dwarf/testdata/bin/"
+
+// withoutMarks returns a build whose marks, which are labels inside functions,
+// cannot be taken for symbols; and the address of the one in the deepest call.
+func withoutMarks(t *testing.T, build string) (data []byte, leaf uint64) {
+	data = readFixture(t, dwarfBuilds+build)
+	return bytes.ReplaceAll(data, []byte("mark_"), []byte("\x00ark_")), addrOfSymbol(t, dwarfBuilds+build, "mark_leaf")
+}
+
+func openBytes(t *testing.T, data []byte, opts ...elfsym.Option) *elfsym.File {
+	f, err := elfsym.New("prog", data, opts...)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, f.Close()) })
+	return f
+}
+
+func TestInlinedFrames(t *testing.T) {
+	data, leaf := withoutMarks(t, "gcc-zlib")
+	want := []elfsym.Frame{
+		{Function: "geo::Box::area() const", Symbol: "_ZNK3geo3Box4areaEv", File: "/src/shape.h", Line: 12, Column: 5, Inlined: true},
+		{Function: "geo::(anonymous namespace)::volume", Symbol: "volume", File: "/src/first.cc", Line: 18, Column: 21, Inlined: true},
+		{Function: "geo::outer(int)::{lambda}::operator()", Symbol: "operator()", File: "/src/first.cc", Line: 35, Column: 18, Inlined: true},
+		{
+			Function: "geo::outer(int)", Symbol: "_ZN3geo5outerEi", File: "/src/first.cc", Line: 37, Column: 15,
+			Start: addrOfSymbol(t, dwarfBuilds+"gcc-zlib", "_ZN3geo5outerEi"),
+		},
+	}
+	f, buf := openBytes(t, data), make([]elfsym.Frame, 4)
+	got := f.Lookup(leaf, nil).Frames
+	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Lookup(leaf, buf) }))
+	require.NoError(t, f.Close())
+	clear(data)
+	assert.Equal(t, want, got, "frames outlive the file")
+
+	// DWARF alone gives the same.
+	data, _ = withoutMarks(t, "gcc-zlib")
+	binary.LittleEndian.PutUint32(sectionHeaderIn(t, data, ".symtab")[4:], 0)
+	assert.Equal(t, want, openBytes(t, data).Lookup(leaf, nil).Frames)
+}
+
+func TestSplitDWARFGivesTheSymbolAndTheLine(t *testing.T) {
+	data, leaf := withoutMarks(t, "gcc-split5")
+	got := openBytes(t, data).Lookup(leaf, nil).Frames
+	require.Len(t, got, 1)
+	assert.Equal(t, []any{"geo::outer(int)", "/src/shape.h", 12}, []any{got[0].Function, got[0].File, got[0].Line})
+}
+
+func TestCallsWithoutANameCountAsTheirCaller(t *testing.T) {
+	data, leaf := withoutMarks(t, "gcc-dwz")
+	got := openBytes(t, data).Lookup(leaf, nil).Frames
+	require.Len(t, got, 1, "every name is in the missing second file")
+	assert.Equal(t, []any{"geo::outer(int)", 37}, []any{got[0].Function, got[0].Line})
+
+	data, err := os.ReadFile("testdata/" + dwarfBuilds + "gcc-dwz.alt")
+	require.NoError(t, err)
+	dir := t.TempDir()
+	placeFile(t, dir+"/gcc-dwz.alt", data)
+	f, err := elfsym.Open(placeFile(t, dir+"/prog", readFixture(t, dwarfBuilds+"gcc-dwz")))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, f.Close()) }()
+	assert.Len(t, f.Lookup(leaf, nil).Frames, 4)
+}
+
+func TestDamagedDWARFLeavesTheSymbol(t *testing.T) {
+	data, leaf := withoutMarks(t, "gcc5")
+	data = withSection(t, data, ".debug_abbrev", []byte{0})
+	var warnings []string
+	for _, opts := range [][]elfsym.Option{{elfsym.WithoutLines()}, nil} {
+		assert.Empty(t, warnings, "names alone read no DWARF")
+		f := openBytes(t, data, append(opts, collectWarnings(&warnings))...)
+		for addr := leaf; addr < leaf+8; addr++ {
+			got := f.Lookup(addr, nil).Frames
+			require.Len(t, got, 1)
+			assert.Equal(t, []any{"geo::outer(int)", 0}, []any{got[0].Function, got[0].Line})
+		}
+	}
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "prog: DWARF unit at 0x0")
+}
