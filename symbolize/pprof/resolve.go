@@ -91,6 +91,12 @@ var errNoKallsyms = errors.New("a profile does not say which kernel ran, so its 
 // stepped back into the call.
 func (r *resolver) lookup(ctx context.Context, l *profile.Location, buf []symbolize.Frame) (symbolize.Result, error) {
 	q, m := symbolize.Query{Addr: l.Address, Buf: buf}, l.Mapping
+	if m != nil && m.BuildID == "" && hasReason(l) {
+		// The writer had evidence against the file at this path, and we have none.
+		if reason, _, _ := parseMiss(l.Line[0].Function.Name); reason == symbolize.ReasonWrongBuild {
+			return symbolize.Result{Reason: reason, Origin: symbolize.OriginNative, Module: m.File}, ctx.Err()
+		}
+	}
 	if m != nil && originOf(m.File) == symbolize.OriginKernel {
 		if r.kernel == nil {
 			return symbolize.Result{Reason: symbolize.ReasonNoFile, Err: errNoKallsyms, Origin: symbolize.OriginKernel, Module: m.File}, ctx.Err()

@@ -38,6 +38,8 @@ type library struct {
 	mapped sync.Once
 	reason symbolize.Reason // why it cannot be asked
 	err    error
+	// noOffset says that neither the log nor the file gave the mapping's offset.
+	noOffset bool
 }
 
 // add takes one line, and reports false past the limit. A binary has a line for
@@ -69,7 +71,11 @@ func (ls *libraries) lookup(ctx context.Context, lib *library, addr uint64, buf 
 	if lib.reason != "" {
 		return symbolize.Result{Reason: lib.reason, Err: lib.err, Origin: symbolize.OriginNative, Module: lib.path}, nil
 	}
-	return ls.process.Lookup(ctx, symbolize.Query{Addr: addr, Buf: buf})
+	res, err := ls.process.Lookup(ctx, symbolize.Query{Addr: addr, Buf: buf})
+	if lib.noOffset {
+		res.Mapping, res.Offset = nil, 0 // or a later reader would trust them
+	}
+	return res, err
 }
 
 // place maps a library, if its file could have given its line. The log has no
@@ -87,7 +93,7 @@ func (ls *libraries) place(ctx context.Context, lib *library) {
 		lib.reason = symbolize.ReasonNoFile
 		lib.err = fmt.Errorf("%s: this log has no file offsets, so the file must be at its path: %w", lib.path, fs.ErrNotExist)
 	default:
-		m.Offset = offset
+		m.Offset, lib.noOffset = offset, !fits && ls.byMapping
 		ls.process.Map(0, m)
 	}
 }
