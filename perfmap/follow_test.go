@@ -98,6 +98,9 @@ func TestFollowReadsHotSpotsMapWhole(t *testing.T) {
 	var m Map
 	s := newStage(t, "perf-0.map", m.Follow)
 	s.write(0, strings.Join(lines, "")).poll()
+	assert.False(t, s.write(os.O_TRUNC, "").poll(), "the next dump has begun")
+	assert.False(t, s.write(os.O_TRUNC, lines[0]+lines[1][:20]).poll(), "and is not finished")
+	s.write(0, strings.Join(lines, "")).poll()
 	lines[100] = line(100, "new") // where no sample of the file would see it
 	assert.True(t, s.write(os.O_TRUNC, strings.Join(lines, "")+line(5000, "more")).poll())
 	assert.Equal(t, "new", describe(m.Lookup(100<<12, 0)))

@@ -186,7 +186,8 @@ func (m *Map) weigh(q question) *answer {
 	names := m.distinctNames(lines)
 	a.ambiguous = len(names) > 1 || snapshots && sometimesEmpty
 	if chosen := m.lines.At(uint32(a.line)).Name; !snapshots {
-		names = slices.DeleteFunc(names, func(name string) bool { return name == chosen })
+		// A jitdump's unknown code has no name to offer.
+		names = slices.DeleteFunc(names, func(name string) bool { return name == chosen || name == "" })
 	}
 	if a.ambiguous {
 		a.candidates = slices.Clip(names[:min(len(names), maxCandidates)])

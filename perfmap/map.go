@@ -70,7 +70,7 @@ func (m *Map) Read(name string, r io.Reader, taken Time) error {
 		return err
 	}
 	// Snapshots that have only ever grown are copies of a log.
-	if n := len(m.seen); n > 0 && u.extends() && (n == 1 || m.seen[n-1].log) {
+	if n := len(m.seen); n > 0 && s.manner != dumped && u.extends() && (n == 1 || m.seen[n-1].log) {
 		o.log = u.fresh.Len() > 0 || m.seen[n-1].log
 	}
 	u.commit(o)

@@ -90,6 +90,10 @@ func TestOtherKindsAreRefused(t *testing.T) {
 	}
 }
 
+func TestBareCarriageReturnsAreRefused(t *testing.T) {
+	assert.ErrorContains(t, new(Map).Read("x", strings.NewReader(strings.ReplaceAll(cleanMap, "\n", "\r")), 0), "CR alone")
+}
+
 func TestMapCutAtEveryLength(t *testing.T) {
 	for n := range len(cleanMap) {
 		m, warnings := readMap(t, cleanMap[:n])

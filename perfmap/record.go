@@ -51,7 +51,6 @@ type decoder struct {
 	ehFrame []byte
 
 	files    map[string]string
-	names    arena
 	body     []byte
 	skipped  int64
 	firstBad error
@@ -137,7 +136,7 @@ func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
 		size = c.U64() // CPython on macOS widens the tid, which shifts the fields
 	}
 	code := &Code{size: size, index: c.U64(), recordAt: d.offset, recordTime: time, EHFrame: d.ehFrame}
-	code.Name = d.names.string(c.CString())
+	code.Name = string(c.CString())
 	if size <= uint64(recordSize)-uint64(c.Off()) {
 		code.bytesAt = uint32(c.Off())
 	}

@@ -18,6 +18,7 @@ type scan struct {
 	growing bool // a last line without its newline is not finished
 	lines   int  // before this pass, then after it
 
+	manner    manner
 	good, bad int
 	firstBad  int
 	torn      bool  // the only bad line is an unfinished last one
@@ -31,8 +32,14 @@ func (s *scan) all(r io.Reader, add func(start, size uint64, name []byte)) error
 		return err
 	}
 	head := stream.Head()
+	s.manner = mannerOf(head)
 	if !mayBeMap(head) {
 		return input.WrongKind(s.name, input.PerfMap, head)
+	}
+	if _, second, ok := bytes.Cut(head, []byte("\r")); ok && !bytes.Contains(head, []byte("\n")) {
+		if _, _, _, ok := parseLine(second); ok {
+			return fmt.Errorf("%s: its lines end in CR alone; convert them to LF or CRLF", s.name)
+		}
 	}
 	if err := s.rest(input.NewLines(stream), add); err != nil {
 		return err

@@ -47,6 +47,12 @@ func (t *File) Look() (State, error) {
 		return Same, err
 	}
 	info, err := t.f.Stat()
+	if err == nil && t.known && info.Size() == t.info.Size() && !info.ModTime().Equal(t.info.ModTime()) {
+		// A write stamps the file before it extends it, so this may be an append
+		// under way. Reading the file again would be right, but slow.
+		time.Sleep(time.Millisecond)
+		info, err = t.f.Stat()
+	}
 	if err != nil {
 		return Same, err
 	}
@@ -59,9 +65,6 @@ func (t *File) Look() (State, error) {
 	switch {
 	case info.Size() == last.Size() && !touched && wasSettled:
 		return Same, nil
-	// A write stamps the file before it extends it, so a new stamp without new
-	// bytes may be an append under way. Reading again from the start is right
-	// either way.
 	case info.Size() < last.Size(), info.Size() == last.Size() && touched, !bytes.Equal(t.sample(), t.probes):
 		t.known = false
 		return Rewritten, nil
