@@ -32,8 +32,9 @@ type Files struct {
 	finder   Finder
 	settings *settings.Settings
 	// life ends on Close, and with it the loads in progress.
-	life context.Context
-	end  context.CancelFunc
+	life  context.Context
+	end   context.CancelFunc
+	turns turns
 
 	// Warm lookups touch only these three, and take no lock.
 	refs   refTable
@@ -59,6 +60,7 @@ func NewFiles(finder Finder, opts ...Option) *Files {
 	if f.settings.MissTTL <= 0 {
 		f.settings.MissTTL = defaultMissTTL
 	}
+	f.turns = newTurns()
 	f.life, f.end = context.WithCancel(context.Background())
 	return f
 }

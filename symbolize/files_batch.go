@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// maxBatchLoads bounds the files that one batch waits for at a time, and so the
-// requests that it has open at a server.
+// maxBatchLoads bounds the files that one batch waits for at a time, and so
+// the requests that it has open at a server.
 const maxBatchLoads = 16
 
 // Request asks for the name of one file offset.
@@ -76,6 +76,16 @@ func (f *Files) split(requests []Request) []*fileBatch {
 func (b *fileBatch) lookup(ctx context.Context, requests []Request, results []Result) error {
 	p, err := b.ref.pin(ctx, nil)
 	defer p.release()
+	if p.ok() && !p.file.begun.Load() {
+		if b.ref.files.turns.allTaken() {
+			p.file.shedPages(0) // reading the headers can bring in megabytes
+		}
+		var done func()
+		if done, err = b.ref.files.turns.take(ctx); err == nil {
+			defer done()
+			defer p.file.begun.Store(true)
+		}
+	}
 	var room []Frame // the results share a few allocations
 	for n, i := range b.indexes {
 		q, res := Query{Addr: requests[i].Offset, Return: requests[i].Return}, &results[i]

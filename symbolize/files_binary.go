@@ -38,6 +38,7 @@ type binaryFile struct {
 
 	used      atomic.Uint32 // Files.clock at the latest lookup
 	heapLimit atomic.Int64  // the heap size at which it is charged anew
+	begun     atomic.Bool   // a batch has decoded what it needed
 	due       atomic.Bool   // for a review
 	timer     *time.Timer   // sets due; nil if there is nothing to review
 

@@ -117,7 +117,7 @@ func (f *Files) evictAndUnlock(spare func(agedLoad) bool) {
 	f.mu.Unlock()
 	closeAll(dropped)
 	for _, b := range huge {
-		b.shedPages()
+		b.shedPages(f.maxMappedCharge())
 	}
 }
 
@@ -138,14 +138,15 @@ func (f *Files) byLastUse() []agedLoad {
 	return list
 }
 
-func (b *binaryFile) shedPages() {
+// shedPages takes the mappings above a size out of resident memory.
+func (b *binaryFile) shedPages(above int64) {
 	ticket, ok := b.gate.Enter()
 	if !ok {
 		return
 	}
 	defer b.gate.Leave(ticket)
 	for _, img := range b.images {
-		if int64(len(img.data)) > b.files.maxMappedCharge() {
+		if int64(len(img.data)) > above {
 			mapfile.Release(img.data)
 		}
 	}

@@ -260,6 +260,21 @@ func TestLookupAllKeepsWhatItHadAtTheDeadline(t *testing.T) {
 	})
 }
 
+func TestSlowDecodingGivesUpItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		files, start := testFiles(t, storeOf(2)), time.Now()
+		for range cap(files.turns.quick) {
+			done, err := files.turns.take(t.Context())
+			require.NoError(t, err)
+			defer done()
+		}
+		results, err := files.LookupAll(t.Context(), []Request{{File: idOf(buildA), Offset: backendtest.Hidden}})
+		require.NoError(t, err)
+		assertHidden(t, buildA, results[0])
+		assert.Equal(t, quickTurn, time.Since(start))
+	})
+}
+
 func TestWarmLookupThroughFilesAllocatesNothingAndTakesNoLock(t *testing.T) {
 	files := testFiles(t, storeOf(2))
 	present, absent := idOf(buildA), idOf(buildB)
