@@ -48,6 +48,7 @@ type scratch struct {
 	files     []uint32
 	rows      rowBuffer
 	lines     []line
+	scopes    []scope
 	merged    []row
 	sizes     formSizes
 	sizesFor  encoding

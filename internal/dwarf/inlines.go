@@ -119,9 +119,7 @@ func (r *bodyReader) readChildren() {
 
 func (r *bodyReader) addCall(a *abbrev, pos int, parent int32) int32 {
 	var e entry
-	if r.read(a, &e); uint64(pos-r.unit.off) > math.MaxUint32 {
-		r.fail("the unit passes the limit of 4 GiB")
-	}
+	r.read(a, &e)
 	id := int32(len(r.calls))
 	site := callSite{parent: parent, pos: uint32(pos - r.unit.off)}
 	site.place = place{noFile, uint32(e.number(attrCallLine)), uint32(e.number(attrCallColumn))}

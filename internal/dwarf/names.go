@@ -76,7 +76,8 @@ func (n *namer) resolve(r ref) uint32 {
 		}
 		raw := string(decl.linkage)
 		if shown := names.Demangle(raw); shown != raw {
-			return n.d.addText(&n.d.texts.names, raw, text{raw, shown})
+			both := raw + shown // which also drops the demangler's spare room
+			return n.d.addText(&n.d.texts.names, both[:len(raw)], text{both[:len(raw)], both[len(raw):]})
 		}
 	}
 	// No mangled name: C, a static function or a lambda of GCC's, or a scope.

@@ -50,26 +50,28 @@ func (n *namer) qualify(decl *declaration) string {
 
 const unnamedType = "{unnamed type}"
 
-// A scope is an entry that has children, and where they end.
+// A scope is an entry that has children, and where they end. Both count from the
+// start of the unit.
 type scope struct {
-	pos, end int
+	pos, end uint32
 	tag      tag
 }
 
 // parent returns the innermost named scope around an entry. Entries have no
 // link to their parents, so it descends from the root.
 func (n *namer) parent(r ref) (parent ref, ok bool) {
+	target := uint32(r.pos - r.off)
 	for pos := r.first; n.hop(); {
 		list, err := r.children(pos)
 		if n.ok(err); n.d.full {
 			break
 		}
-		i, exact := slices.BinarySearchFunc(list, r.pos, func(s scope, pos int) int { return cmp.Compare(s.pos, pos) })
-		if exact || i == 0 || list[i-1].end <= r.pos {
+		i, exact := slices.BinarySearchFunc(list, target, func(s scope, pos uint32) int { return cmp.Compare(s.pos, pos) })
+		if exact || i == 0 || list[i-1].end <= target {
 			return parent, ok
 		}
 		s := list[i-1]
-		if pos = s.pos; s.tag != tagBlock && s.tag != tagOther {
+		if pos = r.off + int(s.pos); s.tag != tagBlock && s.tag != tagOther {
 			parent, ok = ref{r.unit, pos}, true
 		}
 	}
@@ -85,7 +87,7 @@ func (u *unit) children(pos int) ([]scope, error) {
 	if err := u.d.spend(0); err != nil {
 		return nil, err
 	}
-	w := u.walk(pos)
+	w, list := u.walk(pos), u.d.scratch.scopes[:0]
 	if a := w.next(); a != nil {
 		w.skip(a)
 	}
@@ -96,14 +98,15 @@ func (u *unit) children(pos int) ([]scope, error) {
 			break
 		}
 		if w.skipTree(a); a.children && w.err == nil {
-			list = append(list, scope{start, w.pos, a.tag})
+			list = append(list, scope{uint32(start - u.off), uint32(w.pos - u.off), a.tag})
 		}
 	}
 	if u.scopes == nil {
 		u.scopes = map[int][]scope{}
 	}
+	u.d.scratch.scopes, list = list, slices.Clone(list)
 	u.scopes[pos] = list
 	u.d.credit -= int64(w.pos - pos)
-	u.d.hold((cap(list) + 2) * int(unsafe.Sizeof(scope{})))
+	u.d.hold((len(list) + 4) * int(unsafe.Sizeof(scope{})))
 	return list, w.err
 }

@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/symreplay/symreplay/internal/cursor"
 )
@@ -95,6 +96,9 @@ func (f *file) parseHeader(off int) (header, error) {
 		default:
 			c.Fail("unknown unit type %d", kind)
 		}
+	}
+	if uint64(h.end-off) > math.MaxUint32 {
+		c.Fail("the unit passes the limit of 4 GiB")
 	}
 	h.first = c.Off()
 	return h, c.Err()
