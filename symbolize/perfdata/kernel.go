@@ -30,8 +30,13 @@ type kernel struct {
 	generated codemap.Map[string]
 	forgotten symbolize.Time
 
-	// The symbols are chosen at the first lookup. If there are none, miss says why.
-	chosen  bool
+	// Each source of symbols is read when it is first asked for.
+	fromOption, fromCache, fromHost *table
+}
+
+// table is the kernel's symbols from one source or, if it has none, the miss
+// that says why.
+type table struct {
 	symbols *symbolize.Kallsyms
 	miss    symbolize.Result
 	// shift takes an address of the recorded boot to one of the symbols' boot.
@@ -90,28 +95,27 @@ func (k *kernel) Lookup(ctx context.Context, q symbolize.Query) (symbolize.Resul
 		frame := symbolize.Frame{Function: code.Value, Symbol: code.Value, Start: code.Start}
 		return symbolize.Result{Frames: append(q.Buf[:0], frame), Origin: symbolize.OriginKernel, Module: "[bpf]"}, nil
 	}
-	if !k.chosen {
-		k.choose()
-	}
 	if code, ok := k.modules.Lookup(q.Addr, 0); ok {
 		return k.lookupModule(ctx, code.Value, q)
 	}
-	res, err := k.lookupShifted(ctx, q, k.shift)
-	if k.shift != 0 && res.Module != kernelPath { // modules move by their own amounts
+	inImage := k.image != nil && k.image.Start <= q.Addr && q.Addr < k.image.End
+	t := k.choose(inImage && k.image.End-k.image.Start <= maxImageSize)
+	res, err := t.lookup(ctx, q, t.shift)
+	if t.shift != 0 && res.Module != kernelPath { // modules move by their own amounts
 		res = symbolize.Result{Reason: symbolize.ReasonUnmapped, Origin: symbolize.OriginKernel, Module: kernelPath}
 	}
-	if m := k.image; m != nil && m.Start <= q.Addr && q.Addr < m.End {
-		res.Mapping = m
+	if inImage {
+		res.Mapping = k.image
 	}
 	return res, err
 }
 
-func (k *kernel) lookupShifted(ctx context.Context, q symbolize.Query, shift uint64) (symbolize.Result, error) {
-	if k.symbols == nil {
-		return k.miss, nil
+func (t *table) lookup(ctx context.Context, q symbolize.Query, shift uint64) (symbolize.Result, error) {
+	if t.symbols == nil {
+		return t.miss, nil
 	}
 	q.Addr += shift
-	res, err := k.symbols.Lookup(ctx, q)
+	res, err := t.symbols.Lookup(ctx, q)
 	if len(res.Frames) > 0 {
 		res.Frames[0].Start -= shift
 	}
@@ -119,14 +123,15 @@ func (k *kernel) lookupShifted(ctx context.Context, q symbolize.Query, shift uin
 }
 
 func (k *kernel) lookupModule(ctx context.Context, m *module, q symbolize.Query) (symbolize.Result, error) {
-	if !m.placed && k.symbols != nil {
-		k.place(m)
+	t := k.choose(false)
+	if !m.placed && t.symbols != nil {
+		t.place(m)
 	}
-	res, err := k.lookupShifted(ctx, q, m.shift)
+	res, err := t.lookup(ctx, q, m.shift)
 	switch {
 	case m.err != nil:
 		res = symbolize.Result{Reason: symbolize.ReasonNoFile, Err: m.err}
-	case k.symbols != nil && (res.Module != m.name || len(res.Frames) == 0):
+	case t.symbols != nil && (res.Module != m.name || len(res.Frames) == 0):
 		res = symbolize.Result{Reason: symbolize.ReasonGap}
 	case m.shift != 0:
 		res.Flags |= symbolize.FlagNameInferred
@@ -137,16 +142,16 @@ func (k *kernel) lookupModule(ctx context.Context, m *module, q symbolize.Query)
 
 // place finds how far the symbols' boot has moved a module. kallsyms does not say
 // where a module starts, but code comes first in it and starts on a page.
-func (k *kernel) place(m *module) {
+func (t *table) place(m *module) {
 	const pageSize = 4096
 	m.placed = true
-	switch first, ok := k.symbols.Address(m.name); {
+	switch first, ok := t.symbols.Address(m.name); {
 	case !ok:
 		m.err = fmt.Errorf("the kernel's symbols have none of module %s", m.name)
 	case first-m.Start < pageSize:
 	case first%pageSize == 0:
 		m.shift = first - m.Start
-	case k.shift != 0 || first < m.Start || first >= m.End:
+	case t.shift != 0 || first < m.Start || first >= m.End:
 		m.err = fmt.Errorf("module %s lay at another address when the kernel's symbols were saved", m.name)
 	}
 }

@@ -26,38 +26,61 @@ const (
 
 var errOtherBoot = errors.New("the recording is of another boot than the host's")
 
-// choose settles which symbols serve: those given, else the host's if it runs
+// choose returns the symbols that serve: those given, else the host's if it runs
 // the same kernel and boot, else the copy that perf record put in its cache.
-func (k *kernel) choose() {
-	k.chosen = true
-	k.miss = symbolize.Result{Reason: symbolize.ReasonNoFile, Origin: symbolize.OriginKernel, Module: kernelPath}
+//
+// For the kernel's own image the copy comes first. The build ID vouches for that
+// part of it, and it is read in a fifth of the time that the kernel takes to list
+// its symbols.
+func (k *kernel) choose(inImage bool) *table {
 	if k.given != nil {
-		k.useGiven()
-		return
+		return k.givenTable()
 	}
-	if k.symbols, k.miss.Err = k.hostSymbols(); k.symbols != nil {
-		return
+	if !inImage && k.hostTable().symbols != nil || k.cachedTable().symbols == nil {
+		return k.hostTable()
 	}
-	if cached := k.cachedSymbols(); cached != nil {
-		if shift, known := k.relocation(cached); known {
-			k.symbols, k.shift = cached, shift
-		}
-	}
+	return k.cachedTable()
 }
 
-func (k *kernel) useGiven() {
+func newTable(symbols *symbolize.Kallsyms, shift uint64, err error) *table {
+	miss := symbolize.Result{Reason: symbolize.ReasonNoFile, Origin: symbolize.OriginKernel, Module: kernelPath, Err: err}
+	return &table{symbols: symbols, shift: shift, miss: miss}
+}
+
+func (k *kernel) hostTable() *table {
+	if k.fromHost == nil {
+		symbols, err := k.hostSymbols()
+		k.fromHost = newTable(symbols, 0, err)
+	}
+	return k.fromHost
+}
+
+func (k *kernel) cachedTable() *table {
+	if k.fromCache == nil {
+		k.fromCache = new(table)
+		if symbols := k.cachedSymbols(); symbols != nil {
+			if shift, known := k.relocation(symbols); known {
+				k.fromCache = newTable(symbols, shift, nil)
+			}
+		}
+	}
+	return k.fromCache
+}
+
+func (k *kernel) givenTable() *table {
+	if k.fromOption != nil {
+		return k.fromOption
+	}
 	shift, known := k.relocation(k.given)
 	fits, cannotFit := k.compareSize(k.given, shift)
-	_, hasEnd := k.given.Address("_etext")
+	k.fromOption = newTable(k.given, shift, nil)
 	if known && cannotFit {
-		k.miss.Reason = symbolize.ReasonWrongBuild
-		k.miss.Err = fmt.Errorf("%s is of a kernel of another size than the recorded one", k.settings.Kallsyms)
-		return
-	}
-	if !known || hasEnd && !fits {
+		k.fromOption = newTable(nil, 0, fmt.Errorf("%s is of a kernel of another size than the recorded one", k.settings.Kallsyms))
+		k.fromOption.miss.Reason = symbolize.ReasonWrongBuild
+	} else if _, hasEnd := k.given.Address("_etext"); !known || hasEnd && !fits {
 		k.notes.add("%s could not be matched with the recorded kernel; its names are right only if it is of the same kernel and boot.", k.settings.Kallsyms)
 	}
-	k.symbols, k.shift = k.given, shift
+	return k.fromOption
 }
 
 // relocation returns how far the symbols' boot moved the kernel from where the
