@@ -15,7 +15,7 @@ const (
 	PC      = 15
 )
 
-// Via, as the Reg of a Value, stands for Rule.Via. It takes pc's number, on
+// Via stands for Rule.Via as the Reg of a Value. It takes pc's number, on
 // which no rule is ever based.
 const Via = PC
 
