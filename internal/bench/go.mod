@@ -7,6 +7,7 @@ replace github.com/symreplay/symreplay => ../..
 require (
 	github.com/go-delve/delve v1.27.2
 	github.com/google/btree v1.1.3
+	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
 	github.com/grafana/pyroscope/lidia v0.0.2
 	github.com/stretchr/testify v1.12.1
 	github.com/symreplay/symreplay v0.0.0

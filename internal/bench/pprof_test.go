@@ -42,10 +42,12 @@ func BenchmarkPprofSymbolize(b *testing.B) {
 	}
 }
 
+// cxxProgram is small, because the peer reads a whole unit for each address.
 func cxxProgram(b *testing.B) string {
 	path := filepath.Join(b.TempDir(), "regex")
 	cmd := exec.Command(testenv.Tool(b, "g++"), "-O2", "-g", "-no-pie", "-x", "c++", "-o", path, "-")
-	cmd.Stdin = strings.NewReader("#include <regex>\nint main(int, char **v) { return std::regex_search(v[1], std::regex(v[2])); }\n")
+	cmd.Stdin = strings.NewReader("#include <cstdio>\ntemplate <int N> int f(int x) { return std::printf(\"%d\", x * N) + f<N - 1>(x + 1); }\n" +
+		"template <> int f<0>(int x) { return x; }\nint main(int n, char **) { return f<20>(n); }\n")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}

@@ -3,6 +3,7 @@ package pprof
 import (
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/google/pprof/profile"
 
@@ -20,19 +21,17 @@ const (
 
 // decode reads a whole profile. One that is cut short has no readable part,
 // because writers put the strings last.
-func decode(in *input.Stream) (*profile.Profile, error) {
+func decode(in *input.Stream) (p *profile.Profile, data []byte, err error) {
 	if head := in.Head(); input.Describe(head) != input.Pprof {
-		return nil, input.WrongKind(in.Name, input.Pprof, head)
+		return nil, nil, input.WrongKind(in.Name, input.Pprof, head)
 	}
-	data, err := io.ReadAll(io.LimitReader(in, maxBytes+1))
+	if data, err = io.ReadAll(io.LimitReader(in, maxBytes+1)); err == nil {
+		p, err = decodeBytes(data)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.Name, err)
+		return nil, nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
-	p, err := decodeBytes(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.Name, err)
-	}
-	return p, nil
+	return p, data, nil
 }
 
 func decodeBytes(data []byte) (*profile.Profile, error) {
@@ -65,9 +64,9 @@ func checkFields(data []byte) error {
 	for c.Len() > 0 && c.Err() == nil {
 		field, body := nextField(&c)
 		entries++
-		// The messages within samples (2) and locations (4): labels and lines.
-		for (field == 2 || field == 4) && body.Len() > 0 && body.Err() == nil {
-			if inner, _ := nextField(&body); inner == field/2+2 {
+		for (field == profileSample || field == profileLocation) && body.Len() > 0 && body.Err() == nil {
+			inner, _ := nextField(&body)
+			if field == profileSample && inner == sampleLabel || field == profileLocation && inner == locationLine {
 				entries++
 			}
 		}
@@ -85,6 +84,9 @@ func checkFields(data []byte) error {
 // the field has a length.
 func nextField(c *cursor.Cursor) (field uint64, body cursor.Cursor) {
 	tag := c.ULEB()
+	if tag > math.MaxUint32 {
+		c.Fail("a field's number is out of range")
+	}
 	switch tag & 7 {
 	case 0:
 		c.ULEB()

@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -13,6 +14,12 @@ type functions struct {
 	list   []*profile.Function
 	byKey  map[functionKey]*profile.Function
 	lastID uint64
+	taken  map[uint64]bool // IDs that the profile has already
+	// recent holds the last function at each depth of inlining, from the outermost.
+	recent [8]struct {
+		key functionKey
+		fn  *profile.Function
+	}
 }
 
 type functionKey struct {
@@ -22,32 +29,36 @@ type functionKey struct {
 	miss               bool
 }
 
-func (fs *functions) lines(r *symbolize.Result) []profile.Line {
+func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []profile.Line {
 	if len(r.Frames) == 0 {
 		key := functionKey{name: missName(r), miss: true}
 		fn := fs.byKey[key]
 		if fn == nil {
 			fn = fs.add(key, &profile.Function{Name: key.name})
 		}
-		return []profile.Line{{Function: fn}}
+		return append(lines, profile.Line{Function: fn})
 	}
-	lines := make([]profile.Line, len(r.Frames))
+	lines = slices.Grow(lines, len(r.Frames))
 	for i := range r.Frames {
 		f := &r.Frames[i]
-		lines[i] = profile.Line{Function: fs.of(f, r.Flags), Line: int64(f.Line), Column: int64(f.Column)}
+		key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, flags: r.Flags}
+		if f.Function == anonymous {
+			key.line = f.Line
+		}
+		recent := &fs.recent[(len(r.Frames)-1-i)%len(fs.recent)]
+		if recent.fn == nil || recent.key != key {
+			recent.key, recent.fn = key, fs.of(key, f)
+		}
+		lines = append(lines, profile.Line{Function: recent.fn, Line: int64(f.Line), Column: int64(f.Column)})
 	}
 	return lines
 }
 
-func (fs *functions) of(f *symbolize.Frame, flags symbolize.Flags) *profile.Function {
-	key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, flags: flags}
-	if f.Function == anonymous {
-		key.line = f.Line
-	}
+func (fs *functions) of(key functionKey, f *symbolize.Frame) *profile.Function {
 	if fn := fs.byKey[key]; fn != nil {
 		return fn
 	}
-	fn := &profile.Function{Name: markedName(f, flags), SystemName: printable(f.Symbol), Filename: printable(f.File)}
+	fn := &profile.Function{Name: markedName(f, key.flags), SystemName: printable(f.Symbol), Filename: printable(f.File)}
 	// pprof takes two equal names for a mangled one, and cuts out of it whatever
 	// looks like C++ parameters or template arguments.
 	if fn.Name == fn.SystemName && strings.ContainsAny(fn.Name, "<(") {
@@ -60,7 +71,9 @@ func (fs *functions) add(key functionKey, fn *profile.Function) *profile.Functio
 	if fs.byKey == nil {
 		fs.byKey = make(map[functionKey]*profile.Function)
 	}
-	fs.lastID++
+	for fs.lastID++; fs.taken[fs.lastID]; {
+		fs.lastID++
+	}
 	fn.ID = fs.lastID
 	fs.byKey[key] = fn
 	fs.list = append(fs.list, fn)

@@ -2,6 +2,7 @@ package pprof
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"debug/elf"
 	"encoding/hex"
@@ -43,7 +44,7 @@ func libBuildID(t testing.TB) string {
 func unsymbolized(t testing.TB) *profile.Profile {
 	lib := &profile.Mapping{ID: 4, Start: base, Limit: base + 0x1000, Offset: 0x1000, File: "/lib.so", BuildID: libBuildID(t)}
 	absent := &profile.Mapping{ID: 9, Start: 0x5000, Limit: 0x6000, File: "/lib/absent.so"}
-	named := &profile.Function{ID: math.MaxUint64, Name: "kept", SystemName: "kept", Filename: "kept.go", StartLine: 3}
+	named := &profile.Function{ID: 2, Name: "kept", SystemName: "kept", Filename: "kept.go", StartLine: 3}
 	locations := []*profile.Location{
 		{ID: 7, Mapping: lib, Address: inInlined},
 		{ID: 3, Mapping: lib, Address: inOuterCall},
@@ -101,8 +102,20 @@ func TestSymbolizeNamesAndKeepsAllElse(t *testing.T) {
 		m.HasFunctions, m.HasFilenames, m.HasLineNumbers, m.HasInlineFrames = false, false, false, false
 	}
 	got.Function = got.Function[:1]
-	got.Function[0].ID = math.MaxUint64
 	assert.Equal(t, encoded(t, p).Bytes(), encoded(t, got).Bytes())
+}
+
+func TestSymbolizeKeepsUnknownFields(t *testing.T) {
+	const unknown = "\xa2\x06\x05later" // field 100
+	var in, out bytes.Buffer
+	require.NoError(t, unsymbolized(t).WriteUncompressed(&in))
+	in.WriteString(unknown)
+	require.NoError(t, Symbolize(t.Context(), &out, "x", &in, inTestdata))
+	z, err := gzip.NewReader(&out)
+	require.NoError(t, err)
+	plain, err := io.ReadAll(z)
+	require.NoError(t, err)
+	assert.Contains(t, string(plain), unknown)
 }
 
 func TestSymbolizeTriesMissesAgain(t *testing.T) {

@@ -134,7 +134,7 @@ func (p *Profile) location(l *symbolize.Location) int {
 		return i
 	}
 	res := withTiers(l.Result, p.Tiers)
-	loc := &profile.Location{ID: uint64(len(p.locations.list) + 1), Address: key.addr, Line: p.functions.lines(&res)}
+	loc := &profile.Location{ID: uint64(len(p.locations.list) + 1), Address: key.addr, Line: p.functions.appendLines(nil, &res)}
 	if key.mapping >= 0 {
 		loc.Mapping = p.mappings.list[key.mapping]
 		noteNames(loc.Mapping, &res)

@@ -57,7 +57,7 @@ func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, err
 }
 
 func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
-	p, err := decode(in)
+	p, _, err := decode(in)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (r *Reader) resolve(ctx context.Context, l *profile.Location) (*symbolize.R
 		res.Frames, res.Flags = framesOf(l)
 		return &res, nil
 	}
-	found, err := r.resolver.lookup(ctx, l, nil)
+	found, err := r.resolver.lookup(ctx, siteOf(l), nil)
 	if err != nil {
 		return nil, err
 	}

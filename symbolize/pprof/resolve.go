@@ -87,17 +87,31 @@ func (r *resolver) close() error {
 
 var errNoKallsyms = errors.New("a profile does not say which kernel ran, so its kallsyms must be given")
 
-// lookup names a location by its address, which pprof's writers have already
-// stepped back into the call.
-func (r *resolver) lookup(ctx context.Context, l *profile.Location, buf []symbolize.Frame) (symbolize.Result, error) {
-	q, m := symbolize.Query{Addr: l.Address, Buf: buf}, l.Mapping
-	if m != nil && m.BuildID == "" && hasReason(l) {
-		// The writer had evidence against the file at this path, and we have none.
-		if reason, _, _ := parseMiss(l.Line[0].Function.Name); reason == symbolize.ReasonWrongBuild {
-			return symbolize.Result{Reason: reason, Origin: symbolize.OriginNative, Module: m.File}, ctx.Err()
-		}
+// site is a location to name. Its address has been stepped back into the call by
+// the profile's writer.
+type site struct {
+	mapping *profile.Mapping // or nil
+	addr    uint64
+	// distrusted says that the writer had evidence against the file at the
+	// mapping's path, and that there is no build ID to tell the right one by.
+	distrusted bool
+}
+
+func siteOf(l *profile.Location) site {
+	s := site{mapping: l.Mapping, addr: l.Address}
+	if s.mapping != nil && s.mapping.BuildID == "" && hasReason(l) {
+		reason, _, _ := parseMiss(l.Line[0].Function.Name)
+		s.distrusted = reason == symbolize.ReasonWrongBuild
 	}
-	if m != nil && originOf(m.File) == symbolize.OriginKernel {
+	return s
+}
+
+func (r *resolver) lookup(ctx context.Context, s site, buf []symbolize.Frame) (symbolize.Result, error) {
+	q, m := symbolize.Query{Addr: s.addr, Buf: buf}, s.mapping
+	if s.distrusted {
+		return symbolize.Result{Reason: symbolize.ReasonWrongBuild, Origin: symbolize.OriginNative, Module: m.File}, ctx.Err()
+	}
+	if m != nil && isKernel(m.File) {
 		if r.kernel == nil {
 			return symbolize.Result{Reason: symbolize.ReasonNoFile, Err: errNoKallsyms, Origin: symbolize.OriginKernel, Module: m.File}, ctx.Err()
 		}
@@ -155,7 +169,7 @@ func mappingOf(m *profile.Mapping) symbolize.Mapping {
 func originOf(file string) symbolize.Origin {
 	base := baseName(file)
 	switch {
-	case strings.HasPrefix(file, "[kernel"), strings.HasSuffix(file, ".ko"):
+	case isKernel(file):
 		return symbolize.OriginKernel
 	case file == "[builtin]", file == "[bytecode handler]":
 		return symbolize.OriginBuiltin
@@ -165,6 +179,10 @@ func originOf(file string) symbolize.Origin {
 		return symbolize.OriginJIT
 	}
 	return symbolize.OriginNative
+}
+
+func isKernel(file string) bool {
+	return strings.HasPrefix(file, "[kernel") || strings.HasSuffix(file, ".ko")
 }
 
 // isNamed reports whether a location has a name already, and not just a reason.

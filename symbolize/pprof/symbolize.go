@@ -18,8 +18,10 @@ import (
 
 // Symbolize reads a profile from src, gzipped or not, and writes it to dst with
 // functions, lines and inlined frames for every location that had no name. All
-// else is kept: samples, labels, mappings, comments and existing names. Name is
-// for messages. The profile is held in memory, and nothing is written to dst
+// else is kept: samples, labels, mappings, existing names and fields unknown to
+// this package. Name is for messages.
+//
+// The profile is held in memory, and nothing is written to dst
 // until it has been named.
 //
 // A location that cannot be named gets its reason in place of a name, and a later
@@ -33,7 +35,7 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 	if err != nil {
 		return err
 	}
-	p, err := decode(in)
+	p, data, err := decode(in)
 	if err != nil {
 		return err
 	}
@@ -42,62 +44,62 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 		return err
 	}
 	defer func() { err = errors.Join(err, r.close()) }()
-	misses, err := fill(ctx, p, r)
+	patch := newPatch(p)
+	misses, err := fill(ctx, p, r, patch)
 	if err != nil {
 		return err
 	}
 	misses.warn(name, settings.Apply(opts).Warn)
-	return encode(dst, p)
+	return compress(dst, func(w io.Writer) error {
+		_, err := w.Write(patch.apply(data, p))
+		return err
+	})
 }
 
-func fill(ctx context.Context, p *profile.Profile, r *resolver) (misses, error) {
-	fs := functions{list: p.Function}
-	for i, fn := range p.Function {
-		fn.ID = uint64(i + 1) // an ID may be anything, and new ones must not collide
-	}
-	fs.lastID = uint64(len(p.Function))
+func fill(ctx context.Context, p *profile.Profile, r *resolver, patch *patch) (misses, error) {
 	missed := make(misses)
 	buf := make([]symbolize.Frame, 0, 32)
-	for _, l := range unnamedInOrder(p) {
-		res, err := r.lookup(ctx, l, buf)
+	var lines []profile.Line
+	for _, u := range unnamedInOrder(p) {
+		res, err := r.lookup(ctx, u.site, buf)
 		if err != nil {
 			return nil, err
 		}
 		if len(res.Frames) == 0 {
 			missed.add(&res)
-			if len(l.Line) > 0 {
+			if len(p.Location[u.index].Line) > 0 {
 				continue // an earlier reason, or a line without a function, says more
 			}
 		}
-		l.Line = fs.lines(&res)
-		noteNames(l.Mapping, &res)
+		lines = patch.functions.appendLines(lines[:0], &res)
+		patch.setLines(u.index, lines)
+		noteNames(u.mapping, &res)
 	}
-	p.Function = fs.list
 	return missed, nil
+}
+
+type unnamed struct {
+	site
+	index int // among the locations
 }
 
 // unnamedInOrder sorts by file and address, so that neighbours find their debug
 // data decoded, however small the budget.
-func unnamedInOrder(p *profile.Profile) []*profile.Location {
-	type entry struct {
-		mapping, addr uint64
-		location      *profile.Location
-	}
-	var entries []entry
-	for _, l := range p.Location {
-		if e := (entry{addr: l.Address, location: l}); !isNamed(l) {
-			if l.Mapping != nil {
-				e.mapping = l.Mapping.ID
-			}
-			entries = append(entries, e)
+func unnamedInOrder(p *profile.Profile) []unnamed {
+	list := make([]unnamed, 0, len(p.Location))
+	for i, l := range p.Location {
+		if !isNamed(l) {
+			list = append(list, unnamed{siteOf(l), i})
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.mapping, b.mapping), cmp.Compare(a.addr, b.addr)) })
-	locations := make([]*profile.Location, len(entries))
-	for i, e := range entries {
-		locations[i] = e.location
-	}
-	return locations
+	none := new(profile.Mapping)
+	slices.SortFunc(list, func(a, b unnamed) int {
+		if a.mapping != b.mapping {
+			return cmp.Compare(cmp.Or(a.mapping, none).ID, cmp.Or(b.mapping, none).ID)
+		}
+		return cmp.Compare(a.addr, b.addr)
+	})
+	return list
 }
 
 // misses counts the locations left unnamed, by module and reason.

@@ -63,7 +63,7 @@ func (p *Profile) Write(w io.Writer) error {
 	if len(columns) == 1 {
 		out.PeriodType, out.Period = out.SampleType[1], period/max(count, 1)
 	}
-	return encode(w, out)
+	return compress(w, out.WriteUncompressed)
 }
 
 func (p *Profile) unit(event string) string {
@@ -118,8 +118,13 @@ func programFirst(mappings []*profile.Mapping) []*profile.Mapping {
 	return mappings
 }
 
-func encode(w io.Writer, p *profile.Profile) error {
-	z := gzip.NewWriter(w)
-	err := p.WriteUncompressed(z)
+// compress uses the fastest level, since the default costs as much as half of
+// the naming.
+func compress(w io.Writer, write func(io.Writer) error) error {
+	z, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return err
+	}
+	err = write(z)
 	return cmp.Or(err, z.Close())
 }

@@ -1,0 +1,139 @@
+package pprof
+
+import (
+	"encoding/binary"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/symreplay/symreplay/internal/cursor"
+)
+
+// The field numbers of profile.proto that are read or written here.
+const (
+	profileSample   = 2
+	profileMapping  = 3
+	profileLocation = 4
+	profileFunction = 5
+	profileString   = 6
+
+	sampleLabel         = 3
+	mappingHasFunctions = 7 // then filenames, line numbers and inline frames
+	locationLine        = 4
+)
+
+// patch adds names to a profile's own bytes. Encoding the profile anew would take
+// longer than naming it, and lose what pprof's package does not know or keep:
+// later fields, and labels whose value is zero.
+type patch struct {
+	functions functions // the new ones
+	// lines holds encoded Line fields, and spans says which are each location's.
+	lines []byte
+	spans [][2]int
+	// strings holds the new strings, and their indexes in the table.
+	strings table[string, string]
+	scratch []byte
+}
+
+func newPatch(p *profile.Profile) *patch {
+	taken := make(map[uint64]bool, len(p.Function))
+	for _, fn := range p.Function {
+		taken[fn.ID] = true
+	}
+	return &patch{functions: functions{taken: taken}, spans: make([][2]int, len(p.Location))}
+}
+
+// setLines replaces the lines of the i-th location.
+func (pt *patch) setLines(i int, lines []profile.Line) {
+	start := len(pt.lines)
+	for _, l := range lines {
+		pt.scratch = appendNumbers(pt.scratch[:0], 1, l.Function.ID, uint64(l.Line), uint64(l.Column))
+		pt.lines = appendMessage(pt.lines, locationLine, pt.scratch)
+	}
+	pt.spans[i] = [2]int{start, len(pt.lines)}
+}
+
+// apply returns data with the patch. Data must be what p was decoded from, so
+// that their mappings and locations are in one order.
+func (pt *patch) apply(data []byte, p *profile.Profile) []byte {
+	out := make([]byte, 0, len(data)+len(pt.lines)+128*len(pt.functions.list))
+	var mappings, locations, strings int
+	for c := cursor.New("", data, false); c.Len() > 0 && c.OK(); {
+		start := c.Off()
+		field, body := nextField(&c)
+		raw, b := data[start:c.Off()], pt.scratch[:0]
+		switch field {
+		case profileMapping:
+			// Of a field that is given twice, the last counts.
+			m := p.Mapping[mappings]
+			b = appendNumbers(append(b, body.Rest()...), mappingHasFunctions,
+				bit(m.HasFunctions), bit(m.HasFilenames), bit(m.HasLineNumbers), bit(m.HasInlineFrames))
+			mappings++
+		case profileLocation:
+			if span := pt.spans[locations]; span[1] > 0 {
+				b = append(appendWithout(b, body.Rest(), locationLine), pt.lines[span[0]:span[1]]...)
+			}
+			locations++
+		case profileString:
+			strings++
+		}
+		if pt.scratch = b; len(b) > 0 {
+			out = appendMessage(out, field, b)
+		} else {
+			out = append(out, raw...)
+		}
+	}
+	return pt.appendFunctions(out, strings)
+}
+
+func (pt *patch) appendFunctions(out []byte, firstString int) []byte {
+	index := func(s string) uint64 {
+		if s == "" {
+			return 0
+		}
+		i, ok := pt.strings.index[s]
+		if !ok {
+			i = pt.strings.add(s, s)
+		}
+		return uint64(firstString + i)
+	}
+	for _, fn := range pt.functions.list {
+		pt.scratch = appendNumbers(pt.scratch[:0], 1, fn.ID, index(fn.Name), index(fn.SystemName), index(fn.Filename))
+		out = appendMessage(out, profileFunction, pt.scratch)
+	}
+	for _, s := range pt.strings.list {
+		out = appendMessage(out, profileString, s)
+	}
+	return out
+}
+
+// appendNumbers appends consecutive fields, leaving out those that are zero.
+func appendNumbers(b []byte, firstField uint64, values ...uint64) []byte {
+	for i, v := range values {
+		if v != 0 {
+			b = binary.AppendUvarint(append(b, byte(firstField+uint64(i))<<3), v)
+		}
+	}
+	return b
+}
+
+func appendMessage[T []byte | string](b []byte, field uint64, body T) []byte {
+	return append(binary.AppendUvarint(append(b, byte(field)<<3|2), uint64(len(body))), body...)
+}
+
+// appendWithout appends a message's fields, but for those of one number.
+func appendWithout(b, message []byte, dropped uint64) []byte {
+	for c := cursor.New("", message, false); c.Len() > 0 && c.OK(); {
+		start := c.Off()
+		if field, _ := nextField(&c); field != dropped {
+			b = append(b, message[start:c.Off()]...)
+		}
+	}
+	return b
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
