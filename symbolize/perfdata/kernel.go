@@ -58,7 +58,7 @@ func (k *kernel) addMapping(m symbolize.Mapping) {
 		}
 		k.image, k.anchor = &m, anchor
 	} else if name := moduleName(m.File.Path); name != "" {
-		k.modules.Load(0, m.Start, m.End-m.Start, &module{Mapping: m, name: name})
+		_ = k.modules.Load(0, m.Start, m.End-m.Start, &module{Mapping: m, name: name}) // an empty one holds no address
 	}
 }
 
@@ -73,7 +73,8 @@ func moduleName(file string) string {
 	return ""
 }
 
-// addGenerated records the start or end of a BPF program or a trampoline.
+// addGenerated records the start or end of a BPF program or a trampoline. The end
+// of one that began before the recording did is no fault.
 func (k *kernel) addGenerated(t symbolize.Time, s perffile.Ksymbol) {
 	if s.Removed {
 		k.generated.Unload(t, s.Start)
