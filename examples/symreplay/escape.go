@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/bits"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -105,7 +106,13 @@ func appendJSONString(b []byte, s string) []byte {
 
 // appendHex appends an address as 0x and hexadecimal digits.
 func appendHex(b []byte, addr uint64) []byte {
-	return strconv.AppendUint(append(b, "0x"...), addr, 16)
+	var text [18]byte
+	n := 2 + max(bits.Len64(addr)+3, 4)/4
+	text[0], text[1] = '0', 'x'
+	for i := n - 1; i >= 2; i, addr = i-1, addr>>4 {
+		text[i] = "0123456789abcdef"[addr&15]
+	}
+	return append(b, text[:n]...)
 }
 
 func hexString(addr uint64) string { return string(appendHex(nil, addr)) }

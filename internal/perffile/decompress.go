@@ -25,8 +25,8 @@ type decompressor struct {
 	yield func([]byte) bool
 	err   error
 
-	piece  []byte
-	hungry bool
+	piece, room []byte
+	hungry      bool
 	// out[pos:] is decoded and not yet handed out. Records straddle blocks.
 	out []byte
 	pos int
@@ -73,9 +73,11 @@ func (d *decompressor) Write(block []byte) (int, error) {
 	return len(block), nil
 }
 
-// feed hands over the next piece, which must stay valid until peek gives nil.
+// feed hands over the next piece. It is copied, since the coroutine must not read
+// a mapping: a fault there would be outside the caller's guard.
 func (d *decompressor) feed(piece []byte, offset int64) {
-	d.piece, d.offset, d.hungry = piece, offset, false
+	d.room = append(d.room[:0], piece...)
+	d.piece, d.offset, d.hungry = d.room, offset, false
 }
 
 // peek returns the next n bytes, or nil if they need another piece.

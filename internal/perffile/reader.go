@@ -9,6 +9,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/cursor"
 	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/mapfile"
 )
 
 // sniffSize is enough to say what another kind of file seems to be.
@@ -30,9 +31,10 @@ type Reader struct {
 	lost      losses
 	counts    counts
 
-	src   *source
-	zstd  *decompressor
-	queue queue
+	src     *source
+	mapping *mapping // nil if the input is read
+	zstd    *decompressor
+	queue   queue
 	// cut is what the header already shows to be missing.
 	cut error
 	// inFolder says that the file is one of a folder, and sampled that it has samples.
@@ -76,6 +78,9 @@ func Open(name string, f io.ReaderAt, size int64, warn func(error)) (*Reader, er
 	} else if err := r.openFile(file{f, size}); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if r.mapping = mapInput(f, size); r.mapping != nil {
+		r.src.window = r.mapping.Data[r.src.offset:r.src.end]
+	}
 	return r, nil
 }
 
@@ -100,17 +105,36 @@ func OpenStream(name string, stream io.Reader, warn func(error)) (*Reader, error
 // Offset returns how far into the input the Reader is.
 func (r *Reader) Offset() int64 { return r.src.offset }
 
-// Close releases the decompressor. It does not close the input.
+// Close releases the decompressor and the mapping. It does not close the input.
 func (r *Reader) Close() {
 	if r.zstd != nil {
 		r.zstd.stop()
+	}
+	if r.mapping != nil {
+		_ = r.mapping.Close() // it was only read
 	}
 }
 
 // Next returns the next record in time order, which is valid until the next
 // call, or io.EOF after the last. A recording that is cut short or damaged ends
-// with a warning and io.EOF.
+// with a warning and io.EOF. A sample's Stack may lie in a mapping of the file,
+// so read it under mapfile.Guard.
 func (r *Reader) Next(ctx context.Context) (*Record, error) {
+	rec, err := r.next(ctx)
+	return rec, r.checkFault(err)
+}
+
+// checkFault ends the recording if the file was truncated under its mapping.
+func (r *Reader) checkFault(err error) error {
+	if err != mapfile.ErrFault {
+		return err
+	}
+	r.queue, r.counts, r.end = queue{}, counts{}, fmt.Errorf("%s: %w", r.name, err)
+	return r.end
+}
+
+func (r *Reader) next(ctx context.Context) (_ *Record, err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
 	for {
 		if r.counts.next(r) {
 			return &r.record, nil
@@ -123,7 +147,6 @@ func (r *Reader) Next(ctx context.Context) (*Record, error) {
 			continue
 		}
 		if e.chunk == inFile {
-			var err error
 			if body, err = r.reread(e); err != nil {
 				return nil, fmt.Errorf("%s: reading the record at offset %#x: %w", r.name, e.offset, err)
 			}
@@ -141,7 +164,12 @@ func (r *Reader) Next(ctx context.Context) (*Record, error) {
 
 // Prefetch reads as far as the first call of Next would, by when Info has all that
 // perf writes ahead of the samples. Next reports any error that it meets.
-func (r *Reader) Prefetch(ctx context.Context) { _ = r.refill(ctx) }
+func (r *Reader) Prefetch(ctx context.Context) {
+	var fault error
+	defer func() { _ = r.checkFault(fault) }()
+	defer mapfile.Recover(mapfile.Guard(), &fault)
+	_ = r.refill(ctx)
+}
 
 // refill reads on until the queue releases a record or the input ends.
 func (r *Reader) refill(ctx context.Context) error {
@@ -192,6 +220,10 @@ func (r *Reader) skip(typ Type, offset int64, cause error) {
 }
 
 func (r *Reader) reread(e entry) ([]byte, error) {
+	if m := r.mapping; m != nil {
+		m.touch(e.offset, recordHeaderSize+int64(e.size))
+		return m.Data[e.offset+recordHeaderSize:][:e.size], nil
+	}
 	if r.large == nil {
 		r.large = make([]byte, windowSize)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"testing/iotest"
@@ -257,6 +259,31 @@ func TestCutAtEveryLength(t *testing.T) {
 		}
 		assert.GreaterOrEqual(t, most, 3)
 	}
+}
+
+func TestFileTruncatedWhileMapped(t *testing.T) {
+	r := everyField(false)
+	for i := range uint64(1000) {
+		r.Round()
+		r.Sample(pt.Sample{Event: 1, Time: 50 + i, Stack: bigStack})
+	}
+	data, path := r.File(), filepath.Join(t.TempDir(), "perf.data")
+	require.NoError(t, os.WriteFile(path, data, 0o666))
+	file, err := os.Open(path)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, file.Close()) }()
+	var whole, cut outcome
+	for _, o := range []*outcome{&whole, &cut} {
+		o.Reader, err = Open(path, file, int64(len(data)), o.warn)
+		require.NoError(t, err)
+	}
+	require.NoError(t, whole.drain())
+	assert.Equal(t, mustRead(t, data).records, whole.records)
+	if err := os.Truncate(path, 1<<16); err != nil {
+		cut.Close()
+		t.Skip("this system protects a mapped file")
+	}
+	assert.ErrorContains(t, cut.drain(), path)
 }
 
 func TestOtherKindOfFile(t *testing.T) {

@@ -82,6 +82,9 @@ func (r *Reader) scanPlain() (raw, error) {
 	if err != nil {
 		return rec, err
 	}
+	if r.mapping != nil {
+		r.mapping.touch(rec.offset, int64(recordHeaderSize+rec.size))
+	}
 	need := rec.size
 	if rec.typ == TypeSample && rec.size >= largeSample && r.src.file != nil {
 		need = samplePrefix

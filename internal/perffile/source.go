@@ -15,9 +15,7 @@ const (
 )
 
 // source is a window that moves forward over a recording.
-//
-// A file is read with pread and not mapped. Each byte is wanted once, so a
-// mapping would save no time, and its pages would count as the process's memory.
+// Over one that is mapped, the window holds all the rest from the start.
 type source struct {
 	// One of file and stream is set.
 	file   io.ReaderAt
