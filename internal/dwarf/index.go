@@ -1,12 +1,5 @@
 package dwarf
 
-import (
-	"cmp"
-	"fmt"
-	"math"
-	"slices"
-)
-
 // A unitIndex maps addresses to units.
 type unitIndex struct {
 	spans
@@ -19,7 +12,7 @@ type unitIndex struct {
 //
 // It asks .debug_aranges first, which costs no reading of .debug_info. That is
 // optional, though, and a program that mixes compilers has it for some units
-// only. So on a miss the units are read in order, until one has the address.
+// only. So on a miss the other units are read in order, until one has the address.
 func (d *Data) unitAt(w *window, addr uint64) *unit {
 	if d.listed == nil {
 		d.listed = d.readAranges()
@@ -35,54 +28,6 @@ func (d *Data) unitAt(w *window, addr uint64) *unit {
 	}
 	return nil
 }
-
-// readAranges reads .debug_aranges (6.1.2).
-func (d *Data) readAranges() *unitIndex {
-	f := d.main
-	x := &unitIndex{}
-	var all []interval
-	for off := 0; off < len(f.aranges.upTo(^uint64(0))); {
-		c, offsetSize := f.aranges.record(uint64(off))
-		start, sound := off, c.OK()
-		if off = c.Off() + c.Len(); sound && c.Len() == 0 {
-			continue // padding
-		}
-		readVersion(&c)
-		unitOff, size := c.Uint(int(offsetSize)), int(readAddrSize(&c))
-		if c.U8() != 0 || unitOff > math.MaxInt-minHeader {
-			c.Fail("segmented addresses, or a unit out of reach")
-		}
-		before := len(all)
-		if c.OK() {
-			c.Skip(uint64((start - c.Off()) & (2*size - 1)))
-		}
-		// Discarded code can look like the closing pair of zeros, so read on.
-		for c.OK() && c.Len() >= 2*size {
-			lo := c.Uint(size)
-			all = d.appendLive(all, lo, lo+c.Uint(size), int32(len(x.units)))
-		}
-		if !c.OK() {
-			f.report(fmt.Errorf("%w; the units are searched instead", c.Err()))
-		} else if len(all) > before {
-			x.units = append(x.units, f.unit(int(unitOff)))
-		}
-	}
-	if !slices.IsSortedFunc(x.units, byOffset) {
-		listed := slices.Clone(x.units)
-		slices.SortFunc(x.units, byOffset)
-		for i := range all {
-			place, _ := slices.BinarySearchFunc(x.units, listed[all[i].value], byOffset)
-			all[i].value = int32(place)
-		}
-	}
-	for i := range all {
-		all[i].rank = firstWins(int(all[i].value), all[i].lo)
-	}
-	x.spans = d.flatten(all)
-	return x
-}
-
-func byOffset(a, b *unit) int { return cmp.Compare(a.off, b.off) }
 
 // scanUnits extends the index of the units' own claims until it has addr. It
 // adds at least a half each time, so that all the sorting takes O(n log n).
@@ -109,9 +54,9 @@ func (d *Data) scanUnits(addr uint64) {
 	}
 }
 
-// appendClaims appends the ranges of a unit's code.
+// appendClaims appends the ranges of a unit's code, unless .debug_aranges has them.
 func (u *unit) appendClaims(dst []interval, value int32) []interval {
-	if !u.open() || !u.holdsCode {
+	if u.listed || !u.open() || !u.holdsCode {
 		return dst
 	}
 	var e entry

@@ -30,6 +30,7 @@ type unit struct {
 
 	headerRead, opened bool
 	unreadable         bool // the header or the root entry is damaged
+	listed             bool // .debug_aranges has its ranges
 	reported           bool
 }
 
