@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -50,13 +51,13 @@ type armChoice struct {
 }
 
 // chooseARM steps by the one of several rules whose result passes the checks.
-// If they leave two different results, it stops: a short stack is better than a
+// If they leave two return addresses, it stops: a short stack is better than a
 // wrong one.
 func (w *Walker) chooseARM(p *armPlan) (Method, Stop) {
 	stop := p.stop
 	var room [maxARMRules]armChoice
 	choices := room[:0]
-	callee, interrupted, loose, cut := w.regs, w.interrupted, w.looseSP, w.cut
+	callee := w.frameState
 	for i, r := range p.rules[:p.count] {
 		failure := w.applyARM(r)
 		if failure == StopStackCut {
@@ -65,24 +66,27 @@ func (w *Walker) chooseARM(p *armPlan) (Method, Stop) {
 		known := slices.ContainsFunc(choices, func(c armChoice) bool {
 			return c.caller.PC() == w.regs.PC() && c.caller.SP() == w.regs.SP()
 		})
-		if failure == 0 && !known && w.regs.SP() >= callee.SP() {
-			if site, ok := w.armCallSite(w.armReturn()); ok && w.armLeadsTo(&site, callee.PC()) {
+		if failure == 0 && !known && w.regs.SP() >= callee.regs.SP() {
+			if site, ok := w.armCallSite(w.armReturn()); ok && w.armLeadsTo(&site, callee.regs.PC()) {
 				choices = append(choices, armChoice{w.regs, r.method, i < int(p.likely)})
 			}
 		}
-		w.regs, w.interrupted, w.looseSP, w.cut = callee, interrupted, loose, cut
+		w.frameState = callee
 	}
 	if len(choices) > 1 {
 		choices = slices.DeleteFunc(choices, func(c armChoice) bool { return !w.armGoesOn(&c.caller) })
 	}
-	if len(choices) > 1 {
+	if slices.ContainsFunc(choices, func(c armChoice) bool { return c.likely }) {
 		choices = slices.DeleteFunc(choices, func(c armChoice) bool { return !c.likely })
 	}
-	if len(choices) != 1 {
+	if len(choices) == 0 || slices.ContainsFunc(choices, func(c armChoice) bool { return c.caller.PC() != choices[0].caller.PC() }) {
 		return 0, stop
 	}
-	w.regs, w.interrupted = choices[0].caller, false
-	return choices[0].method, 0
+	// An address that is both in lr and on the stack has been saved, so the larger
+	// frame exists. clang's computed gotos at -O0 look like tail calls otherwise.
+	best := slices.MaxFunc(choices, func(a, b armChoice) int { return cmp.Compare(a.caller.SP(), b.caller.SP()) })
+	w.regs, w.interrupted, w.looseSP = best.caller, false, w.looseSP || len(choices) > 1
+	return best.method, 0
 }
 
 // armGoesOn reports whether a walk that had come to the frame caller could find
@@ -93,7 +97,7 @@ func (w *Walker) armGoesOn(caller *Regs) bool {
 	if w.arm.trying {
 		return true
 	}
-	regs, code, interrupted, loose, cut := w.regs, w.code, w.interrupted, w.looseSP, w.cut
+	frame, code := w.frameState, w.code
 	w.regs, w.interrupted, w.arm.trying = *caller, false, true
 	var stop Stop
 	for i := 0; i < depth && stop == 0; i++ {
@@ -103,7 +107,7 @@ func (w *Walker) armGoesOn(caller *Regs) bool {
 		}
 		_, stop = w.stepARM()
 	}
-	w.regs, w.code, w.interrupted, w.looseSP, w.cut, w.arm.trying = regs, code, interrupted, loose, cut, false
+	w.frameState, w.code, w.arm.trying = frame, code, false
 	return stop == 0 || stop == StopEnd || stop == StopStackCut
 }
 

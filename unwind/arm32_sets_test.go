@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 
@@ -28,22 +29,22 @@ func TestARMSets(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, folders)
 	for _, folder := range folders {
-		snapshots := readARMSnapshots(t, folder)
+		set := unwindtest.Read(t, folder)
 		for _, name := range slices.Sorted(maps.Keys(armViews)) {
-			scoreARMSet(t, folder, name, snapshots)
+			scoreARMSet(t, folder, name, set)
 		}
 	}
 }
 
-func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot) {
+func scoreARMSet(t *testing.T, folder, viewName string, set *unwindtest.Set) {
 	var w unwind.Walker
 	var covered, missedCovered, missed, invented int
 	listed := map[string]bool{}
 	view := armViews[viewName]
-	layout := readARMLayout(t, folder, view)
-	for _, s := range snapshots {
-		frames, stop := w.Walk(layout, s.regs(view), s.stack(), nil)
-		exact, isFalse := s.judge(frames, layout)
+	layout := armLayout(t, set, view)
+	for _, s := range set.Snapshots {
+		frames, stop := w.Walk(layout, s.Regs(!view.perf), s.Stack(), nil)
+		exact, isFalse := s.Judge(frames, layout)
 		if s.Covered {
 			covered++
 		}
@@ -53,7 +54,7 @@ func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot)
 		missed++
 		if kind := fmt.Sprint(s.Function, isFalse); !listed[kind] && len(listed) < *armMisses {
 			listed[kind] = true
-			t.Logf("  %s: false=%v stop=%v got %x, want %x", s.Function, isFalse, stop, armAddrs(frames), s.Callers)
+			t.Logf("  %s: false=%v stop=%v got %x, want %x", s.Function, isFalse, stop, unwindtest.Addrs(frames), s.Callers)
 		}
 		if s.Covered {
 			missedCovered++
@@ -63,7 +64,7 @@ func scoreARMSet(t *testing.T, folder, viewName string, snapshots []armSnapshot)
 		}
 	}
 	t.Logf("%s, %s: not exact: %d of %d with tables, %d of all %d; false: %d",
-		filepath.Base(folder), viewName, missedCovered, covered, missed, len(snapshots), invented)
+		filepath.Base(folder), viewName, missedCovered, covered, missed, len(set.Snapshots), invented)
 	assert.LessOrEqual(t, missedCovered, covered/1000)
-	assert.LessOrEqual(t, invented, len(snapshots)/1000)
+	assert.LessOrEqual(t, invented, len(set.Snapshots)/1000)
 }

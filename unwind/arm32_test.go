@@ -5,7 +5,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -14,47 +13,52 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-var armFixtures = []string{"gcc-thumb", "gcc-arm-Os", "gcc-thumb-O0-bare", "gcc-arm-apcs", "clang-thumb-cfi", "clang-arm"}
+var armFixtures = []string{"gcc-thumb", "gcc-arm-Os", "gcc-thumb-O0-bare", "gcc-arm-apcs", "clang-thumb-cfi", "clang-arm", "clang-arm-O0"}
+
+// armJITStart is where the fixtures' JIT puts its code.
+const armJITStart = 0x20000000
+
+// armView is how much an unwinder is told.
+type armView struct {
+	stripped bool // no symbols
+	perf     bool // no status register
+}
+
+var armViews = map[string]armView{"whole": {}, "stripped": {stripped: true}, "perf": {stripped: true, perf: true}}
+
+func armLayout(t testing.TB, set *unwindtest.Set, view armView) unwind.Layout {
+	return append(set.Layout(t, !view.stripped), unwind.Code{Start: armJITStart, End: armJITStart + 4096})
+}
 
 // armFixture is one of the sets that testdata/arm32/make.sh makes.
 type armFixture struct {
-	snapshots []armSnapshot
-	layout    unwind.Layout
-	file      *elffile.File
+	*unwindtest.Set
+	layout unwind.Layout
+	file   *elffile.File
 }
 
 func readARMFixture(t testing.TB, name string, view armView) *armFixture {
-	folder := filepath.Join("testdata/arm32", name)
-	data, err := os.ReadFile(filepath.Join(folder, "prog"))
+	set := unwindtest.Read(t, filepath.Join("testdata/arm32", name))
+	file, err := elffile.Parse("prog", set.Modules[0].Data)
 	require.NoError(t, err)
-	file, err := elffile.Parse("prog", data)
-	require.NoError(t, err)
-	return &armFixture{readARMSnapshots(t, folder), readARMLayout(t, folder, view), file}
-}
-
-// in returns the snapshots of one function, in the order in which they ran.
-func (f *armFixture) in(t testing.TB, function string) []armSnapshot {
-	found := slices.DeleteFunc(slices.Clone(f.snapshots), func(s armSnapshot) bool { return s.Function != function })
-	require.NotEmpty(t, found, function)
-	return found
+	return &armFixture{set, armLayout(t, set, view), file}
 }
 
 // exact walks a snapshot, requires the true stack, and returns its methods.
-func (f *armFixture) exact(t testing.TB, space unwind.Space, s *armSnapshot) (methods []string) {
+func (f *armFixture) exact(t testing.TB, space unwind.Space, s *unwindtest.Snapshot) (methods []string) {
 	var w unwind.Walker
-	frames, stop := w.Walk(space, s.regs(armView{}), s.stack(), nil)
-	require.Equal(t, s.Callers, armAddrs(frames[1:]), "from %#x in %s", s.PC, s.Function)
+	frames, stop := w.Walk(space, s.Regs(true), s.Stack(), nil)
+	require.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]), "from %#x in %s", s.PC, s.Function)
 	require.Equal(t, unwind.StopEnd, stop, "the last caller is _start")
 	for _, frame := range frames[1:] {
 		methods = append(methods, frame.Method.String())
 	}
 	return methods
 }
-
-func (s *armSnapshot) inJIT() bool { return s.PC >= armJITStart }
 
 const armJITPieces, armJITSize = 4, 64
 
@@ -85,13 +89,13 @@ func TestARMEveryInstruction(t *testing.T) {
 			f := readARMFixture(t, name, view)
 			space := f.jitCode(t, true)
 			var w unwind.Walker
-			for _, s := range f.snapshots {
-				frames, stop := w.Walk(space, s.regs(view), s.stack(), nil)
-				exact, invented := s.judge(frames, space)
+			for _, s := range f.Snapshots {
+				frames, stop := w.Walk(space, s.Regs(!view.perf), s.Stack(), nil)
+				exact, invented := s.Judge(frames, space)
 				// Without cpsr, hand-written code that changes mode can be a toss-up.
 				excused := view.perf && !invented && s.Function == "by_hand_thumb"
 				assert.True(t, exact && stop == unwind.StopEnd || excused,
-					"%s, %s, %s: got %x and %v, want %x", name, viewName, s.Function, armAddrs(frames), stop, s.Callers)
+					"%s, %s, %s: got %x and %v, want %x", name, viewName, s.Function, unwindtest.Addrs(frames), stop, s.Callers)
 			}
 		}
 	}
@@ -101,7 +105,7 @@ func TestARMEveryInstruction(t *testing.T) {
 func TestARMPrologueAndEpilogue(t *testing.T) {
 	for _, name := range []string{"gcc-thumb", "gcc-arm-Os"} {
 		f := readARMFixture(t, name, armView{stripped: true})
-		all := f.in(t, "sig_frame")
+		all := f.In(t, "sig_frame")
 		entrySP, bodySP := all[0].SP, all[len(all)/2].SP
 		var partial int
 		for _, s := range all {
@@ -112,7 +116,7 @@ func TestARMPrologueAndEpilogue(t *testing.T) {
 			if s.SP != bodySP && s.SP != entrySP {
 				partial++
 			}
-			assert.Equal(t, want, f.exact(t, f.layout, &s)[0], "%s at %#x", name, s.PC)
+			assert.Equal(t, want, f.exact(t, f.layout, s)[0], "%s at %#x", name, s.PC)
 		}
 		assert.NotEqual(t, entrySP, bodySP)
 		if name == "gcc-thumb" {
@@ -123,23 +127,23 @@ func TestARMPrologueAndEpilogue(t *testing.T) {
 
 func TestARMSecondFunctionOfMergedEntry(t *testing.T) {
 	f := readARMFixture(t, "gcc-thumb", armView{stripped: true})
-	first, second := f.in(t, "twin1"), f.in(t, "twin2")
+	first, second := f.In(t, "twin1"), f.In(t, "twin2")
 	index := f.file.Segment(elf.PT_ARM_EXIDX)
 	for off := uint64(0); off < index.FileSize; off += 8 {
-		start := armWord(int64(index.Addr+off) + int64(int32(binary.LittleEndian.Uint32(f.file.At(index.Addr+off))<<1)>>1))
+		start := unwindtest.Word(int64(index.Addr+off) + int64(int32(binary.LittleEndian.Uint32(f.file.At(index.Addr+off))<<1)>>1))
 		require.False(t, start > first[0].PC && start <= second[0].PC, "the linker did not merge the entries")
 	}
-	assert.Equal(t, "code", f.exact(t, f.layout, &second[0])[0])
+	assert.Equal(t, "code", f.exact(t, f.layout, second[0])[0])
 	for _, s := range second[1:] {
-		assert.Equal(t, "exidx", f.exact(t, f.layout, &s)[0])
+		assert.Equal(t, "exidx", f.exact(t, f.layout, s)[0])
 	}
 }
 
 func TestARMEpilogueThatClangsCFIOmits(t *testing.T) {
 	f := readARMFixture(t, "clang-thumb-cfi", armView{})
-	all := f.in(t, "sig_frame")
-	assert.Equal(t, "cfi", f.exact(t, f.layout, &all[0])[0])
-	assert.Equal(t, "code", f.exact(t, f.layout, &all[len(all)-1])[0])
+	all := f.In(t, "sig_frame")
+	assert.Equal(t, "cfi", f.exact(t, f.layout, all[0])[0])
+	assert.Equal(t, "code", f.exact(t, f.layout, all[len(all)-1])[0])
 }
 
 func TestARMReturnIntoAnonymousMemory(t *testing.T) {
@@ -150,8 +154,8 @@ func TestARMReturnIntoAnonymousMemory(t *testing.T) {
 			method string
 		}{{f.layout, "fp"}, {f.jitCode(t, false), "fp"}, {f.jitCode(t, true), "code"}} {
 			for _, callback := range []string{"from_jit0", "from_jit1", "from_jit2", "from_jit3"} {
-				for _, s := range f.in(t, callback) {
-					assert.Equal(t, c.method, f.exact(t, c.space, &s)[1], "%s: %s", name, callback)
+				for _, s := range f.In(t, callback) {
+					assert.Equal(t, c.method, f.exact(t, c.space, s)[1], "%s: %s", name, callback)
 				}
 			}
 		}
@@ -168,8 +172,8 @@ func TestARMJITUnwindingRecord(t *testing.T) {
 	f := readARMFixture(t, "gcc-thumb", armView{})
 	space := f.jitCode(t, false)
 	space[0].Table = unwind.NewJITTable(unwind.ARM, f.jitBytes(t, 0), ehFrame)
-	for _, s := range f.in(t, "from_jit0") {
-		assert.Equal(t, []string{"cfi", "exidx"}, f.exact(t, space, &s)[1:3])
+	for _, s := range f.In(t, "from_jit0") {
+		assert.Equal(t, []string{"cfi", "exidx"}, f.exact(t, space, s)[1:3])
 	}
 }
 
@@ -179,11 +183,11 @@ func TestARMSampleInUnseenJITCode(t *testing.T) {
 		f := readARMFixture(t, name, armView{})
 		for _, space := range []unwind.Layout{f.layout, f.jitCode(t, false)} {
 			var w unwind.Walker
-			for _, s := range f.snapshots {
-				if s.inJIT() {
-					frames, _ := w.Walk(space, s.regs(armView{}), s.stack(), nil)
-					exact, invented := s.judge(frames, space)
-					assert.True(t, exact || !invented && s.PC == afterAPCSPush, "%s: got %x, want %x", name, armAddrs(frames), s.Callers)
+			for _, s := range f.Snapshots {
+				if s.PC >= armJITStart {
+					frames, _ := w.Walk(space, s.Regs(true), s.Stack(), nil)
+					exact, invented := s.Judge(frames, space)
+					assert.True(t, exact || !invented && s.PC == afterAPCSPush, "%s: got %x, want %x", name, unwindtest.Addrs(frames), s.Callers)
 				}
 			}
 		}
@@ -192,28 +196,28 @@ func TestARMSampleInUnseenJITCode(t *testing.T) {
 
 func TestARMReturnIntoUnmappedMemory(t *testing.T) {
 	f := readARMFixture(t, "gcc-thumb", armView{})
-	s := f.in(t, "from_jit0")[1]
+	s := f.In(t, "from_jit0")[1]
 	var w unwind.Walker
-	frames, stop := w.Walk(f.layout[:1], s.regs(armView{}), s.stack(), nil)
-	assert.Equal(t, []armWord{s.PC, s.Callers[0]}, armAddrs(frames), "what a table gives for sure is kept")
+	frames, stop := w.Walk(f.layout[:1], s.Regs(true), s.Stack(), nil)
+	assert.Equal(t, []unwindtest.Word{s.PC, s.Callers[0]}, unwindtest.Addrs(frames), "what a table gives for sure is kept")
 	assert.Equal(t, unwind.StopUnmapped, stop)
 }
 
 func TestARMSignals(t *testing.T) {
 	f := readARMFixture(t, "gcc-thumb", armView{stripped: true})
 	var w unwind.Walker
-	trampolines := map[armWord]bool{}
-	for _, s := range f.in(t, "handler") {
-		frames, _ := w.Walk(f.layout, s.regs(armView{}), s.stack(), nil)
-		require.Equal(t, s.Callers, armAddrs(frames[1:]))
+	trampolines := map[unwindtest.Word]bool{}
+	for _, s := range f.In(t, "handler") {
+		frames, _ := w.Walk(f.layout, s.Regs(true), s.Stack(), nil)
+		require.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]))
 		assert.False(t, frames[1].Return, "no call precedes a trampoline")
 		assert.Equal(t, unwind.Frame{Addr: uint64(s.Callers[1]), Method: unwind.MethodSignal}, frames[2])
 		trampolines[s.Callers[0]] = true
 
 		// The same, as if the trampoline were in the kernel's page.
 		page := uint64(s.Callers[0])
-		frames, _ = w.Walk(append(unwind.Layout{{Start: page - 1, End: page + 4}}, f.layout...), s.regs(armView{}), s.stack(), nil)
-		assert.Equal(t, s.Callers, armAddrs(frames[1:]))
+		frames, _ = w.Walk(append(unwind.Layout{{Start: page - 1, End: page + 4}}, f.layout...), s.Regs(true), s.Stack(), nil)
+		assert.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]))
 	}
 	assert.Len(t, trampolines, 2, "with a siginfo and without")
 }
@@ -223,12 +227,12 @@ func TestARMStackCutAtEveryLength(t *testing.T) {
 		f := readARMFixture(t, name, armView{})
 		var w unwind.Walker
 		for _, function := range []string{"handler", "from_jit1", "varargs"} {
-			all := f.in(t, function)
+			all := f.In(t, function)
 			s := all[len(all)/2]
-			for s.Stack = s.Stack[:len(s.Stack)-1]; len(s.Stack) > 0; s.Stack = s.Stack[:len(s.Stack)-1] {
-				frames, stop := w.Walk(f.layout, s.regs(armView{}), s.stack(), nil)
-				require.Equal(t, s.Callers[:len(frames)-1], append([]armWord{}, armAddrs(frames[1:])...))
-				require.Equal(t, unwind.StopStackCut, stop, "%s: %s cut at %d", name, function, len(s.Stack))
+			for s.Data = s.Data[:len(s.Data)-1]; len(s.Data) > 0; s.Data = s.Data[:len(s.Data)-1] {
+				frames, stop := w.Walk(f.layout, s.Regs(true), s.Stack(), nil)
+				require.Equal(t, s.Callers[:len(frames)-1], append([]unwindtest.Word{}, unwindtest.Addrs(frames[1:])...))
+				require.Equal(t, unwind.StopStackCut, stop, "%s: %s cut at %d", name, function, len(s.Data))
 			}
 		}
 	}
@@ -236,18 +240,18 @@ func TestARMStackCutAtEveryLength(t *testing.T) {
 
 func TestARMGuessIsChecked(t *testing.T) {
 	f := readARMFixture(t, "gcc-thumb-O0-bare", armView{})
-	all := f.in(t, "leaf")
+	all := f.In(t, "leaf")
 	s := all[len(all)/2]
-	slot := bytes.Index(s.Stack, binary.LittleEndian.AppendUint32(nil, uint32(s.Callers[1]|1)))
-	for why, address := range map[string]armWord{
+	slot := bytes.Index(s.Data, binary.LittleEndian.AppendUint32(nil, uint32(s.Callers[1]|1)))
+	for why, address := range map[string]unwindtest.Word{
 		"not code":                  0x7000001,
 		"no call before it":         s.PC | 1,
 		"after a call of elsewhere": s.Callers[2] | 1,
 	} {
-		binary.LittleEndian.PutUint32(s.Stack[slot:], uint32(address))
+		binary.LittleEndian.PutUint32(s.Data[slot:], uint32(address))
 		var w unwind.Walker
-		frames, stop := w.Walk(f.layout, s.regs(armView{}), s.stack(), nil)
-		assert.Equal(t, []armWord{s.PC, s.Callers[0]}, armAddrs(frames), why)
+		frames, stop := w.Walk(f.layout, s.Regs(true), s.Stack(), nil)
+		assert.Equal(t, []unwindtest.Word{s.PC, s.Callers[0]}, unwindtest.Addrs(frames), why)
 		assert.Equal(t, unwind.StopNoInfo, stop, why)
 	}
 }
@@ -261,10 +265,10 @@ func TestARMDamagedEntry(t *testing.T) {
 	table, err := unwind.NewTable("prog", f.file.Bytes)
 	require.NoError(t, err)
 	f.layout[0].Table = table
-	s := f.in(t, "leaf")[0]
+	s := f.In(t, "leaf")[0]
 	var w unwind.Walker
-	frames, stop := w.Walk(f.layout, s.regs(armView{}), s.stack(), nil)
-	assert.Equal(t, []armWord{s.PC, s.Callers[0]}, armAddrs(frames))
+	frames, stop := w.Walk(f.layout, s.Regs(true), s.Stack(), nil)
+	assert.Equal(t, []unwindtest.Word{s.PC, s.Callers[0]}, unwindtest.Addrs(frames))
 	assert.Equal(t, unwind.StopBadInfo, stop)
 	assert.Regexp(t, `^prog: \.ARM\.exidx\+0x\w+: opcode 0xff at byte 0: it is reserved$`, w.Err())
 }
@@ -274,17 +278,17 @@ func TestARMGarbageEndsTheWalk(t *testing.T) {
 	for _, name := range armFixtures {
 		f := readARMFixture(t, name, armView{})
 		var w unwind.Walker
-		for _, s := range f.snapshots {
-			pool := slices.Concat(s.Regs, s.Callers, []armWord{s.SP + 8, s.Callers[0] | 1, 0xffffffff})
+		for _, s := range f.Snapshots {
+			pool := slices.Concat(s.Values, s.Callers, []unwindtest.Word{s.SP + 8, s.Callers[0] | 1, 0xffffffff})
 			for range 3 {
-				s.Regs[random.IntN(16)] = pool[random.IntN(len(pool))]
-				if len(s.Stack) > 0 {
-					binary.LittleEndian.PutUint32(s.Stack[4*random.IntN(len(s.Stack)/4):], uint32(pool[random.IntN(len(pool))]))
+				s.Values[random.IntN(16)] = pool[random.IntN(len(pool))]
+				if len(s.Data) > 0 {
+					binary.LittleEndian.PutUint32(s.Data[4*random.IntN(len(s.Data)/4):], uint32(pool[random.IntN(len(pool))]))
 				}
 			}
-			frames, stop := w.Walk(f.layout, s.regs(armView{perf: random.IntN(2) == 0}), s.stack(), nil)
+			frames, stop := w.Walk(f.layout, s.Regs(random.IntN(2) == 0), s.Stack(), nil)
 			require.NotZero(t, stop)
-			require.Less(t, len(frames), len(s.Stack)/4+8)
+			require.Less(t, len(frames), len(s.Data)/4+8)
 		}
 	}
 }
@@ -293,13 +297,13 @@ func TestARMGarbageEndsTheWalk(t *testing.T) {
 func (f *armFixture) walkAll(w *unwind.Walker) func() int {
 	var space unwind.Space = f.layout
 	var regs []*unwind.Regs
-	for _, s := range f.snapshots {
-		regs = append(regs, s.regs(armView{}))
+	for _, s := range f.Snapshots {
+		regs = append(regs, s.Regs(true))
 	}
 	var frames []unwind.Frame
 	return func() (steps int) {
-		for i := range f.snapshots {
-			frames, _ = w.Walk(space, regs[i], f.snapshots[i].stack(), frames)
+		for i := range f.Snapshots {
+			frames, _ = w.Walk(space, regs[i], f.Snapshots[i].Stack(), frames)
 			steps += len(frames)
 		}
 		return steps
@@ -333,9 +337,9 @@ func BenchmarkARMStep(b *testing.B) {
 func FuzzARMWalk(f *testing.F) {
 	fixture := readARMFixture(f, "gcc-thumb", armView{})
 	code := fixture.layout[0]
-	for i := 0; i < len(fixture.snapshots); i += 97 {
-		s := &fixture.snapshots[i]
-		f.Add(fixture.file.Bytes, s.Stack, uint32(s.PC)|uint32(i&1), uint32(s.SP), uint32(s.Regs[14]), uint32(s.Regs[11]))
+	for i := 0; i < len(fixture.Snapshots); i += 97 {
+		s := fixture.Snapshots[i]
+		f.Add(fixture.file.Bytes, s.Data, uint32(s.PC)|uint32(i&1), uint32(s.SP), uint32(s.Values[14]), uint32(s.Values[11]))
 	}
 	f.Fuzz(func(t *testing.T, file, stack []byte, pc, sp, lr, fp uint32) {
 		table, err := unwind.NewTable("prog", file)

@@ -88,6 +88,8 @@ func armEvidence(w uint32) int {
 		return 3
 	case w>>20 == 0xeb0, w>>16 == 0xe92d, w>>16 == 0xe8bd: // bl, push, pop: or their like in Thumb
 		return 1
+	case top>>1 == 0xfa>>1 && low>>11 != 0x1e && (w>>20+1)&15 < 2: // a near blx, and no end of Thumb's bl
+		return 1
 	case top>>4 == 0xe && top >= 0xe8, top == 0xf2, top == 0xf3, top == 0xf4:
 		return 0 // Both sets encode VFP, NEON and ldm so.
 	case top>>4 == 0xe:

@@ -26,3 +26,4 @@ make_set gcc-thumb-O0-bare $gcc -O0 -mthumb
 make_set gcc-arm-apcs $gcc -O2 -marm -mapcs-frame -fno-omit-frame-pointer -funwind-tables
 make_set clang-thumb-cfi $clang -O2 -mthumb -g -fno-unwind-tables
 make_set clang-arm $clang -O2 -marm -fno-omit-frame-pointer -funwind-tables
+make_set clang-arm-O0 $clang -O0 -marm -funwind-tables
