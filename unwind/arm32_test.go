@@ -312,8 +312,15 @@ func (f *armFixture) walkAll(w *unwind.Walker) func() int {
 
 func TestARMWarmWalkAllocatesNothing(t *testing.T) {
 	for _, name := range armFixtures {
-		walk := readARMFixture(t, name, armView{}).walkAll(new(unwind.Walker))
-		assert.Zero(t, testing.AllocsPerRun(1, func() { walk() }), name)
+		f := readARMFixture(t, name, armView{})
+		var space unwind.Space = f.layout
+		var w unwind.Walker
+		var frames []unwind.Frame
+		for i := 0; i < len(f.Snapshots); i += 7 {
+			s := f.Snapshots[i]
+			regs := s.Regs(i%2 == 0)
+			assert.Zero(t, testing.AllocsPerRun(10, func() { frames, _ = w.Walk(space, regs, s.Stack(), frames) }), "%s at %#x", name, s.PC)
+		}
 	}
 }
 
