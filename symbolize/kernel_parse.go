@@ -52,6 +52,9 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	if len(p.symbols) == 0 || bad > len(p.symbols) {
+		if bad > 0 && input.Describe(head) == input.Kallsyms {
+			return nil, fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME [MODULE], ending in LF or CRLF", in.Name, firstBad)
+		}
 		return nil, input.WrongKind(in.Name, input.Kallsyms, head)
 	}
 	if bad > 0 {

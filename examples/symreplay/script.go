@@ -30,7 +30,7 @@ innermost first. An address without a name shows "?" and the reason.
 			if err != nil {
 				return err
 			}
-			format := appendSample
+			format := new(stackLines).appendSample
 			if *asJSON {
 				format = appendSampleJSON
 			}
@@ -48,7 +48,7 @@ innermost first. An address without a name shows "?" and the reason.
 	},
 }
 
-func appendSample(b []byte, s *symbolize.Sample) []byte {
+func (lines *stackLines) appendSample(b []byte, s *symbolize.Sample) []byte {
 	if s.Thread != "" {
 		b = append(appendPrintable(b, s.Thread), ' ')
 	}
@@ -68,14 +68,7 @@ func appendSample(b []byte, s *symbolize.Sample) []byte {
 	if s.Count > 1 {
 		b = strconv.AppendInt(append(b, " x"...), s.Count, 10)
 	}
-	for i := range s.Stack {
-		at := &s.Stack[i]
-		b = append(appendHex(append(b, "\n\t"...), at.Addr), ' ')
-		b = appendAnswer(b, &at.Result, "\n\t\tinlined in ")
-		if at.Module != "" {
-			b = append(appendPrintable(append(b, " ("...), at.Module), ')')
-		}
-	}
+	b = lines.append(b, s.Stack)
 	if s.Stop != 0 && s.Stop != unwind.StopEnd {
 		b = append(append(b, "\n\tincomplete: "...), s.Stop.String()...)
 	}
