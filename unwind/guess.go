@@ -12,7 +12,7 @@ type guesser struct {
 // guesses holds the ways to leave a frame that its instructions suggest, the
 // likeliest first.
 type guesses struct {
-	list  [2]guess
+	list  [3]guess
 	count uint8
 	// outermost is set in a program's entry point, where it never returns.
 	outermost bool
@@ -63,73 +63,25 @@ func (w *Walker) stepByCode(t *Table, key uint64) (Method, Stop) {
 	if g.outermost {
 		return 0, StopEnd
 	}
+	// The frame pointer is no way out of a frame that is cut: it would skip it.
+	method, stop := w.tryEach(g)
+	if stop == StopNoInfo {
+		method, stop = w.stepByFP()
+	}
+	if stop == StopNoInfo && w.looseSP {
+		w.looseSP = false // The lower bound may be the value.
+		return w.tryEach(g)
+	}
+	return method, stop
+}
+
+func (w *Walker) tryEach(g *guesses) (Method, Stop) {
 	for i := range g.list[:g.count] {
-		// The frame pointer is no way out of a frame that is cut: it would skip it.
 		if stop := w.try(&g.list[i]); stop != StopNoInfo {
 			return g.list[i].method, stop
 		}
 	}
-	return w.stepByFP()
-}
-
-// readCode reads the current function in both directions. A path to a return
-// that passes no call is sure. Any other may have run on from a call that never
-// returns, so the way from the function's start is tried before it.
-func (w *Walker) readCode(t *Table) (g guesses) {
-	pc, addr := w.regs.r[w.abi.pc]-w.code.Bias, w.lookupPC()-w.code.Bias
-	fn := flow.Function{ISA: w.isa(), Text: (*tableText)(t)}
-	if start, end, ok := t.functionAt(addr); ok {
-		fn.Start, fn.End = start, end
-	}
-	if t.isGo {
-		if r := w.cfiRule(t, addr); r.kind == rulePlain {
-			g.add(w.goFrame(&r), MethodCFI)
-			return g
-		}
-	}
-	reader := &w.guesser.reader
-	forward, hasForward := reader.Forward(&fn, pc, !w.interrupted)
-	if hasForward && forward.Sure {
-		g.add(forward, w.methodOf(forward))
-		return g
-	}
-	if g.outermost = !hasForward && w.inEntryPoint(t, pc); g.outermost {
-		return g
-	}
-	// A JIT's callee may build its caller's frame, as in V8's baseline code.
-	entered, hasEntered := reader.FromStart(&fn, pc, !w.interrupted)
-	hasEntered = hasEntered && (t.file != nil || entered.Calls == 0 || entered.SP.Reg == w.abi.fp)
-	if hasEntered && entered.Sure {
-		g.add(entered, w.methodOf(entered))
-	}
-	if hasForward {
-		g.add(forward, w.methodOf(forward))
-	}
-	if hasEntered && !entered.Sure {
-		g.add(entered, w.methodOf(entered))
-	}
-	return g
-}
-
-// inEntryPoint reports whether pc is among a program's first instructions. The
-// dynamic loader and musl have no CFI to say that the stack ends there.
-func (w *Walker) inEntryPoint(t *Table, pc uint64) bool {
-	const entrySize = 128
-	if t.file == nil || t.file.Entry == 0 || t.isGo || pc-t.file.Entry > entrySize {
-		return false
-	}
-	fn := flow.Function{ISA: w.isa(), Text: (*tableText)(t), Start: t.file.Entry, End: t.file.Entry + entrySize}
-	return w.guesser.reader.Reaches(&fn, pc, !w.interrupted)
-}
-
-func (w *Walker) methodOf(f flow.Frame) Method {
-	switch f.Return {
-	case flow.Value{Kind: flow.Register, Reg: w.abi.ra}:
-		return MethodLR
-	case flow.Value{Kind: flow.Memory, Reg: w.abi.fp, Off: 8}:
-		return MethodFP
-	}
-	return MethodCode
+	return 0, StopNoInfo
 }
 
 // try steps by a guess if its return address passes the checks. It changes

@@ -49,6 +49,23 @@ func pushedInARM64PLT(plt []byte, off int) int32 {
 	return 0
 }
 
+// mendResolver corrects the rule from w.machine if it is for arm64's
+// _dl_runtime_resolve in glibc 2.36, whose CFI leaves out the 16 bytes that the
+// PLT's header has pushed. That shows as a return address saved above the CFA,
+// from the second instruction on.
+func (w *Walker) mendResolver(t *Table, addr uint64, r rule) rule {
+	const pushed = 16
+	shown := &r
+	if addr == w.machine.FDE.Start && addr+4 < w.machine.FDE.End {
+		second := w.cfiRule(t, addr+4)
+		shown = &second
+	}
+	if at, saved := shown.slot(w.abi.ra, w.abi); saved && at == pushed-8 {
+		r.offset, r.block = r.offset+pushed, r.block-pushed
+	}
+	return r
+}
+
 // foldPLTExpression turns the row in w.machine into a plain rule. GNU ld
 // describes all stubs with one expression of the stack pointer and the pc's low
 // bits, which for one address is an offset.

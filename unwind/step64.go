@@ -54,9 +54,9 @@ func (w *Walker) rule64(t *Table) rule {
 		return rule{} // It needs checking.
 	case r.kind == ruleRow && row.CFA.Kind == cfi.IsExpression && t.pltAt(addr) != nil:
 		return w.foldPLTExpression(addr, r)
-	case r.kind != ruleNone:
-		return r
-	case t.pltAt(addr) != nil:
+	case r.kind == rulePlain && w.regs.Arch == ARM64:
+		return w.mendResolver(t, addr, r)
+	case r.kind == ruleNone && t.pltAt(addr) != nil:
 		return w.pltRule(t, addr)
 	}
 	return r
@@ -88,7 +88,7 @@ func (w *Walker) applyJIT(t *Table, key uint64, r *rule) (Method, Stop) {
 // frame. This function's own frame record then tells where its frame is.
 func (w *Walker) applyLoose(r *rule) (Method, Stop) {
 	fp, hasFP := w.regs.get(w.abi.fp)
-	if at, saved := r.slot(w.abi.fp, w.abi); r.kind == rulePlain && r.base == w.abi.sp && saved && hasFP {
+	if at, saved := r.slot(w.abi.fp, w.abi); saved && hasFP && r.base == w.abi.sp && w.regs.Arch == ARM64 {
 		if sp := fp - uint64(at) - uint64(r.offset); sp >= w.regs.r[w.abi.sp] && w.window(fp, 16) != nil {
 			w.regs.set(w.abi.sp, sp)
 		}

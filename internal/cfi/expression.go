@@ -28,12 +28,6 @@ type Context interface {
 	Bias() uint64
 }
 
-// Expression returns the bytes of the expression that a rule of m.Row refers to.
-func (m *Machine) Expression(r Rule) []byte {
-	c := m.expression(r)
-	return c.Rest()
-}
-
 func (m *Machine) expression(r Rule) cursor.Cursor {
 	s := m.FDE.section
 	c := s.cursor(m.FDE.cie+int(r.Value), len(s.data))

@@ -1,7 +1,7 @@
 package flow
 
 // leave returns the frame, if the instruction st leaves the function.
-func (s *state) leave(st step) (Frame, bool) {
+func (s *state) leave(st step, bounded bool) (Frame, bool) {
 	isa, link := s.isa, s.isa.lr
 	sp, fp := s.regs[isa.sp], s.regs[isa.fp]
 	switch st.control {
@@ -24,10 +24,20 @@ func (s *state) leave(st step) (Frame, bool) {
 		f.Return = s.regs[link%numRegs].named()
 	}
 	belowSP := f.Return.Reg == isa.sp && f.Return.Off < 0
-	// A function that calls has aligned its stack first. This is the next
+	// A function that calls has usually aligned its stack first. This is the next
 	// function's return, reached through a call that never comes back.
-	strayed := s.calls > 0 && sp == s.callSP && isa.lr == noRegister
+	strayed := !bounded && s.calls > 0 && sp == s.callSP && isa.lr == noRegister
 	return f, f.Return.Kind != Unknown && !belowSP && !strayed
+}
+
+// frameRecord returns what the frame pointer points to, if it has been pointed
+// into the stack since the pc.
+func (s *state) frameRecord() Frame {
+	fp := s.regs[s.isa.fp]
+	if fp.Kind != Register || fp.Reg != s.isa.sp {
+		return Frame{}
+	}
+	return Frame{Return: s.load(fp.plus(8)).named(), FP: s.load(fp).named()}
 }
 
 // entered returns the frame of a state that was reached from the function's

@@ -47,7 +47,8 @@ type Reader struct {
 	seen     [seenSlots]uint32
 }
 
-// Forward follows the code from pc to a return. afterCall says that pc is a
+// Forward follows the code from pc to a return, or failing that to where the
+// frame pointer is set up. afterCall says that pc is a
 // return address.
 func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
 	r.begin(f, pc)
@@ -57,10 +58,14 @@ func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
 			return Frame{}, false
 		}
 	}
+	var atSetup Frame // serves in the prologue of a function that never returns
 	for s := &r.state; r.steps < maxSteps; {
 		st := r.execute(f)
-		if frame, ok := s.leave(st); ok {
+		if frame, ok := s.leave(st, f.End != 0); ok {
 			return frame, true
+		}
+		if atSetup.Return.Kind == Unknown && s.calls+s.doubts == 0 {
+			atSetup = s.frameRecord()
 		}
 		if st.control == computed && f.End == 0 {
 			// With no way from the start, hope that a case of the switch comes next.
@@ -68,6 +73,22 @@ func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
 		}
 		if !r.advance(f, st) && !r.resume() {
 			break
+		}
+	}
+	return atSetup, atSetup.Return.Kind != Unknown
+}
+
+// TailCall follows the code straight from pc to a computed jump, and takes that
+// for a tail call, though it may as well be a switch.
+func (r *Reader) TailCall(f *Function, pc uint64) (Frame, bool) {
+	for r.begin(f, pc); r.steps < maxSteps; {
+		switch st := r.execute(f); st.control {
+		case next, padding:
+			r.advance(f, st)
+		case computed:
+			return r.state.leave(step{control: stubJump}, true)
+		default:
+			return Frame{}, false
 		}
 	}
 	return Frame{}, false

@@ -55,6 +55,9 @@ type state struct {
 	stored  int
 	regs    [numRegs]Value
 	stores  [12]store
+	// latest is kept whatever it holds: V8 pops its return address, drops the
+	// arguments and pushes it back.
+	latest store
 }
 
 type store struct{ addr, value Value }
@@ -80,6 +83,9 @@ func (s *state) load(addr Value) Value {
 	if addr.Kind != Register {
 		return Value{}
 	}
+	if s.latest.addr == addr {
+		return s.latest.value
+	}
 	for _, st := range s.stores[:s.stored] {
 		if st.addr == addr {
 			return st.value
@@ -99,6 +105,7 @@ func (s *state) store(addr Value, from uint8) {
 	if addr.Kind != Register {
 		return
 	}
+	s.latest = store{addr, v}
 	for i := range s.stores[:s.stored] {
 		if s.stores[i].addr == addr {
 			s.stores[i].value = v
@@ -107,9 +114,7 @@ func (s *state) store(addr Value, from uint8) {
 	}
 	linkage := v.Kind == Register && (v.Reg == s.isa.fp || v.Reg == s.isa.lr) && v.Off == 0 ||
 		v.Kind == Memory && (from == s.isa.fp || from == s.isa.lr)
-	// V8 pops its return address, drops the arguments and pushes it back.
-	moved := v.Kind == Memory && addr.Reg >= unnamedBase
-	if (linkage || moved) && s.stored < len(s.stores) {
+	if linkage && s.stored < len(s.stores) {
 		s.stores[s.stored] = store{addr, v}
 		s.stored++
 	}
