@@ -1,12 +1,7 @@
 package perfdata
 
 import (
-	"compress/gzip"
-	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,25 +9,15 @@ import (
 
 	pt "github.com/symreplay/symreplay/internal/perffile/perftest"
 	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/unwindtest"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-type word uint64
-
-func (h *word) UnmarshalText(text []byte) error {
-	n, err := strconv.ParseUint(string(text), 0, 64)
-	*h = word(n)
-	return err
-}
-
-// snapshot is a real program stopped at one instruction, with its true callers.
-type snapshot struct {
-	PC            word
-	Regs, Callers []word
-	Stack         []byte
-	Covered       bool
-}
+type (
+	word     = unwindtest.Word
+	snapshot = unwindtest.Snapshot
+)
 
 // machine is a kernel, and the way it lays out a program's registers.
 type machine struct {
@@ -43,14 +28,14 @@ type machine struct {
 }
 
 var (
-	onARM   = machine{"armv7l", unwind.ARM, 1, func(s *snapshot) []word { return append(s.Regs[:15:15], s.PC) }}
-	onARM64 = machine{"aarch64", unwind.ARM64, 2, func(s *snapshot) []word { return append(s.Regs[:32:32], s.PC) }}
+	onARM   = machine{"armv7l", unwind.ARM, 1, func(s *snapshot) []word { return append(s.Values[:15:15], s.PC) }}
+	onARM64 = machine{"aarch64", unwind.ARM64, 2, func(s *snapshot) []word { return append(s.Values[:32:32], s.PC) }}
 	onAMD64 = machine{"x86_64", unwind.AMD64, 2, func(s *snapshot) []word {
-		r := s.Regs
+		r := s.Values
 		return slices.Concat([]word{r[0], r[3], r[2], r[1], r[4], r[5], r[6], r[7], s.PC, 0x246, 0x33, 0x2b}, r[8:16])
 	}}
 	onARM64As32Bit = machine{"aarch64", unwind.ARM64, 1, func(s *snapshot) []word {
-		return slices.Concat(s.Regs[:15], make([]word, 15), []word{s.Regs[14], s.Regs[13], s.PC})
+		return slices.Concat(s.Values[:15], make([]word, 15), []word{s.Values[14], s.Values[13], s.PC})
 	}}
 	// A recording that was cut short no longer names its machine.
 	onUnnamedARM = machine{"", unwind.ARM, 1, onARM.regs}
@@ -58,35 +43,20 @@ var (
 
 // record turns a set of snapshots into what perf record --call-graph dwarf writes
 // when each is interrupted in the kernel.
-func record(t *testing.T, dir string, m machine) (data []byte, snapshots []snapshot) {
-	var set struct {
-		Modules []struct {
-			File               string
-			Start, End, Offset word
-		}
-	}
-	text, err := os.ReadFile(filepath.Join(dir, "set.json"))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &set))
+func record(t *testing.T, dir string, m machine) (data []byte, snapshots []*snapshot) {
+	set := unwindtest.Read(t, dir)
 	r := pt.New()
 	r.Arch, r.Events[0].SampleType, r.Events[0].RegsMask = m.uname, pt.Usual|pt.UserRegs|pt.UserStack, m.arch.PerfMask()
 	r.Mmap(1, 1, pt.Mapping{Start: 0x20000000, Size: 0x1000, Path: "//anon"})
 	for _, mod := range set.Modules {
 		r.Mmap(1, 1, pt.Mapping{Start: uint64(mod.Start), Size: uint64(mod.End - mod.Start), Offset: uint64(mod.Offset), Path: "/" + mod.File})
 	}
-	file, err := os.Open(filepath.Join(dir, "samples.jsonl.gz"))
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, file.Close()) }()
-	lines, err := gzip.NewReader(file)
-	require.NoError(t, err)
-	for decoder := json.NewDecoder(lines); decoder.More(); {
-		var s snapshot
-		require.NoError(t, decoder.Decode(&s))
-		if !s.Covered || len(s.Stack) > 60000 { // a record's size has 16 bits
+	for _, s := range set.Snapshots {
+		if !s.Covered || len(s.Data) > 60000 { // a record's size has 16 bits
 			continue
 		}
-		sample := pt.Sample{PID: 1, TID: 1, Time: 2, IP: 0xf000, InKernel: true, Chain: []uint64{pt.Kernel, 0xf000, 0xf100}, ABI: m.abi, Stack: s.Stack}
-		for _, value := range m.regs(&s) {
+		sample := pt.Sample{PID: 1, TID: 1, Time: 2, IP: 0xf000, InKernel: true, Chain: []uint64{pt.Kernel, 0xf000, 0xf100}, ABI: m.abi, Stack: s.Data}
+		for _, value := range m.regs(s) {
 			sample.Regs = append(sample.Regs, uint64(value))
 		}
 		r.Sample(sample)
