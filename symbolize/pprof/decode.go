@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -19,34 +20,38 @@ const (
 	maxDepth   = 1 << 16
 )
 
-// decode reads a whole profile. One that is cut short has no readable part,
-// because writers put the strings last.
-func decode(in *input.Stream) (p *profile.Profile, data []byte, err error) {
+const sectionName = "pprof profile"
+
+// The wire types of protocol buffers that profile.proto uses.
+const (
+	wireVarint = 0
+	wireBytes  = 2
+)
+
+var errDamaged = errors.New("the pprof profile is damaged or cut short")
+
+// load reads a whole profile and decodes it in one of two ways. One that is cut
+// short has no readable part, because writers put the strings last.
+func load[T any](in *input.Stream, decode func([]byte) (*T, error)) (decoded *T, data []byte, err error) {
 	if head := in.Head(); input.Describe(head) != input.Pprof {
 		return nil, nil, input.WrongKind(in.Name, input.Pprof, head)
 	}
 	if data, err = io.ReadAll(io.LimitReader(in, maxBytes+1)); err == nil {
-		p, err = decodeBytes(data)
+		decoded, err = decode(data)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
-	return p, data, nil
+	return decoded, data, nil
 }
 
-func decodeBytes(data []byte) (*profile.Profile, error) {
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("the profile exceeds the limit on size, %d MiB", maxBytes>>20)
-	}
+func readWhole(data []byte) (*profile.Profile, error) {
 	if err := checkFields(data); err != nil {
 		return nil, err
 	}
-	p, err := profile.ParseUncompressed(data)
-	if err == nil {
-		err = p.CheckValid()
-	}
+	p, err := parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("the pprof profile is damaged or cut short: %w", err)
+		return nil, err
 	}
 	for i, s := range p.Sample {
 		if len(s.Location) > maxDepth {
@@ -56,10 +61,24 @@ func decodeBytes(data []byte) (*profile.Profile, error) {
 	return p, nil
 }
 
+func parse(data []byte) (*profile.Profile, error) {
+	p, err := profile.ParseUncompressed(data)
+	if err == nil {
+		err = p.CheckValid()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return p, nil
+}
+
 // checkFields walks the fields without decoding them, to count them before
 // memory is spent and to give the place of damage, which pprof's parser omits.
 func checkFields(data []byte) error {
-	c := cursor.New("pprof profile", data, false)
+	if len(data) > maxBytes {
+		return fmt.Errorf("the profile exceeds the limit on size, %d MiB", maxBytes>>20)
+	}
+	c := cursor.New(sectionName, data, false)
 	entries := 0
 	for c.Len() > 0 && c.Err() == nil {
 		field, body := nextField(&c)
@@ -88,11 +107,11 @@ func nextField(c *cursor.Cursor) (field uint64, body cursor.Cursor) {
 		c.Fail("a field's number is out of range")
 	}
 	switch tag & 7 {
-	case 0:
+	case wireVarint:
 		c.ULEB()
 	case 1:
 		c.Skip(8)
-	case 2:
+	case wireBytes:
 		body = c.Sub(c.ULEB())
 	case 5:
 		c.Skip(4)

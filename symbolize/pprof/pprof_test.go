@@ -217,22 +217,37 @@ func TestBadProfiles(t *testing.T) {
 	assert.ErrorIs(t, Symbolize(ctx, io.Discard, "x", &plain, inTestdata), context.Canceled)
 }
 
+// Symbolize checks samples and bare locations itself, and Reader through pprof's package.
+func TestBothReadersRefuseDamage(t *testing.T) {
+	for name, damage := range map[string]func(*profile.Profile){
+		"an unknown location": func(p *profile.Profile) { p.Location = p.Location[1:] },
+		"an ID used twice":    func(p *profile.Profile) { p.Location[0].ID = p.Location[1].ID },
+		"a missing value":     func(p *profile.Profile) { p.Sample[0].Value = []int64{1} },
+		"an unknown function": func(p *profile.Profile) { p.Function = nil },
+	} {
+		p := unsymbolized(t)
+		damage(p)
+		_, err := NewReader("x", encoded(t, p))
+		assert.Error(t, err, name)
+		assert.Error(t, Symbolize(t.Context(), io.Discard, "x", encoded(t, p), inTestdata), name)
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	var plain bytes.Buffer
 	require.NoError(f, unsymbolized(f).WriteUncompressed(&plain))
 	f.Add(plain.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
+		var written, named bytes.Buffer
 		r, err := NewReader("x", bytes.NewReader(data), inTestdata)
-		if err != nil {
+		if symbolizeErr := Symbolize(t.Context(), &named, "x", bytes.NewReader(data), inTestdata); err != nil || symbolizeErr != nil {
 			return
 		}
 		var p Profile
 		require.NoError(t, p.AddAll(t.Context(), r))
 		require.NoError(t, r.Close())
-		var written, named bytes.Buffer
 		require.NoError(t, p.WriteFolded(io.Discard))
 		require.NoError(t, p.Write(&written))
-		require.NoError(t, Symbolize(t.Context(), &named, "x", bytes.NewReader(data), inTestdata))
 		for _, out := range []*bytes.Buffer{&written, &named} {
 			_, err = profile.Parse(out)
 			require.NoError(t, err)

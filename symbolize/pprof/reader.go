@@ -57,7 +57,7 @@ func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, err
 }
 
 func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
-	p, _, err := decode(in)
+	p, _, err := load(in, readWhole)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,8 @@ const (
 	profileFunction = 5
 	profileString   = 6
 
+	sampleLocation      = 1
+	sampleValue         = 2
 	sampleLabel         = 3
 	mappingHasFunctions = 7 // then filenames, line numbers and inline frames
 	locationLine        = 4
@@ -34,12 +36,12 @@ type patch struct {
 	scratch []byte
 }
 
-func newPatch(p *profile.Profile) *patch {
+func newPatch(p *outline) *patch {
 	taken := make(map[uint64]bool, len(p.Function))
 	for _, fn := range p.Function {
 		taken[fn.ID] = true
 	}
-	return &patch{functions: functions{taken: taken}, spans: make([][2]int, len(p.Location))}
+	return &patch{functions: functions{taken: taken}, spans: make([][2]int, p.locations), lines: make([]byte, 0, 20*len(p.unnamed))}
 }
 
 // setLines replaces the lines of the i-th location.
@@ -52,9 +54,9 @@ func (pt *patch) setLines(i int, lines []profile.Line) {
 	pt.spans[i] = [2]int{start, len(pt.lines)}
 }
 
-// apply returns data with the patch. Data must be what p was decoded from, so
-// that their mappings and locations are in one order.
-func (pt *patch) apply(data []byte, p *profile.Profile) []byte {
+// apply returns data with the patch. Data must be what the outline was read from,
+// so that their mappings and locations are in one order.
+func (pt *patch) apply(data []byte, updated []*profile.Mapping) []byte {
 	out := make([]byte, 0, len(data)+len(pt.lines)+128*len(pt.functions.list))
 	var mappings, locations, strings int
 	for c := cursor.New("", data, false); c.Len() > 0 && c.OK(); {
@@ -64,7 +66,7 @@ func (pt *patch) apply(data []byte, p *profile.Profile) []byte {
 		switch field {
 		case profileMapping:
 			// Of a field that is given twice, the last counts.
-			m := p.Mapping[mappings]
+			m := updated[mappings]
 			b = appendNumbers(append(b, body.Rest()...), mappingHasFunctions,
 				bit(m.HasFunctions), bit(m.HasFilenames), bit(m.HasLineNumbers), bit(m.HasInlineFrames))
 			mappings++
@@ -117,7 +119,7 @@ func appendNumbers(b []byte, firstField uint64, values ...uint64) []byte {
 }
 
 func appendMessage[T []byte | string](b []byte, field uint64, body T) []byte {
-	return append(binary.AppendUvarint(append(b, byte(field)<<3|2), uint64(len(body))), body...)
+	return append(binary.AppendUvarint(append(b, byte(field)<<3|wireBytes), uint64(len(body))), body...)
 }
 
 // appendWithout appends a message's fields, but for those of one number.

@@ -35,7 +35,7 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 	if err != nil {
 		return err
 	}
-	p, data, err := decode(in)
+	p, data, err := load(in, readOutline)
 	if err != nil {
 		return err
 	}
@@ -51,23 +51,24 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 	}
 	misses.warn(name, settings.Apply(opts).Warn)
 	return compress(dst, func(w io.Writer) error {
-		_, err := w.Write(patch.apply(data, p))
+		_, err := w.Write(patch.apply(data, p.Mapping))
 		return err
 	})
 }
 
-func fill(ctx context.Context, p *profile.Profile, r *resolver, patch *patch) (misses, error) {
+func fill(ctx context.Context, p *outline, r *resolver, patch *patch) (misses, error) {
 	missed := make(misses)
 	buf := make([]symbolize.Frame, 0, 32)
 	var lines []profile.Line
-	for _, u := range unnamedInOrder(p) {
+	slices.SortFunc(p.unnamed, byPlace)
+	for _, u := range p.unnamed {
 		res, err := r.lookup(ctx, u.site, buf)
 		if err != nil {
 			return nil, err
 		}
 		if len(res.Frames) == 0 {
 			missed.add(&res)
-			if len(p.Location[u.index].Line) > 0 {
+			if u.hasLines {
 				continue // an earlier reason, or a line without a function, says more
 			}
 		}
@@ -78,28 +79,18 @@ func fill(ctx context.Context, p *profile.Profile, r *resolver, patch *patch) (m
 	return missed, nil
 }
 
-type unnamed struct {
-	site
-	index int // among the locations
-}
-
-// unnamedInOrder sorts by file and address, so that neighbours find their debug
-// data decoded, however small the budget.
-func unnamedInOrder(p *profile.Profile) []unnamed {
-	list := make([]unnamed, 0, len(p.Location))
-	for i, l := range p.Location {
-		if !isNamed(l) {
-			list = append(list, unnamed{siteOf(l), i})
-		}
-	}
-	none := new(profile.Mapping)
-	slices.SortFunc(list, func(a, b unnamed) int {
-		if a.mapping != b.mapping {
-			return cmp.Compare(cmp.Or(a.mapping, none).ID, cmp.Or(b.mapping, none).ID)
-		}
+// byPlace orders by file and address, so that neighbours find their debug data
+// decoded, however small the budget.
+func byPlace(a, b unnamed) int {
+	switch {
+	case a.mapping == b.mapping:
 		return cmp.Compare(a.addr, b.addr)
-	})
-	return list
+	case a.mapping == nil:
+		return -1
+	case b.mapping == nil:
+		return 1
+	}
+	return cmp.Compare(a.mapping.ID, b.mapping.ID)
 }
 
 // misses counts the locations left unnamed, by module and reason.
