@@ -42,7 +42,7 @@ func (e *explorer) fromStart(start uint32, to point) (rule armframe.Rule, sure, 
 		switch {
 		case to.isAt(ev, s):
 			rule, ok = s.pushForward(&entry)
-			return rule, s.calls == 0, ok
+			return rule, s.calls == 0 && ok, ok
 		case ev == atJump && !ok && !s.isReturn(&e.last) && s.frameInUse():
 			// If no branch leads to the point, a computed goto does, as in glibc's
 			// vfprintf. All of its targets have the frame that it has.

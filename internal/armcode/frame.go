@@ -135,15 +135,12 @@ func (e *explorer) interrupted(at point) Answer {
 
 // withoutTable explains a point by paths that may pass calls: one that leads to
 // it and one that leads on. If they agree, neither ran past a call that never
-// returns.
+// returns, or miscounted a loop that moves sp, as one that probes an alloca does.
 func (e *explorer) withoutTable(at point, near outlook) Answer {
 	var before armframe.Rule
-	var reached bool
+	var reached, direct bool
 	if e.end != 0 {
-		var direct bool
-		if before, direct, reached = e.fromStart(e.start|at.addr&1, at); reached && direct {
-			return sure(before)
-		}
+		before, direct, reached = e.fromStart(e.start|at.addr&1, at)
 	}
 	var after outlook
 	if !at.returned || e.mayReturnTo(at.addr) {
@@ -161,6 +158,8 @@ func (e *explorer) withoutTable(at point, near outlook) Answer {
 	switch {
 	case reached && after.found && before.SameFrame(&after.rule) && !at.returned:
 		return sure(after.rule)
+	case reached && direct && !after.found:
+		return sure(before)
 	case reached && after.found && !before.SameFrame(&after.rule):
 		return guess(after.rule, before)
 	case after.found:

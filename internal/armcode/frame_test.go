@@ -51,6 +51,15 @@ func TestCases(t *testing.T) {
 	}
 }
 
+func TestFunctionBoundsDoNotHideAProbeLoop(t *testing.T) {
+	p := Program{
+		// push {r7, lr}; add r7, sp, #0; cbz r0, 1f; sub sp, #8; 1: blx r3; mov sp, r7; pop {r7, pc}
+		Code:     Code{Addr: 0x100, Bytes: []byte{0x80, 0xb5, 0x00, 0xaf, 0x00, 0xb1, 0x82, 0xb0, 0x98, 0x47, 0xbd, 0x46, 0x80, 0xbd}},
+		Function: func(uint32) (uint32, uint32, bool) { return 0x100, 0x10e, true },
+	}
+	assert.Equal(t, "guess r7=[r7] sp=r7+8 pc=[r7+4] | r7=[sp] sp=sp+8 pc=[sp+4]", describe(p.Interrupted(0x109)))
+}
+
 func TestTableServesAtTheNextCall(t *testing.T) {
 	rule := armframe.Entry()
 	rule.Regs[4], rule.Regs[pc], rule.Regs[sp].Off = armframe.At(sp, 8), armframe.At(sp, 12), 16

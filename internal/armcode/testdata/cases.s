@@ -79,6 +79,18 @@ abort:	b abort
 	mov sp, r7
 	pop {r7, pc}
 
+@ An alloca that is probed page by page: a path from the push misjudges sp.
+	push {r7, lr}
+	add r7, sp, #0
+	cbz r0, 2f
+1:	sub.w sp, sp, #4096
+	subs r0, #1
+	bne 1b
+2:	want "guess r7=[r7] sp=r7+8 pc=[r7+4] | r7=[sp] sp=sp+8 pc=[sp+4]"
+	bl callee
+	mov sp, r7
+	pop {r7, pc}
+
 @ A frame whose size is in a register.
 	push {r4, lr}
 	movw r3, #40000
