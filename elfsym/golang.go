@@ -55,8 +55,8 @@ func (g *goTable) table() *pclntab.Table {
 	return g.found.Load()
 }
 
-func appendGo(frames []Frame, fn *pclntab.Function, addr uint64) []Frame {
-	site, line := fn.At(addr)
+func appendGo(frames []Frame, t *pclntab.Table, fn *pclntab.Function, addr uint64) []Frame {
+	site, line := t.At(fn, addr)
 	if site == nil {
 		return append(frames, Frame{Function: fn.Name.Function, Symbol: fn.Name.Symbol, Start: fn.Start})
 	}

@@ -78,7 +78,7 @@ func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
 			return res
 		}
 		if fn := t.Known(addr); fn != nil {
-			res.Frames = appendGo(buf[:0], fn, addr)
+			res.Frames = appendGo(buf[:0], t, fn, addr)
 			return res
 		}
 	} else if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
@@ -97,7 +97,7 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 	askDWARF := f.lines != nil
 	if table := f.golang.table(); table != nil {
 		if fn := table.Function(addr); fn != nil {
-			res.Frames = appendGo(buf, fn, addr)
+			res.Frames = appendGo(buf, table, fn, addr)
 			return
 		}
 		askDWARF = askDWARF && !table.Covers(addr)

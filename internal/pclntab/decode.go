@@ -18,7 +18,9 @@ type decoder struct {
 	config   Config
 	funcData []byte
 
-	nameAt    map[uint32]*Name
+	rows      arena[row]
+	sites     arena[Site]
+	nameAt    map[uint32]Name // of inlined functions
 	fileAt    map[uint32]string
 	wrapperID uint8
 	held      int64 // bytes allocated that the Table has not counted yet
@@ -28,7 +30,8 @@ type decoder struct {
 	record record
 	offset uint32
 	places []place
-	sites  map[siteKey]*Site
+	siteOf map[siteKey]uint32
+	own    Name
 	err    error
 }
 
@@ -66,7 +69,8 @@ func (d *decoder) fail(err error) {
 func (d *decoder) decode(i int, start uint64, offset, room uint32) *Function {
 	d.err, d.offset = nil, offset
 	d.record = d.readRecord(i)
-	fn := &Function{Start: start, offset: offset, Name: d.name(d.record.name)}
+	d.own = d.name(d.record.name)
+	fn := &Function{Start: start, offset: offset, Name: d.own}
 	d.held += int64(unsafe.Sizeof(*fn))
 	// C functions and the linker's markers are listed too, but without lines.
 	if d.readPlaces(room); d.err == nil && len(d.places) > 0 {
@@ -176,19 +180,24 @@ func (d *decoder) text(label string, table []byte, offset uint32) string {
 	return s
 }
 
-func (d *decoder) name(offset uint32) *Name {
-	if n := d.nameAt[offset]; n != nil {
-		return n
-	}
+func (d *decoder) name(offset uint32) Name {
 	symbol := d.text("pclntab's names", d.names, offset)
-	n := &Name{symbol, symbol}
-	if open, end := strings.IndexByte(symbol, '['), strings.LastIndexByte(symbol, ']'); 0 <= open && open < end {
-		n.Function = symbol[:open] + "[...]" + symbol[end+1:]
+	if open := strings.IndexByte(symbol, '['); open >= 0 {
+		if end := strings.LastIndexByte(symbol, ']'); open < end {
+			return Name{symbol[:open] + "[...]" + symbol[end+1:], symbol}
+		}
 	}
-	if d.nameAt == nil {
-		d.nameAt = map[uint32]*Name{}
-	}
-	if symbol != "" {
+	return Name{symbol, symbol}
+}
+
+// inlinedName is name for a function that may be inlined in many others.
+func (d *decoder) inlinedName(offset uint32) Name {
+	n := d.nameAt[offset]
+	if n.Symbol == "" {
+		if d.nameAt == nil {
+			d.nameAt = map[uint32]Name{}
+		}
+		n = d.name(offset)
 		d.nameAt[offset] = n
 	}
 	return n

@@ -3,7 +3,7 @@
 //
 //	t, err := pclntab.New(f, pclntab.Config{Lines: true, Warn: warn})
 //	fn := t.Function(addr)
-//	for site, line := fn.At(addr); site != nil; site, line = site.Caller, site.CallLine {
+//	for site, line := t.At(fn, addr); site != nil; site, line = site.Caller, site.CallLine {
 //	}
 //
 // debug/gosym knows nothing of inlined calls, and decodes a function's tables

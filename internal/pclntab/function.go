@@ -1,10 +1,6 @@
 package pclntab
 
-import (
-	"math"
-	"sort"
-	"unsafe"
-)
+import "sort"
 
 // A Function is the code of one Go function. It never changes.
 type Function struct {
@@ -12,9 +8,10 @@ type Function struct {
 	Start  uint64
 	Size   uint32
 	offset uint32 // Start, as a code offset
-	rows   []row  // in order, and then an end mark
+	// The function has that many rows from first on, and then an end mark.
+	first, rows uint32
 	// Name is the function's own.
-	Name *Name
+	Name Name
 }
 
 // Name is a function's name as the runtime prints it, with "[...]" for type
@@ -35,11 +32,12 @@ type Site struct {
 // alignment of functions on x86-64.
 const stride = 32
 
-// A row holds from the end of the one before it, up to a code offset.
+// A row holds from the end of the one before it, up to a code offset. One
+// without a site marks the end of a function.
 type row struct {
 	end  uint32
 	line int32
-	site *Site
+	site uint32
 }
 
 func (fn *Function) covering(addr uint64) *Function {
@@ -49,18 +47,16 @@ func (fn *Function) covering(addr uint64) *Function {
 	return fn
 }
 
-// endMark follows a function's last row. No offset is as large as its end.
-var endMark = row{end: math.MaxUint32}
-
-// At returns the innermost site and its line at an address within the function.
+// At returns the innermost site and its line at an address within a function.
 // The site is nil if lines were not read.
-func (fn *Function) At(addr uint64) (site *Site, line int32) {
-	if len(fn.rows) == 0 {
+func (t *Table) At(fn *Function, addr uint64) (site *Site, line int32) {
+	if fn.rows == 0 {
 		return nil, 0
 	}
-	offset := fn.offset + uint32(addr-fn.Start)
-	r := &fn.rows[sort.Search(len(fn.rows), func(i int) bool { return fn.rows[i].end > offset })]
-	return r.site, r.line
+	offset, rows := fn.offset+uint32(addr-fn.Start), &t.decoder.rows
+	i := sort.Search(int(fn.rows), func(i int) bool { return rows.at(fn.first+uint32(i)).end > offset })
+	r := rows.at(fn.first + uint32(i))
+	return t.decoder.sites.at(r.site), r.line
 }
 
 // Shortcut is At, with the function's start, for nearly every address of the
@@ -71,25 +67,28 @@ func (t *Table) Shortcut(addr uint64) (site *Site, line int32, start uint64) {
 	if !ok || offset/stride >= uint64(len(t.shortcuts)) {
 		return nil, 0, 0
 	}
-	r := t.shortcuts[offset/stride].Load()
-	if r == nil {
+	i := t.shortcuts[offset/stride].Load()
+	if i == 0 {
 		return nil, 0, 0
 	}
-	for r.end <= uint32(offset) { // the end mark keeps this within the function's rows
-		r = (*row)(unsafe.Add(unsafe.Pointer(r), unsafe.Sizeof(*r)))
+	r := t.decoder.rows.at(i)
+	for r.end <= uint32(offset) && r.site != 0 {
+		i++
+		r = t.decoder.rows.at(i)
 	}
-	if r.site == nil {
+	if r.site == 0 {
 		return nil, 0, 0
 	}
-	return r.site, r.line, addr - (offset - uint64(r.site.start))
+	site = t.decoder.sites.at(r.site)
+	return site, r.line, addr - (offset - uint64(site.start))
 }
 
 // addShortcuts points each stride that starts in fn to the row there.
 func (t *Table) addShortcuts(fn *Function) {
 	i := (uint64(fn.offset) + stride - 1) / stride
-	for n := 0; n+1 < len(fn.rows); n++ {
-		for ; i*stride < uint64(fn.rows[n].end) && i < uint64(len(t.shortcuts)); i++ {
-			t.shortcuts[i].Store(&fn.rows[n])
+	for n := fn.first; n < fn.first+fn.rows; n++ {
+		for end := uint64(t.decoder.rows.at(n).end); i*stride < end && i < uint64(len(t.shortcuts)); i++ {
+			t.shortcuts[i].Store(n)
 		}
 	}
 }

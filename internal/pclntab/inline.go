@@ -6,26 +6,35 @@ import (
 	"unsafe"
 )
 
-// maxDepth is far beyond what the compiler's budget for inlining allows.
-const maxDepth = 1000
+const (
+	// maxDepth is far beyond what the compiler's budget for inlining allows.
+	maxDepth = 1000
+	// maxRows keeps indexes within 32 bits. The Go compiler has a million.
+	maxRows = 1 << 30
+)
 
 // fillRows gives each place its chain of sites.
 func (d *decoder) fillRows(fn *Function) {
-	if len(d.sites) > 64 || d.sites == nil { // clearing costs its largest size
-		d.sites = map[siteKey]*Site{}
+	if len(d.places) > maxRows-int(d.rows.len) {
+		d.fail(fmt.Errorf("over the limit of %d rows of lines", maxRows))
+		return
 	}
-	clear(d.sites)
-	rows := make([]row, len(d.places), len(d.places)+1)
+	if len(d.siteOf) > 64 || d.siteOf == nil { // clearing costs its largest size
+		d.siteOf = map[siteKey]uint32{}
+	}
+	clear(d.siteOf)
+	var site uint32
 	for i, p := range d.places {
-		rows[i] = row{end: fn.offset + p.end, line: max(p.line, 0)}
-		if i > 0 && p.siteKey == d.places[i-1].siteKey {
-			rows[i].site = rows[i-1].site
-		} else if rows[i].site = d.site(p.siteKey, 0); d.err != nil {
-			return
+		if i == 0 || p.siteKey != d.places[i-1].siteKey {
+			site = d.site(p.siteKey, 0)
 		}
+		d.rows.add(row{end: fn.offset + p.end, line: max(p.line, 0), site: site})
 	}
-	fn.rows = append(rows, endMark)
-	d.held += int64(len(rows))*int64(unsafe.Sizeof(row{})) + int64(len(d.sites))*int64(unsafe.Sizeof(Site{}))
+	if mark := d.rows.add(row{}); d.err == nil {
+		fn.rows = uint32(len(d.places))
+		fn.first = mark - fn.rows
+	}
+	d.held += int64(len(d.places)+1)*int64(unsafe.Sizeof(row{})) + int64(len(d.siteOf))*int64(unsafe.Sizeof(Site{}))
 }
 
 // inlinedCall is a node of a function's inline tree.
@@ -39,7 +48,7 @@ type inlinedCall struct {
 // call returns a node of the tree, or for -1 the function itself.
 func (d *decoder) call(index int32) (call inlinedCall) {
 	if index < 0 {
-		return inlinedCall{id: d.record.id, name: d.record.name}
+		return inlinedCall{id: d.record.id}
 	}
 	c := d.file.Cursor("go:func.*", d.funcData)
 	c.Seek(uint64(d.record.inlineTree))
@@ -57,27 +66,42 @@ func (d *decoder) call(index int32) (call inlinedCall) {
 	return call
 }
 
-func (d *decoder) site(key siteKey, depth int) *Site {
-	if s := d.sites[key]; s != nil {
-		return s
+// site returns the index of a Site, or zero after damage.
+func (d *decoder) site(key siteKey, depth int) uint32 {
+	if i := d.siteOf[key]; i != 0 || d.err != nil {
+		return i
 	}
-	call := d.call(key.call)
-	s := &Site{Name: *d.name(call.name), File: d.fileName(key.file), start: d.offset}
-	if key.call >= 0 && d.err == nil {
-		i := sort.Search(len(d.places), func(i int) bool { return d.places[i].end > call.parent })
-		// A caller comes before its callees in the tree, which rules out cycles.
-		if i == len(d.places) || d.places[i].call >= key.call || depth > maxDepth {
-			d.fail(fmt.Errorf("inlined call %d has no caller at offset %#x, or is over the limit on depth, %d", key.call, call.parent, maxDepth))
-			return s
-		}
-		parent := d.places[i]
-		s.Caller, s.CallLine = d.site(parent.siteKey, depth+1), max(parent.line, 0)
-		if d.config.HideWrappers && d.isWrapper(d.call(parent.call).id) {
-			s.Caller, s.CallLine = s.Caller.Caller, s.Caller.CallLine
-		}
+	s := Site{Name: d.own, File: d.fileName(key.file), start: d.offset}
+	if key.call >= 0 {
+		d.addCaller(&s, key.call, depth)
 	}
-	d.sites[key] = s
-	return s
+	if d.err != nil {
+		return 0
+	}
+	i := d.sites.add(s)
+	d.siteOf[key] = i
+	return i
+}
+
+// addCaller makes s the site of an inlined call.
+func (d *decoder) addCaller(s *Site, index int32, depth int) {
+	call := d.call(index)
+	s.Name = d.inlinedName(call.name)
+	i := sort.Search(len(d.places), func(i int) bool { return d.places[i].end > call.parent })
+	// A caller comes before its callees in the tree, which rules out cycles.
+	if i == len(d.places) || d.places[i].call >= index || depth > maxDepth {
+		d.fail(fmt.Errorf("inlined call %d has no caller at offset %#x, or is over the limit on depth, %d", index, call.parent, maxDepth))
+		return
+	}
+	parent := d.places[i]
+	caller := d.site(parent.siteKey, depth+1)
+	if caller == 0 {
+		return
+	}
+	s.Caller, s.CallLine = d.sites.at(caller), max(parent.line, 0)
+	if d.config.HideWrappers && d.isWrapper(d.call(parent.call).id) {
+		s.Caller, s.CallLine = s.Caller.Caller, s.Caller.CallLine
+	}
 }
 
 // isWrapper reports whether id is FuncIDWrapper. Its value changes between

@@ -34,7 +34,7 @@ type Table struct {
 	bins  []uint32
 	slots []slot // one for each function, and one for the end
 	// shortcuts[i] is the row that holds the offset i*stride, once it is decoded.
-	shortcuts []atomic.Pointer[row]
+	shortcuts []atomic.Uint32
 	size      atomic.Int64
 
 	mu      sync.Mutex // guards the decoder
@@ -91,9 +91,9 @@ func (t *Table) index() error {
 	}
 	if t.decoder.config.Lines {
 		// The extent is only a claim, but the code must fit in the file.
-		t.shortcuts = make([]atomic.Pointer[row], min(uint64(t.high), uint64(len(t.decoder.file.Bytes)))/stride)
+		t.shortcuts = make([]atomic.Uint32, min(uint64(t.high), uint64(len(t.decoder.file.Bytes)))/stride)
 	}
-	t.size.Store(int64(len(t.shortcuts))*int64(unsafe.Sizeof(uintptr(0))) + int64(len(t.slots))*int64(unsafe.Sizeof(slot{})) + int64(len(t.bins))*4)
+	t.size.Store(int64(len(t.shortcuts))*4 + int64(len(t.slots))*int64(unsafe.Sizeof(slot{})) + int64(len(t.bins))*4)
 	return nil
 }
 

@@ -108,7 +108,7 @@ func frames(t *Table, addr uint64) (out []string) {
 	if fn == nil {
 		return nil
 	}
-	site, line := fn.At(addr)
+	site, line := t.At(fn, addr)
 	if short, shortLine, start := t.Shortcut(addr); short != nil && (short != site || shortLine != line || start != fn.Start) {
 		panic("the shortcut disagrees")
 	}

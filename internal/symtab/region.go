@@ -52,9 +52,10 @@ func withoutParameters(name string) string {
 		return name
 	}
 	for i, depth := len(end)-1, 0; i > 0; i-- {
-		if end[i] == ')' {
+		switch end[i] {
+		case ')':
 			depth++
-		} else if end[i] == '(' {
+		case '(':
 			if depth--; depth == 0 {
 				return strings.TrimSuffix(end[:i], " ")
 			}
