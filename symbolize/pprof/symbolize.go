@@ -60,8 +60,7 @@ func fill(ctx context.Context, p *outline, r *resolver, patch *patch) (misses, e
 	missed := make(misses)
 	buf := make([]symbolize.Frame, 0, 32)
 	var lines []profile.Line
-	slices.SortFunc(p.unnamed, byPlace)
-	for _, u := range p.unnamed {
+	for _, u := range byPlace(p.unnamed) {
 		res, err := r.lookup(ctx, u.site, buf)
 		if err != nil {
 			return nil, err
@@ -79,18 +78,28 @@ func fill(ctx context.Context, p *outline, r *resolver, patch *patch) (misses, e
 	return missed, nil
 }
 
-// byPlace orders by file and address, so that neighbours find their debug data
-// decoded, however small the budget.
-func byPlace(a, b unnamed) int {
-	switch {
-	case a.mapping == b.mapping:
-		return cmp.Compare(a.addr, b.addr)
-	case a.mapping == nil:
-		return -1
-	case b.mapping == nil:
-		return 1
+// byPlace orders by mapping and address, so that neighbours find their debug data
+// decoded, however small the budget. The order need only be rough, so each key is
+// one number, which sorts several times faster than a record.
+func byPlace(list []unnamed) []unnamed {
+	const (
+		indexBits = 24 // enough for maxEntries
+		addrBits  = 28 // 4 GiB in steps of 16 bytes
+	)
+	keys := make([]uint64, len(list))
+	for i, u := range list {
+		place := u.addr >> 4 & (1<<addrBits - 1)
+		if u.mapping != nil {
+			place |= u.mapping.ID << addrBits
+		}
+		keys[i] = place<<indexBits | uint64(i)
 	}
-	return cmp.Compare(a.mapping.ID, b.mapping.ID)
+	slices.Sort(keys)
+	sorted := make([]unnamed, len(list))
+	for i, key := range keys {
+		sorted[i] = list[key&(1<<indexBits-1)]
+	}
+	return sorted
 }
 
 // misses counts the locations left unnamed, by module and reason.
