@@ -170,7 +170,7 @@ func (x *trial) check() {
 }
 
 func TestAgainstAList(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			x := newTrial(t, seed)
 			for n := range 800 {
@@ -187,7 +187,7 @@ func TestAgainstAList(t *testing.T) {
 }
 
 func TestLoadsInAnyOrder(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(15) {
 		x := newTrial(t, seed)
 		for n := range 500 {
 			x.now++

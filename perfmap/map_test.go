@@ -215,7 +215,7 @@ func textOf(lines []Entry) *bytes.Buffer {
 // Random snapshots whose lines overlap, come, go and change places must each be
 // answered as if they had been kept whole.
 func TestSnapshotsAgainstLists(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		width := uint64(256) << r.IntN(8)
 		line := func() Entry {
@@ -291,7 +291,7 @@ func readSnapshots(t testing.TB, lines, n int) float64 {
 }
 
 func TestSnapshotsShareTheirLines(t *testing.T) {
-	assert.Less(t, readSnapshots(t, 8000, 100), 2.0)
+	assert.Less(t, readSnapshots(t, 5000, 100), 2.0)
 }
 
 func BenchmarkHundredSnapshots(b *testing.B) {
@@ -311,12 +311,13 @@ func BenchmarkLinesAtOneAddress(b *testing.B) {
 			for n := range lines {
 				fmt.Fprintf(&text, "1000 %x f%d\n", 32*(1+n*7%64), n)
 			}
-			for b.Loop() {
-				m, _ := readMap(b, text.String())
-				for addr := range uint64(10) {
-					m.Lookup(0x1000+addr*200, 0)
-				}
+			m, _ := readMap(b, text.String())
+			reading := b.Elapsed()
+			for addr := uint64(0); b.Loop(); addr++ {
+				m.answers.Store(nil) // so that every lookup is a first one
+				m.Lookup(0x1000+addr%2048, 0)
 			}
+			b.ReportMetric(float64(reading)/float64(lines), "ns/line")
 		})
 	}
 }

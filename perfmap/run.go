@@ -163,7 +163,7 @@ func (r run) groupStart(last int) int {
 
 // linesBefore returns the part of a group whose lines are below limit.
 func linesBefore(group []item, limit uint32) []item {
-	if group[len(group)-1].line < limit {
+	if len(group) == 0 || group[len(group)-1].line < limit {
 		return group
 	}
 	return group[:sort.Search(len(group), func(i int) bool { return group[i].line >= limit })]
