@@ -25,6 +25,8 @@ var full = flag.Bool("full", false, "run TestLoad for a minute, with a budget of
 const (
 	builds  = 500
 	callers = 8
+	// maxFilesPerRequest is more than a batch loads at once.
+	maxFilesPerRequest = 20
 )
 
 // TestLoad has eight callers ask about 500 binaries that are together ten times
@@ -50,7 +52,7 @@ func TestLoad(t *testing.T) {
 		running.Go(func() { ask(ctx, t, files, functions) })
 	}
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		assert.LessOrEqual(t, openFiles(t), descriptors+4*2*callers)
+		assert.LessOrEqual(t, openFiles(t), descriptors+4*maxFilesPerRequest*callers)
 	}
 	running.Wait()
 
@@ -74,33 +76,36 @@ func TestLoad(t *testing.T) {
 }
 
 // ask makes requests until ctx ends: a few offsets or thousands, one by one or
-// as a batch over two files. Each answer is checked after the next request, by
-// when its file may be gone.
+// as a batch. Each answer is checked after the next request, by when its file
+// may be gone.
 func ask(ctx context.Context, t *testing.T, files *symbolize.Files, functions []function) {
 	check := func() bool { return true }
 	for ctx.Err() == nil {
-		pair := [2]backendtest.Build{rand.N[backendtest.Build](builds), rand.N[backendtest.Build](builds)}
-		ids := [2]symbolize.FileID{{BuildID: pair[0].ID()}, {BuildID: pair[1].ID()}}
+		n := 1 + rand.N(maxFilesPerRequest)
+		ids, tags := make([]symbolize.FileID, n), make([]string, n)
+		for i := range n {
+			b := rand.N[backendtest.Build](builds)
+			ids[i].BuildID, tags[i] = b.ID(), b.Name("")
+		}
 		requests := make([]symbolize.Request, min(1<<rand.N(13), 8*len(functions)))
 		want := make([]*function, len(requests))
 		for i := range requests {
 			want[i] = &functions[rand.N(len(functions))]
-			requests[i] = symbolize.Request{File: ids[i%2], Offset: want[i].offset + rand.N(want[i].size)}
+			requests[i] = symbolize.Request{File: ids[i%n], Offset: want[i].offset + rand.N(want[i].size)}
 		}
 		results, err := lookUp(ctx, files, requests, rand.N(2) == 0)
 		if !check() || err != nil {
 			return
 		}
 		check = func() bool {
-			tags := [2]string{pair[0].Name(""), pair[1].Name("")}
 			for i, res := range results {
 				name, _, _ := strings.Cut(want[i].name, "_")
-				right := len(res.Frames) > 0 && res.Frames[len(res.Frames)-1].Function == name+tags[i%2]
+				right := len(res.Frames) > 0 && res.Frames[len(res.Frames)-1].Function == name+tags[i%n]
 				for _, frame := range res.Frames {
-					right = right && frame.Line > 0 && strings.HasSuffix(frame.Function, tags[i%2])
+					right = right && frame.Line > 0 && strings.HasSuffix(frame.Function, tags[i%n])
 				}
 				if !right {
-					t.Errorf("%+v: got %+v, want %s", requests[i], res, name+tags[i%2])
+					t.Errorf("%+v: got %+v, want %s", requests[i], res, name+tags[i%n])
 					return false
 				}
 			}
