@@ -17,6 +17,8 @@ type entry struct {
 
 func (e *entry) has(a attr) bool { return e.forms[a] != 0 }
 
+func (e *entry) isNamed() bool { return e.has(attrName) || e.has(attrLinkageName) }
+
 func (e *entry) number(a attr) uint64 {
 	if !e.has(a) {
 		return 0

@@ -26,7 +26,7 @@ const noFile = math.MaxUint32
 type callSite struct {
 	place
 	parent int32
-	pos    uint32 // of its entry, from the start of the unit
+	pos    uint32 // of the entry that names it, from the start of the unit
 }
 
 // A call is resolved once name is set. Its file is then the number of a text.
@@ -125,6 +125,10 @@ func (r *bodyReader) addCall(a *abbrev, pos int, parent int32) int32 {
 	site.place = place{noFile, uint32(e.number(attrCallLine)), uint32(e.number(attrCallColumn))}
 	if e.has(attrCallFile) {
 		site.file = uint32(min(e.values[attrCallFile], noFile))
+	}
+	// Going by the origin spares a later look at this entry, which would miss the cache.
+	if origin := e.values[attrOrigin]; e.forms[attrOrigin].isLocalRef() && !e.isNamed() && r.unit.holds(origin+uint64(r.unit.off)) {
+		site.pos = uint32(origin)
 	}
 	r.calls = append(r.calls, site)
 

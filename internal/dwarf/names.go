@@ -34,9 +34,12 @@ func (n *namer) hop() bool {
 
 // nameOfCall goes straight to the origin that all inlined copies share.
 func (n *namer) nameOfCall(r ref) uint32 {
+	if id := r.names[r.pos]; id != 0 {
+		return id
+	}
 	var e entry
 	_, err := r.entryAt(r.pos, &e)
-	if err == nil && e.has(attrOrigin) && !e.has(attrName) && !e.has(attrLinkageName) {
+	if err == nil && e.has(attrOrigin) && !e.isNamed() {
 		r, err = r.follow(e.forms[attrOrigin], e.values[attrOrigin])
 	}
 	if !n.ok(err) {
