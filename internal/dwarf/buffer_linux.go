@@ -27,7 +27,7 @@ func newBuffer(size int) (*buffer, error) {
 	if size < minMapped {
 		return &buffer{bytes: make([]byte, size)}, nil
 	}
-	// Faults on small pages cost half as much as inflating. Linux aligns a
+	// Huge pages spare a fault for every 4 KiB inflated. Linux aligns a
 	// mapping for huge pages if its length is a multiple of theirs.
 	huge, length := size >= hugePage/3, size
 	if huge && size < math.MaxInt-hugePage {

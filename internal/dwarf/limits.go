@@ -26,7 +26,7 @@ func (d *Data) spend(n int) error {
 
 // A byte of DWARF can stand for a table element, and a compressed byte for
 // hundreds of those. So tables are limited by the size of the files as stored.
-// With every address looked up, real ones take up to about five times that.
+// Real ones take a few times that at most.
 const (
 	freeTables    = 256 << 20
 	tablesPerByte = 32

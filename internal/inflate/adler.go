@@ -3,7 +3,7 @@ package inflate
 import "encoding/binary"
 
 // adler extends an Adler-32 checksum (RFC 1950, 8.2). It adds eight bytes at a
-// time in 16-bit lanes; hash/adler32 would take a fifth as long as inflating.
+// time in 16-bit lanes, where hash/adler32 takes one.
 func adler(sum uint32, p []byte) uint32 {
 	const (
 		modulus = 65521

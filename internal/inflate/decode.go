@@ -70,9 +70,8 @@ func (s *Stream) symbol(table []uint32, root uint) (e uint32, value int) {
 // from its end. It stops before the end of a block, and reports false after an
 // invalid match.
 //
-// The loop uses pointers, because bounds checks and the registers that they take
-// cost it a quarter of its speed. The pointers stay in bounds because of the two
-// margins and the check of each distance.
+// The loop uses pointers, because with slices it runs out of registers. They
+// stay in bounds because of the two margins and the check of each distance.
 func (s *Stream) fast(dst []byte, limit int) (ok bool) {
 	if s.fill(); s.out >= limit || s.in >= len(s.src)-inMargin {
 		return true

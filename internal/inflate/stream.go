@@ -8,9 +8,6 @@ import (
 	"unsafe"
 )
 
-// MaxRatio is the most output that one byte of a stream can stand for.
-const MaxRatio = 1032
-
 // ErrChecksum says that the whole stream was decoded, but not to the bytes
 // that were compressed.
 var ErrChecksum = errors.New("zlib checksum does not match")
