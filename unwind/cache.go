@@ -51,12 +51,23 @@ func (s *cacheSlot[T]) holds(t *Table, key uint64) bool { return s.key == key &&
 
 // put stores a value for a key that has none, and returns it as get would.
 func (c *cache[T]) put(t *Table, key uint64, value T) *T {
-	if c.used >= len(c.slots)/2 && len(c.slots) < maxCacheSlots {
+	for len(c.slots) < maxCacheSlots && (c.used >= len(c.slots)/2 || c.crowded(t.id, key)) {
 		c.grow()
 	}
 	s := c.vacancy(t.id, key)
 	*s = cacheSlot[T]{t.id, key, value}
 	return &s.value
+}
+
+// crowded reports whether a key could be stored only in place of another.
+func (c *cache[T]) crowded(table, key uint64) bool {
+	home := c.home(table, key)
+	for i := range uint64(cacheProbes) {
+		if c.slots[home^i].table == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *cache[T]) vacancy(table, key uint64) *cacheSlot[T] {
