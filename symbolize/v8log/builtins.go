@@ -19,7 +19,7 @@ type builtins struct {
 	start, size uint64
 
 	codeRange uint64
-	// strays holds sampled addresses where the log has nothing at all.
+	// strays holds addresses at which JavaScript ran, where the log has nothing.
 	strays map[uint64]bool
 	// copyStart is where the copy lies, if the log establishes that.
 	copyStart uint64
@@ -36,7 +36,7 @@ const (
 	maxStrays = 4096
 	// The code range is a power of two between these sizes; the log omits which.
 	minCodeRange = 32 << 20
-	maxCodeRange = 4 << 30
+	maxCodeRange = 512 << 20
 	// minStraysToSearch is how many addresses must fit a place that V8's rule
 	// does not give. About one in twenty misses every builtin at a wrong place.
 	minStraysToSearch = 64

@@ -44,3 +44,13 @@ func TestCopyOfTheBuiltins(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAddonIsNotTakenForTheCopy(t *testing.T) {
+	const codeRange, stateExternal = 0x7f00_0000_0000, 6
+	l := newLog(node20).linef("shared-library,/bin/node,0x400000,0x2600000,0").linef("new,CodeRange,%#x,0", uint64(codeRange))
+	l.linef("code-creation,Builtin,2,1,0x1800000,5000,B")
+	l.tickIn(stateExternal, codeRange+512<<20-pageSize+8).tick(codeRange + 600<<20).tick(codeRange + 600<<20 + 8)
+	r := read(t, l.String())
+	assert.Equal(t, []string{"!unmapped", "!unmapped", "!unmapped"}, r.stacks())
+	assert.Contains(t, r.notes(), "3 ticks fell outside all logged code and libraries")
+}

@@ -42,9 +42,10 @@ func (p *parser) tickLine(f *fields) {
 	p.readCallers(f)
 	if t.state == stateJS {
 		p.heap.endDump()
-	}
-	if p.builtins.mayBeInCopy(t.pc) && p.heap.pages.byNumber[t.pc/pageSize] == nil && p.libraries.at(t.pc) == nil {
-		p.builtins.strays[t.pc] = true
+		// Builtins run as JavaScript. A native addon is unlogged too, but does not.
+		if p.builtins.mayBeInCopy(t.pc) && p.heap.pages.byNumber[t.pc/pageSize] == nil && p.libraries.at(t.pc) == nil {
+			p.builtins.strays[t.pc] = true
+		}
 	}
 	p.spool.write(t)
 }
