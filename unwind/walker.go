@@ -65,7 +65,7 @@ func (w *Walker) Walk(space Space, regs *Regs, stack Stack, buf []Frame) ([]Fram
 	frames, stop := w.walk(buf[:0])
 	w.space, w.stack, w.code, w.other = nil, Stack{}, Code{}, Code{}
 	w.machine.Release()
-	return frames, stop
+	return frames, w.settle(stop)
 }
 
 // Err returns the cause if the last walk ended with StopBadInfo: the file, the
@@ -98,7 +98,7 @@ func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
 		}
 		method, stop := w.step()
 		if stop != 0 {
-			return frames, w.settle(stop)
+			return frames, stop
 		}
 		lastPC, lastSP := pc, sp
 		pc, sp = w.regs.r[w.abi.pc], w.regs.r[w.abi.sp]
