@@ -2,6 +2,7 @@ package v8log
 
 import (
 	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/internal/chunked"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -36,12 +37,17 @@ type heap struct {
 	lastCreation symbolize.Time
 	newest       *code
 	newestAddr   uint64
-	// spans gives the function of each piece of source, or nil if there are two.
-	spans map[sourceSpan]*function
+	// sources pairs functions with their source, to name unlogged code by.
+	sources chunked.List[sourceOf]
 }
 
 // sourceSpan identifies a function by its script's number and its place there.
 type sourceSpan struct{ script, start, end uint64 }
+
+type sourceOf struct {
+	span sourceSpan
+	fn   *function
+}
 
 func (h *heap) create(t symbolize.Time, addr, size uint64, c *code) error {
 	h.applyMoves()
@@ -72,22 +78,29 @@ func (h *heap) describe(addr uint64, span sourceSpan) bool {
 		return false
 	}
 	h.newest = nil
-	if h.spans == nil {
-		h.spans = make(map[sourceSpan]*function)
-	}
-	if fn, seen := h.spans[span]; !seen {
-		h.spans[span] = c.fn
-	} else if fn != c.fn {
-		h.spans[span] = nil
-	}
+	h.sources.Append(sourceOf{span, c.fn})
 	return true
+}
+
+// functionsBySpan gives the function of each piece of source, or nil if it has two.
+func (h *heap) functionsBySpan() map[sourceSpan]*function {
+	spans := make(map[sourceSpan]*function)
+	for i := range h.sources.Len() {
+		s := h.sources.At(i)
+		if fn, seen := spans[s.span]; !seen {
+			spans[s.span] = s.fn
+		} else if fn != s.fn {
+			spans[s.span] = nil
+		}
+	}
+	return spans
 }
 
 func (h *heap) finish() {
 	h.applyMoves()
 	h.endDump()
 	h.lost.finish(h)
-	h.spans, h.burst = nil, burst{}
+	h.sources, h.burst = chunked.List[sourceOf]{}, burst{}
 }
 
 // finding is what the log says of one address at one time.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/symreplay/symreplay/codemap"
@@ -101,10 +102,12 @@ func (r *Reader) describe(f *finding, addr uint64, buf []symbolize.Frame, res *s
 	if f.named() {
 		fn := f.code.fn
 		res.Flags, res.Origin, res.Module = f.flags, fn.class.origin(), modules[fn.class]
-		res.Frames = append(buf[:0], symbolize.Frame{
-			Function: fn.name, Symbol: fn.symbol, File: fn.script, Line: fn.line, Column: fn.column,
-			Start: f.start, Tier: f.code.tierName(),
-		})
+		// Filled in place, since this runs for every frame of every tick.
+		res.Frames = slices.Grow(buf[:0], 1)[:1]
+		frame := &res.Frames[0]
+		*frame = symbolize.Frame{}
+		frame.Function, frame.Symbol, frame.File, frame.Line, frame.Column = fn.name, fn.symbol, fn.script, fn.line, fn.column
+		frame.Start, frame.Tier = f.start, f.code.tierName()
 		return
 	}
 	res.Reason = symbolize.ReasonNotInJITMap

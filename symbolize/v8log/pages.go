@@ -17,6 +17,11 @@ const pageSize = 256 << 10
 type pages struct {
 	// byNumber has only the pages that have held code.
 	byNumber map[uint64]*page
+	// recent serves get: events come in runs on a few pages.
+	recent [16]struct {
+		number uint64
+		*page
+	}
 }
 
 type page struct {
@@ -45,6 +50,10 @@ const (
 )
 
 func (ps *pages) get(addr uint64) *page {
+	recent := &ps.recent[addr/pageSize%uint64(len(ps.recent))]
+	if recent.page != nil && recent.number == addr/pageSize {
+		return recent.page
+	}
 	p := ps.byNumber[addr/pageSize]
 	if p == nil {
 		if ps.byNumber == nil {
@@ -53,6 +62,7 @@ func (ps *pages) get(addr uint64) *page {
 		p = new(page)
 		ps.byNumber[addr/pageSize] = p
 	}
+	recent.number, recent.page = addr/pageSize, p
 	return p
 }
 

@@ -71,6 +71,9 @@ func (p *parser) line(raw []byte) {
 	if p.pending.lines > 0 && p.continueName(raw) {
 		return
 	}
+	if bytes.HasPrefix(raw, []byte("sfi-move,")) {
+		return // half of all lines
+	}
 	f := fields{rest: trimBlanks(raw)}
 	if len(f.rest) == 0 {
 		return

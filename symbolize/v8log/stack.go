@@ -13,6 +13,7 @@ func (r *Reader) nameStack(ctx context.Context, t *tick) error {
 	if r.recent == nil {
 		r.recent = &recent{natives: make(map[place]*symbolize.Location)}
 	}
+	s.Stack = slices.Grow(s.Stack, len(t.callers)+2)
 	// Frames must not move while the Stack points into them.
 	r.frames = slices.Grow(r.frames[:0], len(t.callers)+2)
 	if err := r.push(ctx, t, t.pc, roleSampled); err != nil {
@@ -112,8 +113,10 @@ func (r *Reader) push(ctx context.Context, t *tick, addr uint64, role role) erro
 		s.Stack = append(s.Stack, *e.native)
 		return nil
 	}
-	s.Stack = append(s.Stack, symbolize.Location{Addr: addr, Return: role == roleCaller})
+	s.Stack = s.Stack[:len(s.Stack)+1]
 	at, n := &s.Stack[len(s.Stack)-1], len(r.frames)
+	*at = symbolize.Location{}
+	at.Addr, at.Return = addr, role == roleCaller
 	r.describe(&e.finding, siteOf(addr, at.Return), r.frames[n:n:n+1], &at.Result)
 	r.frames = r.frames[:n+len(at.Frames)]
 	return nil

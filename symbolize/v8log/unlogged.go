@@ -3,6 +3,7 @@ package v8log
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/symreplay/symreplay/codemap"
 	"github.com/symreplay/symreplay/symbolize"
@@ -93,10 +94,11 @@ func (l *lostCode) finish(h *heap) {
 		in   *codemap.Map[*code]
 	}
 	var events []event
+	spans := sync.OnceValue(h.functionsBySpan)
 	for i := range l.stays {
 		s, in := &l.stays[i], &l.until
 		if s.code.fn == nil && s.code.unlogged.span != (sourceSpan{}) {
-			s.code.fn = h.spans[s.code.unlogged.span]
+			s.code.fn = spans()[s.code.unlogged.span]
 		}
 		if s.died == 0 {
 			stay, _ := h.code.Lookup(s.addr, s.born)
