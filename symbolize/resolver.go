@@ -66,6 +66,7 @@ type Result struct {
 	// Err is the error behind a miss, if there is one.
 	Err error
 	// Candidates holds the other names that an ambiguous address may have.
+	// Between two snapshots that differ it holds both, the chosen one included.
 	Candidates []string
 }
 

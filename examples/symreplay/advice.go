@@ -16,7 +16,7 @@ var reasonAdvice = map[symbolize.Reason]string{
 	symbolize.ReasonStripped:    "install its debug package, or give --debuginfod",
 	symbolize.ReasonGap:         `keep local symbols and add .size; "symreplay audit" lists the code without a symbol`,
 	symbolize.ReasonNoJITMap:    "have the runtime write a map: node --perf-prof, java -XX:+DumpPerfMapAtExit, python -X perf, DOTNET_PerfMapEnabled=1",
-	symbolize.ReasonNotInJITMap: `the map has nothing there at that time; use a jitdump, or more snapshots from "symreplay watch"`,
+	symbolize.ReasonNotInJITMap: `the runtime announced no code there at that time; if this is a perf map, use a jitdump or more snapshots`,
 	symbolize.ReasonUnknownMove: "log from the program's start, or run node with --nocompact-code-space",
 }
 

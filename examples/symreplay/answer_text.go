@@ -31,12 +31,17 @@ func appendAnswer(b []byte, res *symbolize.Result, between string) []byte {
 	if res.Flags != 0 {
 		b = append(append(append(b, " ["...), res.Flags.String()...), ']')
 	}
-	for i, name := range res.Candidates {
-		if i == maxCandidates {
-			b = strconv.AppendInt(append(b, " or one of "...), int64(len(res.Candidates)-i), 10)
-			return append(b, " more"...)
+	others := 0
+	for _, name := range res.Candidates {
+		if name == res.Frames[0].Symbol {
+			continue
 		}
-		b = appendPrintable(append(b, " or "...), name)
+		if others++; others <= maxCandidates {
+			b = appendPrintable(append(b, " or "...), name)
+		}
+	}
+	if others > maxCandidates {
+		b = append(strconv.AppendInt(append(b, " or "...), int64(others-maxCandidates), 10), " more"...)
 	}
 	return b
 }
