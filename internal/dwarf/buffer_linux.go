@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,18 +19,18 @@ const (
 // heap, where it would let garbage pile up to its own size before a collection,
 // and takes memory only as far as it is written.
 type buffer struct {
-	bytes   []byte
-	slack   int // the most memory that it takes beyond what is written
-	mapping []byte
-	cleanup runtime.Cleanup
+	bytes    []byte
+	slack    int // the most memory that it takes beyond what is written
+	mapping  []byte
+	prepared int // see prepare
+	cleanup  runtime.Cleanup
 }
 
 func newBuffer(size int) (*buffer, error) {
 	if size < minMapped {
 		return &buffer{bytes: make([]byte, size)}, nil
 	}
-	// Huge pages spare a fault for every 4 KiB inflated. Linux aligns a
-	// mapping for huge pages if its length is a multiple of theirs.
+	// Linux aligns a mapping for huge pages if its length is a multiple of theirs.
 	huge, length := size >= hugePage/3, size
 	if huge && size < math.MaxInt-hugePage {
 		length = (size + hugePage - 1) &^ (hugePage - 1)
@@ -37,12 +39,40 @@ func newBuffer(size int) (*buffer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no room to inflate %d bytes: %w", size, err)
 	}
-	b := &buffer{bytes: bytes[:size], mapping: bytes}
-	if huge && unix.Madvise(bytes, unix.MADV_HUGEPAGE) == nil {
-		b.slack = hugePage
+	b := &buffer{bytes: bytes[:size], mapping: bytes, prepared: length}
+	if huge {
+		b.slack, b.prepared = hugePage, 0
 	}
 	b.cleanup = runtime.AddCleanup(b, unmap, bytes)
 	return b, nil
+}
+
+// A huge page as a rule costs a tenth of the faults on its small pages. But it
+// costs three times as much as they do where the kernel must first compact
+// memory, or fetch it back from a hypervisor. So each is timed, and after a slow
+// one the process does without for a while.
+const (
+	slowHugePage = time.Millisecond
+	hugePause    = 16 // stretches of a huge page's size
+)
+
+var hugePauseLeft atomic.Int32
+
+// prepare is called before the first n bytes are written. It affects only speed,
+// so it ignores a kernel's refusal.
+func (b *buffer) prepare(n int) {
+	for ; b.prepared < n && len(b.mapping)-b.prepared >= hugePage; b.prepared += hugePage {
+		if hugePauseLeft.Load() > 0 {
+			hugePauseLeft.Add(-1)
+			continue
+		}
+		page, start := b.mapping[b.prepared:][:hugePage], time.Now()
+		_ = unix.Madvise(page, unix.MADV_HUGEPAGE)
+		_ = unix.Madvise(page[:1], unix.MADV_POPULATE_WRITE)
+		if time.Since(start) > slowHugePage {
+			hugePauseLeft.Store(hugePause)
+		}
+	}
 }
 
 func (b *buffer) free() {

@@ -10,4 +10,6 @@ type buffer struct {
 
 func newBuffer(size int) (*buffer, error) { return &buffer{bytes: make([]byte, size)}, nil }
 
+func (b *buffer) prepare(int) {}
+
 func (b *buffer) free() { b.bytes = nil }

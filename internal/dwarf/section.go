@@ -112,7 +112,9 @@ func (s *section) open() (err error) {
 }
 
 func (s *section) decompress(want int) (err error) {
-	room, n := s.buffers[len(s.buffers)-1].bytes, len(s.data)
+	b := s.buffers[len(s.buffers)-1]
+	b.prepare(want + readAhead)
+	room, n := b.bytes, len(s.data)
 	switch {
 	case s.zlib != nil:
 		n, err = s.zlib.Inflate(room, want)
