@@ -1,10 +1,6 @@
 package names
 
-import (
-	"strings"
-
-	"github.com/ianlancetaylor/demangle"
-)
+import "strings"
 
 const (
 	// maxMangled bounds the demanglers' recursion, which a name's length is
@@ -41,12 +37,6 @@ func decode(symbol string) (string, bool) {
 		return itanium(symbol)
 	}
 	return Haskell(symbol)
-}
-
-func itanium(symbol string) (string, bool) {
-	name, err := demangle.ToString(symbol, demangle.NoClones, demangle.NoRust, demangle.MaxLength(maxDemangledLog2))
-	// At the limit the library cuts the name short without saying so.
-	return name, err == nil && name != "" && len(name) < maxDemangled
 }
 
 // Unversioned returns symbol without the "@VERSION" or "@@VERSION" that a
