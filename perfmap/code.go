@@ -45,13 +45,13 @@ func (c *Code) LineAt(offset uint64) Line {
 }
 
 // usableLines sorts a line table, and takes from it what would mislead.
-func usableLines(rows []Line, name string, v8 bool) []Line {
+func usableLines(rows []Line, v8Baseline bool) []Line {
 	if len(rows) == 0 {
 		return nil
 	}
 	// For baseline code V8 writes offsets into the bytecode, which all fall near
 	// the start of the machine code. Only the file is right.
-	if v8 && ParseName(name).Tier == "baseline" {
+	if v8Baseline {
 		return []Line{{File: rows[0].File}}
 	}
 	slices.SortStableFunc(rows, func(a, b Line) int { return cmp.Compare(a.Offset, b.Offset) })

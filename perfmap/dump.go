@@ -78,7 +78,9 @@ func (d *Dump) Read(f *os.File) error {
 	if damage != nil {
 		short = damage
 	}
-	if short != nil && err == nil {
+	if errors.Is(short, errHeaderCut) && err == nil {
+		d.warn(fmt.Errorf("%w, so it names no code", short))
+	} else if short != nil && err == nil {
 		d.warn(fmt.Errorf("%w; the records before are used", short))
 	}
 	return err
@@ -97,7 +99,7 @@ func (d *Dump) readOn(name string, file *io.SectionReader) (short, err error) {
 		d.header.Store(&header)
 		d.decoder = &decoder{
 			name: name, header: header, noLines: d.NoLines, offset: records,
-			lines: map[uint64][]Line{}, files: map[string]string{},
+			lines: map[uint64][]Line{}, files: map[string]string{}, scripts: v8Scripts{},
 		}
 		d.begin(header)
 	}

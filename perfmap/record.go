@@ -48,6 +48,7 @@ type decoder struct {
 	// Lines and unwinding data come before the load that they describe. Lines
 	// have its address; unwinding data is for the very next load.
 	lines   map[uint64][]Line
+	scripts v8Scripts
 	ehFrame []byte
 
 	files    map[string]string
@@ -140,7 +141,14 @@ func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
 	if size <= uint64(recordSize)-uint64(c.Off()) {
 		code.bytesAt = uint32(c.Off())
 	}
-	code.Lines = usableLines(d.lines[addr], code.Name, d.header.v8)
+	rows, baseline := d.lines[addr], false
+	if d.header.v8 && !d.noLines {
+		name := ParseName(code.Name)
+		d.scripts.learn(name.File)
+		d.scripts.mend(rows)
+		baseline = name.Tier == "baseline"
+	}
+	code.Lines = usableLines(rows, baseline)
 	delete(d.lines, addr)
 	d.ehFrame = nil
 	return event{time: time, to: addr, size: size, index: code.index, code: code}
@@ -155,9 +163,16 @@ func (d *decoder) lineTable(c *cursor.Cursor) {
 	}
 	rows := make([]Line, 0, min(count, uint64(c.Len()/minRow)))
 	var file string
+	spoilt := d.header.v8 && hasSpoiltNames(*c, count)
 	for ; count > 0 && c.OK(); count-- {
 		offset, line, discriminator := c.U64()-base, c.U32(), c.U32()
-		if name := c.CString(); string(name) != file && string(name) != "\xff" { // 0xff is "as before"
+		var name []byte
+		if spoilt {
+			name = spoiltName(c, base, count == 1, len(file))
+		} else {
+			name = c.CString()
+		}
+		if string(name) != file && string(name) != "\xff" { // 0xff is "as before"
 			file = d.intern(name)
 		}
 		row := Line{Offset: uint32(offset), Line: line, File: file}

@@ -1,0 +1,93 @@
+package perfmap
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/symreplay/symreplay/internal/cursor"
+)
+
+// Node 20 writes the name of a user's script into a line table from memory that
+// it has just freed. The name keeps its length and its end, but its first bytes
+// are the allocator's pointers, NULs included, so it is no C string.
+const (
+	spoiltBytes = 16
+	// nearCode tells a row's address from the bytes of a name.
+	nearCode = 16 << 20
+)
+
+func isSpoilt(name string) bool {
+	return !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// hasSpoiltNames reports whether count rows fail to fill c up to its padding.
+func hasSpoiltNames(c cursor.Cursor, count uint64) bool {
+	for ; count > 0 && c.OK(); count-- {
+		c.Skip(16)
+		c.CString()
+	}
+	return c.OK() && c.Len() >= 8
+}
+
+// spoiltName reads a row's file, which ends at the NUL before the next row's
+// address. Only padding follows the last row's, so that is taken to be as long as
+// the previous one if it can be.
+func spoiltName(c *cursor.Cursor, base uint64, last bool, previous int) []byte {
+	probe := *c
+	start := probe.CString()
+	whole := probe.Len() < 8 && !isSpoilt(string(start))
+	if padding := c.Len() - previous - 1; last && !whole && padding >= 0 && padding < 8 {
+		probe = *c
+		probe.Skip(uint64(previous) + 1)
+	}
+	for ; !last && probe.OK(); probe.CString() {
+		if next := probe; next.U64()-base < nearCode {
+			break
+		}
+	}
+	if !probe.OK() {
+		c.Fail("a file's name has no end")
+		return nil
+	}
+	name := c.Bytes(uint64(c.Len() - probe.Len()))
+	return name[:len(name)-1]
+}
+
+// v8Scripts finds a script by what is left of its spoilt name. It learns the
+// scripts from the names of functions, which are whole. An empty value means that
+// several scripts fit.
+type v8Scripts map[remnant]string
+
+type remnant struct {
+	length int
+	end    string
+}
+
+func remnantOf(name string) remnant { return remnant{len(name), name[min(len(name), spoiltBytes):]} }
+
+func (s v8Scripts) learn(script string) {
+	key := remnantOf(script)
+	if known, ok := s[key]; !ok {
+		s[key] = script
+	} else if known != script {
+		s[key] = ""
+	}
+}
+
+// mend gives rows their files back. A row whose file cannot be told loses its line.
+func (s v8Scripts) mend(rows []Line) {
+	var written, mended string
+	for i := range rows {
+		row := &rows[i]
+		if row.File != written {
+			written, mended = row.File, row.File
+			if isSpoilt(written) {
+				mended = s[remnantOf(written)]
+			}
+		}
+		if row.File = mended; mended == "" && written != "" {
+			row.Line, row.Column = 0, 0
+		}
+	}
+}
