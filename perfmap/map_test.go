@@ -54,6 +54,7 @@ func TestSpellings(t *testing.T) {
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"clean":            cleanMap,
+		"CR":               strings.ReplaceAll(cleanMap, "\n", "\r"),
 		"CRLF":             strings.ReplaceAll(cleanMap, "\n", "\r\n"),
 		"byte-order mark":  "\ufeff" + cleanMap,
 		"UTF-16":           utf16,
@@ -88,10 +89,6 @@ func TestOtherKindsAreRefused(t *testing.T) {
 		var m Map
 		assert.EqualError(t, m.Read("x", strings.NewReader(text), 0), "x: not a perf map: it seems to be "+want)
 	}
-}
-
-func TestBareCarriageReturnsAreRefused(t *testing.T) {
-	assert.ErrorContains(t, new(Map).Read("x", strings.NewReader(strings.ReplaceAll(cleanMap, "\n", "\r")), 0), "CR alone")
 }
 
 func TestMapCutAtEveryLength(t *testing.T) {

@@ -36,11 +36,6 @@ func (s *scan) all(r io.Reader, add func(start, size uint64, name []byte)) error
 	if !mayBeMap(head) {
 		return input.WrongKind(s.name, input.PerfMap, head)
 	}
-	if _, second, ok := bytes.Cut(head, []byte("\r")); ok && !bytes.Contains(head, []byte("\n")) {
-		if _, _, _, ok := parseLine(second); ok {
-			return fmt.Errorf("%s: its lines end in CR alone; convert them to LF or CRLF", s.name)
-		}
-	}
 	if err := s.rest(input.NewLines(stream), add); err != nil {
 		return err
 	}

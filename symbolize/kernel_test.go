@@ -67,7 +67,6 @@ func TestKallsyms(t *testing.T) {
 func TestKallsymsRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"0000000000000000 T _text\n0000000000000000 T f\n": "kptr_restrict",
-		"ffffffff81000000 T _text\rffffffff81000100 T f\r": "ending in LF",
 		"7f0000 10 name\n": "a perf map",
 		"":                 "an empty file",
 	} {

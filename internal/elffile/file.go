@@ -161,6 +161,9 @@ func (f *File) readSections(t table, namesIndex uint32) error {
 	if namesIndex == uint32(elf.SHN_XINDEX) {
 		namesIndex = first.Link
 	}
+	if t.offset > uint64(len(f.Bytes)) {
+		return fmt.Errorf("cut short or damaged: the section headers at offset %#x lie beyond the file's end, %#x", t.offset, len(f.Bytes))
+	}
 	if c = f.open("section headers", t, minEntSize); !c.OK() {
 		return c.Err()
 	}

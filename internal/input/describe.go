@@ -78,7 +78,7 @@ func describeText(text string) Kind {
 	if t := strings.TrimSpace(text); strings.HasPrefix(t, `{"`) || strings.HasPrefix(t, "[{") {
 		return "JSON"
 	}
-	for line := range strings.Lines(text) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.ToLower(strings.TrimSpace(line))
 		for _, kind := range v8LineKinds {
 			if strings.HasPrefix(line, kind) {

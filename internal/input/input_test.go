@@ -39,7 +39,7 @@ func TestLinesHoweverSaved(t *testing.T) {
 		return s
 	}
 	for name, text := range map[string]string{
-		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean,
+		"clean": clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\ufeff" + clean,
 		"UTF-16LE": utf16(unicode.LittleEndian), "UTF-16BE": utf16(unicode.BigEndian), "unended": strings.TrimSuffix(clean, "\n"),
 	} {
 		for _, l := range []*Lines{LinesOf([]byte(text)), NewLines(strings.NewReader(text)), NewLines(iotest.OneByteReader(strings.NewReader(text)))} {
@@ -48,6 +48,13 @@ func TestLinesHoweverSaved(t *testing.T) {
 			assert.Equal(t, 4, l.Number())
 			assert.NoError(t, l.Err())
 		}
+	}
+}
+
+func TestACarriageReturnInANameEndsNoLine(t *testing.T) {
+	const text = "a\rb\nc\rd"
+	for _, l := range []*Lines{LinesOf([]byte(text)), NewLines(strings.NewReader(text))} {
+		assert.Equal(t, []string{"a\rb", "c\rd"}, all(l))
 	}
 }
 

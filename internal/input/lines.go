@@ -10,7 +10,8 @@ import (
 // single lines, so the limit is far above what other text needs.
 const MaxLine = 256 << 20
 
-// Lines splits text into lines, whether they end in LF or CRLF.
+// Lines splits text into lines, whether they end in LF or CRLF. A lone CR ends
+// lines only in text that starts out that way, since a name may hold one.
 type Lines struct {
 	r          io.Reader
 	buf        []byte
@@ -18,6 +19,7 @@ type Lines struct {
 	searched   int // buf[start:searched] has no LF
 	number     int
 	terminated bool
+	loneCR     bool // lines end in CR
 	err        error
 }
 
@@ -36,8 +38,8 @@ func LinesOf(data []byte) *Lines {
 // A last line that lacks its LF is returned as well: see Terminated.
 func (l *Lines) Next() (line []byte, ok bool) {
 	for {
-		if i := bytes.IndexByte(l.buf[l.searched:], '\n'); i >= 0 {
-			return l.take(l.searched+i, true), true
+		if i := l.lineEnd(); i >= 0 {
+			return l.take(i, true), true
 		}
 		l.searched = len(l.buf)
 		if l.err == nil {
@@ -48,6 +50,24 @@ func (l *Lines) Next() (line []byte, ok bool) {
 			return nil, false
 		}
 	}
+}
+
+// lineEnd returns where in buf the next line's ending is, or -1.
+func (l *Lines) lineEnd() int {
+	if !l.loneCR {
+		if i := bytes.IndexByte(l.buf[l.searched:], '\n'); i >= 0 {
+			return l.searched + i
+		}
+		// The last byte may be the first half of a CRLF.
+		if l.number > 0 || len(l.buf) == 0 || bytes.IndexByte(l.buf[max(l.searched-1, 0):len(l.buf)-1], '\r') < 0 {
+			return -1
+		}
+		l.loneCR, l.searched = true, 0
+	}
+	if i := bytes.IndexAny(l.buf[l.searched:], "\r\n"); i >= 0 {
+		return l.searched + i
+	}
+	return -1
 }
 
 func (l *Lines) take(end int, terminated bool) []byte {

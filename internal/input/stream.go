@@ -22,7 +22,12 @@ const (
 
 // ErrCut is the read error of a gzip stream that ends early. What was read
 // before it is good.
-var ErrCut = fmt.Errorf("the gzip stream is cut short: %w", io.ErrUnexpectedEOF)
+var ErrCut error = cutError{}
+
+type cutError struct{}
+
+func (cutError) Error() string { return "the gzip stream is cut short" }
+func (cutError) Unwrap() error { return io.ErrUnexpectedEOF }
 
 // A Stream is an input's content, with any gzip undone.
 type Stream struct {

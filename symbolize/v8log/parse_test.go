@@ -140,7 +140,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\ufeff" + clean, "UTF-16": utf16,
+		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "BOM": "\ufeff" + clean, "UTF-16": utf16,
 		"blanks": strings.ReplaceAll(clean, "\n", " \t\n\n\t"), "upper case": strings.ToUpper(clean),
 		"no final newline": strings.TrimSpace(clean), "gzip": string(zip(t, clean)),
 	} {
