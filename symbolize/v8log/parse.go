@@ -40,6 +40,10 @@ func (r *Reader) parse(in *input.Stream, set *settings.Settings) error {
 	}
 	p.flushPending()
 	err := p.lines.Err()
+	// V8 ends every line, and a line that lost its end often still parses.
+	if err == nil && !p.lines.Terminated() && p.begins > 0 && !p.ended && p.faults.byKind[faultCut].count == 0 {
+		p.faults.add(faultCut, p.lines.Number(), nil)
+	}
 	if input.Damaged(err) {
 		set.Warn(fmt.Errorf("%s: line %d: %w; what came before is used", in.Name, p.lines.Number(), err))
 	} else if err != nil {

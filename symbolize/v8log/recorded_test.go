@@ -129,7 +129,11 @@ func TestCutAtAnyLength(t *testing.T) {
 		text := fixture(t, name)
 		for n := 100; n < len(text); n += len(text) / 12 {
 			whole := strings.Count(text[:strings.LastIndexByte(text[:n], '\n')], "\ntick,")
-			assert.InDelta(t, float64(whole)+0.5, len(read(t, text[:n]).samples), 0.5)
+			r := read(t, text[:n])
+			assert.InDelta(t, float64(whole)+0.5, len(r.samples), 0.5)
+			if running := strings.Contains(text[:n], "begin") && whole > 0; running && text[n-1] != '\n' {
+				assert.Equal(t, 1, strings.Count(strings.Join(r.warnings, "\n"), "cut in mid-line"), "%s at %d", name, n)
+			}
 		}
 		packed, err := os.ReadFile("testdata/" + name + ".log.gz")
 		require.NoError(t, err)
