@@ -49,7 +49,7 @@ Examples:
 			if err != nil {
 				return err
 			}
-			r := auditReport{Audit: a, file: args[0], buildID: f.BuildID()}
+			r := auditReport{Audit: a, file: inputName(args[0]), buildID: f.BuildID()}
 			if r.debugFile, _ = f.DebugFile(); *asJSON {
 				return s.writeJSON(r.json())
 			}

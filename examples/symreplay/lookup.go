@@ -72,6 +72,7 @@ func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries iter.Se
 			if at.Result, err = r.Lookup(ctx, q); err != nil {
 				return err
 			}
+			s.hideCopy(&at.Result)
 			b = appendLookupLine(b[:0], &at, asJSON)
 		case !errors.Is(err, symbolize.ErrSyntax):
 			return err

@@ -35,6 +35,8 @@ func (f *lookupSource) check(stdinTaken bool) error {
 	switch {
 	case given != 1:
 		return usagef("lookup needs exactly one source: --elf, --perfmap, --jitdump, --v8log, --kallsyms or --pid")
+	case f.pid < 0:
+		return usagef("--pid wants a process ID, not %d", f.pid)
 	case f.offsets && f.elf == "":
 		return usagef("--offsets goes with --elf")
 	case stdinTaken && slices.Contains(slices.Concat(f.perfMaps, f.jitdumps, []string{f.elf, f.v8log, f.kallsyms}), "-"):

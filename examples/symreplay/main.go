@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -53,6 +54,8 @@ func main() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, 24<<20)
 	}
+	// A closed pipe is then an error like any other, and the cleanups run.
+	signal.Ignore(syscall.SIGPIPE)
 	status := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
@@ -74,10 +77,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		if v != nil {
 			topic = v.name + " --help"
 		}
-		fmt.Fprintf(stderr, "symreplay: %s\nRun \"symreplay %s\" for usage.\n", printable(err.Error()), topic)
+		fmt.Fprintf(stderr, "symreplay: %s\nRun \"symreplay %s\" for usage.\n", s.message(err), topic)
 		return 2
 	}
-	fmt.Fprintf(stderr, "symreplay: %s\n", printable(err.Error()))
+	fmt.Fprintf(stderr, "symreplay: %s\n", s.message(err))
 	return 1
 }
 

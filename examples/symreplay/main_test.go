@@ -67,6 +67,7 @@ func TestExitStatus(t *testing.T) {
 		{[]string{"lookup", "1000"}, 2, "exactly one source"},
 		{[]string{"lookup", "--perfmap", perfMap, "main"}, 2, "hexadecimal"},
 		{[]string{"lookup", "--perfmap", "-"}, 2, "give the addresses as arguments"},
+		{[]string{"lookup", "--pid", "-3", "1"}, 2, "a process ID"},
 		{[]string{"report", "absent"}, 1, "absent"},
 		{[]string{"report", "--root", "absent", perfMap}, 1, "--root absent"},
 		{[]string{"report", t.TempDir()}, 1, "a folder"},

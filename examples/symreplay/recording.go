@@ -45,6 +45,9 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 		return nil, err
 	}
 	s.onExit(rec.Close)
+	if s.stdinCopy != "" {
+		rec = copyHider{rec, s}
+	}
 	if f.selects() {
 		rec = &selection{Recording: rec, filterFlags: f.filter}
 	}
@@ -73,7 +76,7 @@ func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.
 // reader opens an input argument. It is closed when the verb returns.
 func (s *shell) reader(arg string) (io.Reader, error) {
 	if arg == "-" {
-		return s.stdin, nil
+		return s.takeStdin()
 	}
 	file, err := os.Open(arg)
 	if err != nil {
@@ -81,13 +84,6 @@ func (s *shell) reader(arg string) (io.Reader, error) {
 	}
 	s.onExit(file.Close)
 	return file, nil
-}
-
-func inputName(arg string) string {
-	if arg == "-" {
-		return "standard input"
-	}
-	return arg
 }
 
 // eachSample calls do for every sample that is left.

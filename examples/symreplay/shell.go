@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -20,8 +21,9 @@ type shell struct {
 
 	outIsTerminal bool
 
-	cleanups  []func() error
-	stdinCopy string // the path of a temporary file
+	cleanups   []func() error
+	stdinTaken bool
+	stdinCopy  string // the path of a temporary file
 
 	mu           sync.Mutex // guards stderr and what follows
 	showProgress bool
@@ -47,8 +49,10 @@ func isTerminal(w io.Writer) bool {
 	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
 		return false
 	}
-	null, err := os.Stat(os.DevNull)
-	return err != nil || !os.SameFile(info, null)
+	return !slices.ContainsFunc([]string{os.DevNull, "/dev/full", "/dev/zero"}, func(sink string) bool {
+		other, err := os.Stat(sink)
+		return err == nil && os.SameFile(info, other)
+	})
 }
 
 // sharedTerminal ends the progress line once results flow to the same screen.
@@ -66,7 +70,7 @@ func (s *shell) warn(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.clearProgress()
-	fmt.Fprintf(s.stderr, "symreplay: warning: %s\n", printable(err.Error()))
+	fmt.Fprintf(s.stderr, "symreplay: warning: %s\n", s.message(err))
 }
 
 // progress shows how far long work has come, on a terminal only.
@@ -110,41 +114,6 @@ func (s *shell) close() error {
 		}
 	}
 	return err
-}
-
-// path returns a path for an input argument, for calls that take no reader.
-// For "-" it is a temporary copy of standard input.
-func (s *shell) path(arg string) (string, error) {
-	if arg != "-" {
-		return arg, nil
-	}
-	if s.stdinCopy != "" {
-		return s.stdinCopy, nil
-	}
-	f, err := os.CreateTemp("", "standard-input-*")
-	if err != nil {
-		return "", err
-	}
-	s.stdinCopy = f.Name()
-	s.onExit(func() error { return os.Remove(f.Name()) })
-	_, err = io.Copy(f, s.stdin)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	return f.Name(), err
-}
-
-// flushingInput returns standard input, such that results are written out
-// before each wait for more. That lets a caller alternate question and answer.
-func (s *shell) flushingInput() io.Reader { return flushFirst{s} }
-
-type flushFirst struct{ s *shell }
-
-func (f flushFirst) Read(p []byte) (int, error) {
-	if err := f.s.out.Flush(); err != nil {
-		return 0, err
-	}
-	return f.s.stdin.Read(p)
 }
 
 func jsonFlag(fs *flag.FlagSet) *bool { return fs.Bool("json", false, "print JSON") }
