@@ -23,7 +23,7 @@ pprof keeps all that it holds, and gains the names that it lacked.
   symreplay convert --to folded -o - isolate-*.log | flamegraph.pl > flame.svg`,
 	setup: func(fs *flag.FlagSet) func(context.Context, *shell, []string) error {
 		var f convertFlags
-		f.replayFlags.declare(fs)
+		f.declare(fs)
 		fs.StringVar(&f.to, "to", "", "the format to write: `pprof|folded`")
 		fs.StringVar(&f.output, "o", "-", "the `FILE` to write, or - for standard output")
 		declareTiers(fs, &f.tiers)

@@ -89,8 +89,13 @@ func (w *watcher) keep(text []byte, taken perfmap.Time) error {
 	begun := time.Now()
 	w.last = max(taken, w.last+1)
 	path := filepath.Join(w.dir, fmt.Sprintf("perf-%d.%d.map", perfmap.PIDOf(w.path), w.last))
-	if err := writeSnapshot(path, text, w.path); err != nil {
-		return err
+	// The copy is no more readable than the map, which gives away a process's layout.
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(w.path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := replaceFile(context.Background(), path, text, mode); err != nil {
+		return outputError(path, err)
 	}
 	w.copying = time.Since(begun)
 	if !w.asJSON {
@@ -99,24 +104,4 @@ func (w *watcher) keep(text []byte, taken perfmap.Time) error {
 		return err
 	}
 	return w.s.out.Flush()
-}
-
-// writeSnapshot never leaves half a file under the final name. The copy is no
-// more readable than the source, since a map gives away a process's layout.
-func writeSnapshot(path string, text []byte, source string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".snapshot-*")
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(source); err == nil {
-		_ = f.Chmod(info.Mode().Perm()) // else it stays private
-	}
-	_, err = f.Write(text)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }

@@ -84,7 +84,7 @@ func (f *file) findHeader(off int) int {
 	data := f.info.upTo(^uint64(0))
 	for ; off+minHeader <= len(data) && f.d.spend(1) == nil; off++ {
 		// Most offsets fail on the version, after a length of either size.
-		if at := data[off:]; !isVersion(at[4:]) && !(at[0] == 0xff && len(at) > 14 && isVersion(at[12:])) {
+		if at := data[off:]; !isVersion(at[4:]) && (at[0] != 0xff || len(at) <= 14 || !isVersion(at[12:])) {
 			continue
 		}
 		h, err := f.parseHeader(off)

@@ -97,8 +97,16 @@ func (f *File) SupplementID() string {
 	return hex.EncodeToString(c.Bytes(c.ULEB()))
 }
 
-// small returns a cursor over a section, which is empty if that is unreadable.
+// maxLink is the most that a section with a path and a checksum can need.
+const maxLink = 8 << 10
+
+// small returns a cursor over such a section, which is empty if that is
+// unreadable or too large.
 func (f *File) small(name string) cursor.Cursor {
-	data, _ := f.Data(f.Section(name))
+	var data []byte
+	s := f.Section(name)
+	if stored, _ := f.Compression(s); stored.Size <= maxLink {
+		data, _ = f.Data(s)
+	}
 	return f.Cursor(name, data)
 }

@@ -77,9 +77,9 @@ func moduleName(file string) string {
 // of one that began before the recording did is no fault.
 func (k *kernel) addGenerated(t symbolize.Time, s perffile.Ksymbol) {
 	if s.Removed {
-		k.generated.Unload(t, s.Start)
+		_ = k.generated.Unload(t, s.Start)
 	} else {
-		k.generated.Load(t, s.Start, s.Size, s.Name)
+		_ = k.generated.Load(t, s.Start, s.Size, s.Name) // an impossible range stays unnamed
 	}
 	if t > k.forgotten+2*historyKept {
 		k.forgotten = t - historyKept

@@ -39,22 +39,32 @@ func writeWhole(ctx context.Context, path string, data []byte) error {
 	// Signals wait while there is a temporary file to remove.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	temp := filepath.Join(filepath.Dir(target), ".symreplay-"+rand.Text())
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return outputError(path, err)
-	}
+	var mode fs.FileMode
 	if old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+		mode = old.Mode().Perm()
+	}
+	return outputError(path, replaceFile(ctx, target, data, mode))
+}
+
+// replaceFile writes data under a temporary name, and renames it unless ctx has
+// ended. A zero mode means that of any new file.
+func replaceFile(ctx context.Context, path string, data []byte, mode fs.FileMode) error {
+	temp := filepath.Join(filepath.Dir(path), ".symreplay-"+rand.Text())
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode, 0o666))
+	if err != nil {
+		return err
+	}
+	if mode != 0 {
+		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
 	}
 	_, err = file.Write(data)
 	if err = cmp.Or(err, file.Sync(), file.Close(), context.Cause(ctx)); err == nil {
-		err = os.Rename(temp, target)
+		err = os.Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp)
 	}
-	return outputError(path, err)
+	return err
 }
 
 // outputError names the file that the user asked for, not the temporary one.
