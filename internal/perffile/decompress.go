@@ -8,8 +8,14 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// maxZstdWindow is the window of zstd's highest level, which perf record allows.
-const maxZstdWindow = 1 << 27
+const (
+	// maxZstdWindow is the window of zstd's highest level, which perf record allows.
+	maxZstdWindow = 1 << 27
+	// Past freeExpansion bytes, the records may be maxExpansion times their compressed
+	// size. Stack copies of an idle loop reach some hundreds, and zstd itself 30,000.
+	freeExpansion = 1 << 30
+	maxExpansion  = 5000
+)
 
 var errStopped = errors.New("the reader was closed")
 
@@ -32,6 +38,8 @@ type decompressor struct {
 	pos int
 	// offset is that of the latest compressed record.
 	offset int64
+	// fed and decoded count all bytes so far.
+	fed, decoded int64
 }
 
 func newDecompressor() *decompressor {
@@ -78,6 +86,7 @@ func (d *decompressor) Write(block []byte) (int, error) {
 func (d *decompressor) feed(piece []byte, offset int64) {
 	d.room = append(d.room[:0], piece...)
 	d.piece, d.offset, d.hungry = d.room, offset, false
+	d.fed += int64(len(piece))
 }
 
 // peek returns the next n bytes, or nil if they need another piece.
@@ -89,6 +98,9 @@ func (d *decompressor) peek(n int) ([]byte, error) {
 		block, ok := d.next()
 		if !ok {
 			return nil, fmt.Errorf("damaged compressed record at offset %#x: %v", d.offset, d.err)
+		}
+		if d.decoded += int64(len(block)); d.decoded > max(freeExpansion, maxExpansion*d.fed) {
+			return nil, fmt.Errorf("the compressed records up to offset %#x exceed the limit on expansion, %d to 1", d.offset, maxExpansion)
 		}
 		d.hungry = block == nil
 		d.out, d.pos = append(d.out[:copy(d.out, d.out[d.pos:])], block...), 0
