@@ -13,11 +13,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// Recordings and maps compress about 20 to 1, and stack copies up to 300 to 1.
-// A deflate bomb reaches 1,030.
+// Logs and maps compress about 20 to 1, and a perf.data's stack copies up to 300
+// to 1. One line over and over reaches 300 to 500, and one byte 1,030.
 const (
-	maxExpansion  = 800
-	freeExpansion = 256 << 20
+	maxExpansion     = 200
+	maxPerfExpansion = 600
+	freeExpansion    = 64 << 20
 )
 
 // ErrCut is the read error of a gzip stream that ends early. What was read
@@ -80,7 +81,7 @@ func New(name string, r io.Reader) (*Stream, error) {
 		return nil, fmt.Errorf("%s: damaged gzip header: %w", name, err)
 	}
 	s.File = nil
-	s.Reader = bufio.NewReaderSize(&gunzip{z: z, source: s.source}, 64<<10)
+	s.Reader = bufio.NewReaderSize(&gunzip{z: z, source: s.source, limit: maxExpansion}, 64<<10)
 	return s, nil
 }
 
@@ -164,13 +165,17 @@ type gunzip struct {
 	z      *gzip.Reader
 	source *counter
 	n      int64
+	limit  int64 // on expansion
 }
 
 func (g *gunzip) Read(p []byte) (int, error) {
-	if g.n > freeExpansion && g.n > maxExpansion*g.source.n {
-		return 0, fmt.Errorf("the gzip stream exceeds the limit on expansion, %d to 1; gunzip it first if it is genuine", maxExpansion)
+	if g.n > freeExpansion && g.n > g.limit*g.source.n {
+		return 0, fmt.Errorf("the gzip stream exceeds the limit on expansion, %d to 1; gunzip it first if it is genuine", g.limit)
 	}
 	n, err := g.z.Read(p)
+	if g.n == 0 && Describe(p[:n]) == PerfData {
+		g.limit = maxPerfExpansion
+	}
 	g.n += int64(n)
 	switch {
 	case err == nil || err == io.EOF:
