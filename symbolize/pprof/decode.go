@@ -18,6 +18,7 @@ const (
 	maxBytes   = 512 << 20
 	maxEntries = 8 << 20
 	maxDepth   = 1 << 16
+	maxNumbers = 128 << 20
 )
 
 const sectionName = "pprof profile"
@@ -49,16 +50,7 @@ func readWhole(data []byte) (*profile.Profile, error) {
 	if err := checkFields(data); err != nil {
 		return nil, err
 	}
-	p, err := parse(data)
-	if err != nil {
-		return nil, err
-	}
-	for i, s := range p.Sample {
-		if len(s.Location) > maxDepth {
-			return nil, fmt.Errorf("sample %d exceeds the limit on a stack's depth, %d", i+1, maxDepth)
-		}
-	}
-	return p, nil
+	return parse(data)
 }
 
 func parse(data []byte) (*profile.Profile, error) {
@@ -79,24 +71,45 @@ func checkFields(data []byte) error {
 		return fmt.Errorf("the profile exceeds the limit on size, %d MiB", maxBytes>>20)
 	}
 	c := cursor.New(sectionName, data, false)
-	entries := 0
+	entries, numbers := 0, 0
 	for c.Len() > 0 && c.Err() == nil {
 		field, body := nextField(&c)
 		entries++
+		if field == profileComment {
+			entries += countNumbers(body.Rest())
+		}
+		depth := 0
 		for (field == profileSample || field == profileLocation) && body.Len() > 0 && body.Err() == nil {
-			inner, _ := nextField(&body)
-			if field == profileSample && inner == sampleLabel || field == profileLocation && inner == locationLine {
+			switch inner, packed := nextField(&body); {
+			case field == profileSample && inner == sampleLabel || field == profileLocation && inner == locationLine:
 				entries++
+			case field == profileSample:
+				n := max(countNumbers(packed.Rest()), 1)
+				if numbers += n; inner == sampleLocation {
+					depth += n
+				}
 			}
 		}
-		if body.Err() != nil {
+		switch {
+		case body.Err() != nil:
 			return body.Err()
-		}
-		if entries > maxEntries {
+		case entries > maxEntries:
 			return fmt.Errorf("the profile exceeds the limit on samples, labels, locations and other entries, %d", maxEntries)
+		case depth > maxDepth:
+			return fmt.Errorf("the sample that ends at offset %#x exceeds the limit on a stack's depth, %d", c.Off(), maxDepth)
+		case numbers > maxNumbers:
+			return fmt.Errorf("the profile exceeds the limit on the locations and values in all samples, %d", maxNumbers)
 		}
 	}
 	return c.Err()
+}
+
+// countNumbers counts packed varints by their last bytes.
+func countNumbers(packed []byte) (n int) {
+	for _, b := range packed {
+		n += int(^b >> 7)
+	}
+	return n
 }
 
 // nextField steps over one field of a protocol buffer. The body is empty unless

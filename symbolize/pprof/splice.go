@@ -15,6 +15,7 @@ const (
 	profileLocation = 4
 	profileFunction = 5
 	profileString   = 6
+	profileComment  = 13
 
 	sampleLocation      = 1
 	sampleValue         = 2
