@@ -99,7 +99,7 @@ func (d *Dump) readOn(name string, file *io.SectionReader) (short, err error) {
 		d.header.Store(&header)
 		d.decoder = &decoder{
 			name: name, header: header, noLines: d.NoLines, offset: records,
-			lines: map[uint64][]Line{}, files: map[string]string{}, scripts: v8Scripts{},
+			lines: map[uint64][]Line{}, files: map[string]string{},
 		}
 		d.begin(header)
 	}

@@ -48,7 +48,6 @@ type decoder struct {
 	// Lines and unwinding data come before the load that they describe. Lines
 	// have its address; unwinding data is for the very next load.
 	lines   map[uint64][]Line
-	scripts v8Scripts
 	ehFrame []byte
 
 	files    map[string]string
@@ -142,10 +141,9 @@ func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
 		code.bytesAt = uint32(c.Off())
 	}
 	rows, baseline := d.lines[addr], false
-	if d.header.v8 && !d.noLines {
+	if d.header.v8 && len(rows) > 0 {
 		name := ParseName(code.Name)
-		d.scripts.learn(name.File)
-		d.scripts.mend(rows)
+		mendScripts(rows, name.File)
 		baseline = name.Tier == "baseline"
 	}
 	code.Lines = usableLines(rows, baseline)

@@ -54,36 +54,20 @@ func spoiltName(c *cursor.Cursor, base uint64, last bool, previous int) []byte {
 	return name[:len(name)-1]
 }
 
-// v8Scripts finds a script by what is left of its spoilt name. It learns the
-// scripts from the names of functions, which are whole. An empty value means that
-// several scripts fit.
-type v8Scripts map[remnant]string
-
-type remnant struct {
-	length int
-	end    string
-}
-
-func remnantOf(name string) remnant { return remnant{len(name), name[min(len(name), spoiltBytes):]} }
-
-func (s v8Scripts) learn(script string) {
-	key := remnantOf(script)
-	if known, ok := s[key]; !ok {
-		s[key] = script
-	} else if known != script {
-		s[key] = ""
-	}
-}
-
-// mend gives rows their files back. A row whose file cannot be told loses its line.
-func (s v8Scripts) mend(rows []Line) {
+// mendScripts gives rows their file back. That V8 writes the function's own script
+// in every row, and the function's name has it whole. A row whose file cannot be
+// that script loses its line.
+func mendScripts(rows []Line, script string) {
 	var written, mended string
 	for i := range rows {
 		row := &rows[i]
 		if row.File != written {
 			written, mended = row.File, row.File
 			if isSpoilt(written) {
-				mended = s[remnantOf(written)]
+				mended = ""
+				if end := min(len(script), spoiltBytes); len(written) == len(script) && written[end:] == script[end:] {
+					mended = script
+				}
 			}
 		}
 		if row.File = mended; mended == "" && written != "" {

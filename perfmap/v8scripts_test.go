@@ -16,27 +16,21 @@ func spoil(name string) string {
 
 func TestFreedScriptNames(t *testing.T) {
 	const (
-		addr                = uint64(0x7fe1adfc6200)
-		short, long, inline = "/app/a.js", "/srv/shop/src/cart/total.js", "/srv/shop/src/cart/prices.js"
+		addr               = uint64(0x7fe1adfc6200)
+		short, long, other = "/app/a.js", "/srv/shop/src/cart/total.js", "/srv/shop/src/cart/prices.js"
 	)
 	for name, tc := range map[string]struct {
 		script  string
-		others  []string // scripts of functions loaded before
 		written []string
 		want    []string
 	}{
-		"short":           {short, nil, []string{spoil(short), spoil(short), spoil(short)}, []string{short, short, short}},
-		"long":            {long, nil, []string{spoil(long), spoil(long)}, []string{long, long}},
-		"with whole ones": {long, nil, []string{"node:path", spoil(long), "node:path"}, []string{"node:path", long, "node:path"}},
-		"whole one last":  {short, nil, []string{spoil(short), spoil(short), "node:fs"}, []string{short, short, "node:fs"}},
-		"inlined":         {long, []string{inline}, []string{spoil(inline), spoil(long), spoil(long)}, []string{inline, long, long}},
-		"unknown script":  {long, nil, []string{spoil(inline), spoil(long), spoil(long)}, []string{"", long, long}},
-		"two that fit":    {short, []string{"/app/b.js"}, []string{spoil(short), spoil(short)}, []string{"", ""}},
+		"short":           {short, []string{spoil(short), spoil(short), spoil(short)}, []string{short, short, short}},
+		"long":            {long, []string{spoil(long), spoil(long)}, []string{long, long}},
+		"with whole ones": {long, []string{"node:path", spoil(long), "node:path"}, []string{"node:path", long, "node:path"}},
+		"whole one last":  {short, []string{spoil(short), spoil(short), "node:fs"}, []string{short, short, "node:fs"}},
+		"another script":  {long, []string{spoil(other), spoil(long), spoil(long)}, []string{"", long, long}},
 	} {
 		b := newBuilder(binary.LittleEndian, v8Padding)
-		for i, script := range tc.others {
-			b.load(1, uint64(i+1)*0x100, uint64(i+1), "JS:^g "+script+":1:1")
-		}
 		fields, want := []any{addr, uint64(len(tc.written))}, []Line{}
 		for i, file := range tc.written {
 			fields = append(fields, addr+v8LineBias+uint64(i), uint32(10+i), uint32(3), file)
