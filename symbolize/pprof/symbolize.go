@@ -111,7 +111,7 @@ type missCount struct {
 }
 
 func (m misses) add(res *symbolize.Result) {
-	key := [2]string{cmp.Or(res.Module, "no module"), string(res.Reason)}
+	key := [2]string{cmp.Or(res.Module, "no known mapping"), string(res.Reason)}
 	if m[key] == nil {
 		m[key] = &missCount{err: res.Err}
 	}
