@@ -27,11 +27,11 @@ func symreplayCommand(b *testing.B) string {
 
 // commandCost returns a command's CPU time, its children's included, and its peak
 // memory in MB. GNU time measures that, since a child of ours starts with our own.
-func commandCost(b *testing.B, args []string) (time.Duration, float64) {
+func commandCost(b *testing.B, stdin string, args []string) (time.Duration, float64) {
 	peak := filepath.Join(b.TempDir(), "peak")
 	cmd := exec.Command(testenv.Tool(b, "time"), append([]string{"-f", "%M", "-o", peak}, args...)...)
 	var stderr strings.Builder
-	cmd.Stderr = &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	if err := cmd.Run(); err != nil {
 		b.Fatalf("%s: %v: %s", args[0], err, &stderr)
 	}
@@ -47,12 +47,12 @@ func commandCost(b *testing.B, args []string) (time.Duration, float64) {
 }
 
 // raceCommands alternates two commands, and reports the ratios of their best runs.
-func raceCommands(b *testing.B, ours, peer []string) {
+func raceCommands(b *testing.B, stdin string, ours, peer []string) {
 	var cpu [2]time.Duration
 	var mb [2]float64
 	for b.Loop() {
 		for i, args := range [][]string{ours, peer} {
-			if c, m := commandCost(b, args); cpu[i] == 0 || c < cpu[i] {
+			if c, m := commandCost(b, stdin, args); cpu[i] == 0 || c < cpu[i] {
 				cpu[i], mb[i] = c, m
 			}
 		}

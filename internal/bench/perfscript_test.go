@@ -3,12 +3,9 @@
 package bench
 
 import (
-	"bytes"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,11 +24,7 @@ type perfDir struct {
 
 func newPerfDir(b *testing.B) perfDir {
 	testenv.Tool(b, "perf")
-	d := perfDir{b, b.TempDir()}
-	build := exec.Command("go", "build", "-o", filepath.Join(d.dir, "symreplay"), "./examples/symreplay")
-	build.Dir = testenv.Root(b)
-	require.NoError(b, build.Run())
-	return d
+	return perfDir{b, filepath.Dir(symreplayCommand(b))}
 }
 
 func (d perfDir) command(words string, more ...string) *exec.Cmd {
@@ -88,43 +81,4 @@ func BenchmarkScriptOfCompiler(b *testing.B) {
 	require.NoError(b, os.WriteFile(filepath.Join(d.dir, "f.cc"), []byte(source), 0o666))
 	d.output(perfRecord + "-N -F 2999 -m 4096 --call-graph dwarf -- g++ -O2 -pipe -S f.cc")
 	d.race("perf script --no-inline")
-}
-
-// BenchmarkWholeStacksOfNode reports the share of stacks that reach main or the
-// start of a thread: ours, perf's, and perf's after perf inject --jit.
-func BenchmarkWholeStacksOfNode(b *testing.B) {
-	const script = `
-function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }
-function work() {
-	const rows = Array.from({length: 20000}, (_, i) => ({key: "x" + Math.random(), i}))
-	rows.sort((a, b) => a.key < b.key ? -1 : 1)
-	return JSON.parse(JSON.stringify(rows)).filter(row => /x0\.[1-3]+/.test(row.key))
-}
-while (process.cpuUsage().user < 2e6) fib(25), work()`
-	d := newPerfDir(b)
-	d.output(perfRecord+"-F 999 -m 2048 --call-graph dwarf,32768 --", testenv.Tool(b, "node"), "--perf-prof", "-e", script)
-	d.output("perf inject --jit -i perf.data -o injected.data")
-	outermost := regexp.MustCompile(`\b(main|_start|_dl_start|start_thread)\b`)
-	share := func(stacks [][]byte) float64 {
-		all := len(stacks)
-		return 100 * float64(all-len(slices.DeleteFunc(stacks, outermost.Match))) / float64(all)
-	}
-	for b.Loop() {
-		var stacks [][]byte
-		for line := range bytes.Lines(d.output("./symreplay script --json --no-lines perf.data")) {
-			var sample struct {
-				Stack []struct{ Frames []struct{ Symbol string } }
-			}
-			require.NoError(b, json.Unmarshal(line, &sample))
-			symbols, err := json.Marshal(sample)
-			require.NoError(b, err)
-			stacks = append(stacks, symbols)
-		}
-		b.ReportMetric(share(stacks), "%whole")
-		for file, unit := range map[string]string{"perf.data": "%whole-perf", "injected.data": "%whole-injected"} {
-			text := d.output("perf script --no-inline --no-demangle -F tid,ip,sym -i", file)
-			b.ReportMetric(share(bytes.Split(bytes.TrimSpace(text), []byte("\n\n"))), unit)
-		}
-	}
-	b.ReportMetric(0, "ns/op")
 }

@@ -36,7 +36,7 @@ func BenchmarkPprofSymbolize(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			in, out := filepath.Join(b.TempDir(), "in.pb.gz"), filepath.Join(b.TempDir(), "out.pb.gz")
 			writeUnsymbolized(b, in, binary(), 100_000)
-			raceCommands(b, []string{command, "convert", "--to", "pprof", "-o", out, in},
+			raceCommands(b, "", []string{command, "convert", "--to", "pprof", "-o", out, in},
 				[]string{peer, "-symbolize=local", "-proto", "-output", out, in})
 		})
 	}

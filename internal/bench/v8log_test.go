@@ -28,7 +28,7 @@ func BenchmarkV8Report(b *testing.B) {
 			if out, err := record.CombinedOutput(); err != nil {
 				b.Fatalf("%v: %s", err, out)
 			}
-			raceCommands(b, []string{command, "report", log}, []string{node, "--no-warnings", "--prof-process", log})
+			raceCommands(b, "", []string{command, "report", log}, []string{node, "--no-warnings", "--prof-process", log})
 			if info, err := os.Stat(log); err == nil {
 				b.ReportMetric(float64(info.Size())/1e6, "log-MB")
 			}
