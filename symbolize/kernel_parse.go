@@ -37,9 +37,12 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 		p.symbols = make([]kernelSymbol, 0, usualKernelSymbols)
 		p.names.Grow(usualKernelSymbols * 24)
 	}
-	lines, bad, firstBad := input.NewLines(in), 0, 0
+	lines, whole, bad, firstBad := input.NewLines(in), 0, 0, 0
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-		if !p.addUsual(line) && !p.add(line) {
+		if !lines.Terminated() && lines.Err() != nil {
+			break // the damage may have cut a name short
+		}
+		if whole++; !p.addUsual(line) && !p.add(line) {
 			bad, firstBad = bad+1, cmp.Or(firstBad, lines.Number())
 		}
 		if p.names.Len() > maxKernelNames || len(p.symbols) > maxKernelSymbols {
@@ -47,18 +50,18 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 		}
 	}
 	if err := lines.Err(); input.Damaged(err) {
-		warn(fmt.Errorf("%s: %w; the symbols before line %d were read", in.Name, err, lines.Number()+1))
+		warn(fmt.Errorf("%s: %w; the symbols before line %d were read", in.Name, err, whole+1))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
 	}
 	if len(p.symbols) == 0 || bad > len(p.symbols) {
 		if bad > 0 && input.Describe(head) == input.Kallsyms {
-			return nil, fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME [MODULE], ending in LF or CRLF", in.Name, firstBad)
+			return nil, fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME [MODULE]", in.Name, firstBad)
 		}
 		return nil, input.WrongKind(in.Name, input.Kallsyms, head)
 	}
 	if bad > 0 {
-		warn(fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME; %d such lines were skipped", in.Name, firstBad, bad))
+		warn(fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME; such lines skipped: %d", in.Name, firstBad, bad))
 	}
 	p.text = p.names.String()
 	p.sort()

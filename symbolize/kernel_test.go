@@ -1,7 +1,10 @@
 package symbolize
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -73,6 +76,19 @@ func TestKallsymsRefusals(t *testing.T) {
 		_, err := ReadKallsyms("k", strings.NewReader(text))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestKallsymsCutInsideAName(t *testing.T) {
+	var packed bytes.Buffer
+	z := gzip.NewWriter(&packed)
+	_, err := z.Write([]byte("ffffffff81000000 T first\nffffffff81000100 T half"))
+	require.NoError(t, errors.Join(err, z.Flush()))
+	var warning error
+	k, err := ReadKallsyms("k", &packed, WithWarnings(func(err error) { warning = err }))
+	require.NoError(t, err)
+	assert.ErrorContains(t, warning, "before line 2 ")
+	_, ok := k.Address("half")
+	assert.False(t, ok)
 }
 
 func FuzzKallsyms(f *testing.F) {
