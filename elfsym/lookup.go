@@ -82,8 +82,13 @@ func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
 			return res
 		}
 	} else if t := f.index.Load(); t != nil && f.lines == nil && !f.gate.Closed() {
-		if e := t.Known(addr); e != nil && e.Symbol != "" {
+		switch e := t.Known(addr); {
+		case e != nil && e.Symbol != "":
 			res.Frames, res.SizeInferred = appendSymbol(buf[:0], e), e.Inferred
+			return res
+		case e != nil && f.golang == nil:
+			res.Frames, res.Region = buf[:0], e.Region()
+			res.Reason, res.Err = f.whyUnnamed(t)
 			return res
 		}
 	}

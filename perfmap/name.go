@@ -107,21 +107,16 @@ func cutV8Mark(s string) (tier, rest string) {
 // cutV8Script splits "function script". Either may hold spaces, so it goes by
 // the first word that looks like the start of a path, else by the last space.
 func cutV8Script(s string) (function, script string) {
-	last := -1
-	for i := range len(s) {
-		if s[i] != ' ' {
-			continue
-		}
-		last = i
-		word, _, _ := strings.Cut(s[i+1:], " ")
-		if i == 0 || strings.ContainsAny(word, `/\:`) {
-			break
-		}
-	}
-	if last < 0 {
+	cut := strings.IndexByte(s, ' ')
+	if cut < 0 {
 		return s, ""
 	}
-	return s[:last], s[last+1:]
+	for i := cut + 1; cut > 0 && i < len(s) && s[i] != '/' && s[i] != '\\' && s[i] != ':'; i++ {
+		if s[i] == ' ' {
+			cut = i
+		}
+	}
+	return s[:cut], s[cut+1:]
 }
 
 // parseDotnet reads "[instance ]TYPE [Assembly] Class::Method(ARGS)[Tier]".

@@ -33,6 +33,9 @@ func isPlain(s string) bool {
 		return false
 	}
 	seen := unprintable(word(s[len(s)-8:]))
+	for ; len(s) > 32; s = s[32:] {
+		seen |= unprintable(word(s[:8])) | unprintable(word(s[8:16])) | unprintable(word(s[16:24])) | unprintable(word(s[24:32]))
+	}
 	for ; len(s) > 8; s = s[8:] {
 		seen |= unprintable(word(s))
 	}

@@ -18,6 +18,8 @@ type mapping struct {
 	*mapfile.File
 	// The bytes read since the last release, and the span that they lie in.
 	read, low, high int64
+	// fetched keeps the compiler from dropping the loads in body.
+	fetched byte
 }
 
 // mapInput returns nil for input that is no file or cannot be mapped, such as a
@@ -45,4 +47,19 @@ func (m *mapping) touch(offset, size int64) {
 		m.read, m.low, m.high = 0, total, 0
 	}
 	m.read, m.low, m.high = m.read+size, min(m.low, offset), max(m.high, offset+size)
+}
+
+// body returns a large sample's body. Its fields, the innermost frames and the
+// size at its end are about to be read, each at a place that the one before gives.
+// Loading them all now makes those cache misses overlap.
+func (m *mapping) body(e entry) []byte {
+	const cacheLine, likelyRead = 64, 1536
+	m.touch(e.offset, recordHeaderSize+int64(e.size))
+	body := m.Data[e.offset+recordHeaderSize:][:e.size]
+	sum := body[len(body)-1]
+	for i := 0; i < min(len(body), likelyRead); i += cacheLine {
+		sum += body[i]
+	}
+	m.fetched = sum
+	return body
 }

@@ -221,8 +221,7 @@ func (r *Reader) skip(typ Type, offset int64, cause error) {
 
 func (r *Reader) reread(e entry) ([]byte, error) {
 	if m := r.mapping; m != nil {
-		m.touch(e.offset, recordHeaderSize+int64(e.size))
-		return m.Data[e.offset+recordHeaderSize:][:e.size], nil
+		return m.body(e), nil
 	}
 	if r.large == nil {
 		r.large = make([]byte, windowSize)
