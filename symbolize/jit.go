@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -77,21 +78,15 @@ func (j *JIT) warnOnce(err error) {
 }
 
 func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64) {
-	var room [16]string
-	if methods := perfmap.Unfold(room[:0], match.Name); len(methods) > 1 {
-		// The entry is only a part of the outermost method, whose start is not known.
-		for i, method := range methods {
-			name := perfmap.ParseName(method)
-			frames = append(frames, Frame{Function: method, Symbol: method, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
-		}
-		res.Frames = frames
-		return
-	}
 	name := perfmap.ParseName(match.Name)
-	frame := Frame{Function: match.Name, Symbol: match.Name, Start: match.Start, Tier: name.Tier}
-	if match.Name == "" {
-		frame.Function = "<anonymous>"
+	if name.Tier == "" { // perf-map-agent, which alone folds names, gives no tier
+		if res.Frames = unfoldedFrames(frames, match.Name); res.Frames != nil {
+			return
+		}
 	}
+	res.Frames = append(frames, Frame{})
+	frame := &res.Frames[0]
+	frame.Function, frame.Symbol, frame.Start, frame.Tier = cmp.Or(match.Name, "<anonymous>"), match.Name, match.Start, name.Tier
 	if match.Code != nil {
 		row := match.Code.LineAt(addr - match.Start)
 		frame.File, frame.Line, frame.Column = row.File, int(row.Line), int(row.Column)
@@ -99,7 +94,21 @@ func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64
 	if name.Builtin {
 		res.Origin = OriginBuiltin
 	}
-	res.Frames = append(frames, frame)
+}
+
+// unfoldedFrames returns nil unless the name holds inlined methods. Such an entry
+// is only a part of the outermost method, whose start is not known.
+func unfoldedFrames(frames []Frame, folded string) []Frame {
+	var room [16]string
+	methods := perfmap.Unfold(room[:0], folded)
+	if len(methods) < 2 {
+		return nil
+	}
+	for i, method := range methods {
+		name := perfmap.ParseName(method)
+		frames = append(frames, Frame{Function: method, Symbol: method, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
+	}
+	return frames
 }
 
 // Refresh reads what is new in a file that is followed, and otherwise does
