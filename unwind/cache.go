@@ -3,19 +3,23 @@ package unwind
 import "math/bits"
 
 const (
-	minCacheSlots = 1 << 8
+	minCacheSlots = 1 << 7
 	maxCacheSlots = 1 << 15
-	cacheProbes   = 8
+	// cacheProbes bounds a search, whatever the keys. By chance it is all but
+	// never reached, as the directory is at most half full.
+	cacheProbes = 64
 )
 
 // cache maps a Table and a key, usually an address, to what was worked out for
-// it. It grows with use to a fixed size, and then forgets at random. It belongs
-// to one Walker, so it takes no lock. The zero value is ready.
+// it. It grows with use to a fixed size, and then starts afresh. It belongs to
+// one Walker, so it takes no lock. The zero value is ready.
 type cache[T any] struct {
+	// slots is in order of arrival. That puts a frame's rule next to its caller's,
+	// and leaves no unused slots between them to fill the processor's caches.
 	slots []cacheSlot[T]
-	shift uint8
-	used  int
-	turn  uint64
+	// directory is a hash table with linear probing.
+	directory []cacheLink
+	shift     uint8
 }
 
 type cacheSlot[T any] struct {
@@ -23,9 +27,13 @@ type cacheSlot[T any] struct {
 	value      T
 }
 
-func (c *cache[T]) home(table, key uint64) uint64 {
+// cacheLink is vacant if its tag is zero. The tag spares a search the slots of other keys.
+type cacheLink struct{ tag, slot uint16 }
+
+func (c *cache[T]) hash(table, key uint64) (home uint64, tag uint16) {
 	const golden = 0x9e3779b97f4a7c15
-	return (key + table<<40) * golden >> (c.shift & 63)
+	h := (key + table<<40) * golden
+	return h >> (c.shift & 63), uint16(h>>32) | 1
 }
 
 // get returns the value stored, or nil. It is valid until the next put.
@@ -38,10 +46,17 @@ func (c *cache[T]) get(t *Table, key uint64) *T {
 
 // index returns the slot of a key, or -1.
 func (c *cache[T]) index(t *Table, key uint64) int {
-	home := c.home(t.id, key)
+	if len(c.directory) == 0 {
+		return -1
+	}
+	home, tag := c.hash(t.id, key)
 	for i := range uint64(cacheProbes) {
-		if at := home ^ i; at < uint64(len(c.slots)) && c.slots[at].holds(t, key) {
-			return int(at)
+		link := c.directory[(home+i)&uint64(len(c.directory)-1)]
+		if link.tag == tag && c.slots[link.slot].holds(t, key) {
+			return int(link.slot)
+		}
+		if link.tag == 0 {
+			break
 		}
 	}
 	return -1
@@ -51,44 +66,33 @@ func (s *cacheSlot[T]) holds(t *Table, key uint64) bool { return s.key == key &&
 
 // put stores a value for a key that has none, and returns it as get would.
 func (c *cache[T]) put(t *Table, key uint64, value T) *T {
-	for len(c.slots) < maxCacheSlots && (c.used >= len(c.slots)/2 || c.crowded(t.id, key)) {
+	switch len(c.slots) {
+	case maxCacheSlots:
+		c.slots = c.slots[:0]
+		clear(c.directory)
+	case cap(c.slots):
 		c.grow()
 	}
-	s := c.vacancy(t.id, key)
-	*s = cacheSlot[T]{t.id, key, value}
-	return &s.value
+	slot := len(c.slots)
+	c.slots = append(c.slots, cacheSlot[T]{t.id, key, value})
+	c.link(slot)
+	return &c.slots[slot].value
 }
 
-// crowded reports whether a key could be stored only in place of another.
-func (c *cache[T]) crowded(table, key uint64) bool {
-	home := c.home(table, key)
-	for i := range uint64(cacheProbes) {
-		if c.slots[home^i].table == 0 {
-			return false
-		}
+// link enters a slot in the directory, if need be in place of another.
+func (c *cache[T]) link(slot int) {
+	at, tag := c.hash(c.slots[slot].table, c.slots[slot].key)
+	for i := 1; i < cacheProbes && c.directory[at].tag != 0; i++ {
+		at = (at + 1) & uint64(len(c.directory)-1)
 	}
-	return true
-}
-
-func (c *cache[T]) vacancy(table, key uint64) *cacheSlot[T] {
-	home := c.home(table, key)
-	for i := range uint64(cacheProbes) {
-		if s := &c.slots[home^i]; s.table == 0 {
-			c.used++
-			return s
-		}
-	}
-	c.turn++
-	return &c.slots[home^c.turn%cacheProbes]
+	c.directory[at] = cacheLink{tag, uint16(slot)}
 }
 
 func (c *cache[T]) grow() {
-	old := c.slots
-	size := min(max(4*len(old), minCacheSlots), maxCacheSlots)
-	c.slots, c.shift, c.used = make([]cacheSlot[T], size), uint8(64-bits.TrailingZeros(uint(size))), 0
-	for i := range old {
-		if s := &old[i]; s.table != 0 {
-			*c.vacancy(s.table, s.key) = *s
-		}
+	size := min(max(16*len(c.slots), minCacheSlots), maxCacheSlots)
+	c.slots = append(make([]cacheSlot[T], 0, size), c.slots...)
+	c.directory, c.shift = make([]cacheLink, 2*size), uint8(64-bits.TrailingZeros(uint(2*size)))
+	for slot := range c.slots {
+		c.link(slot)
 	}
 }
