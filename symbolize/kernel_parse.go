@@ -109,10 +109,14 @@ func (p *kallsymsParser) add(line []byte) bool {
 
 func (p *kallsymsParser) keep(addr uint64, kind byte, name []byte, module uint32) {
 	// Constants and ARM's mapping symbols neither name code nor end it.
-	if kind|0x20 != 'a' && name[0] != '$' {
-		p.symbols = append(p.symbols, kernelSymbol{addr, uint32(p.names.Len()), module, uint16(len(name)), kind})
+	if kind|0x20 == 'a' || name[0] == '$' {
+		return
+	}
+	// With padded functions, "__pfx_f" precedes each f. The two share their text.
+	if names := p.names.String(); len(names) < len(name) || names[len(names)-len(name):] != string(name) {
 		p.names.Write(name)
 	}
+	p.symbols = append(p.symbols, kernelSymbol{addr, uint32(p.names.Len() - len(name)), module, uint16(len(name)), kind})
 }
 
 func (p *kallsymsParser) module(name []byte) uint32 {
