@@ -15,6 +15,11 @@ const (
 	FormatPprof    = "pprof"
 )
 
+// ErrFormat is wrapped by the error for a file of another format than the one to
+// be opened, here and by the readers of recordings. It is the same value in each
+// package of the module.
+var ErrFormat = input.ErrFormat
+
 var formats = map[input.Kind]string{input.PerfData: FormatPerfData, input.V8Log: FormatV8Log, input.Pprof: FormatPprof}
 
 // DetectFormat tells a recording's format from its content, which may be

@@ -17,7 +17,8 @@ var ErrForgotten = errors.New("the process's mappings at that time have been for
 // All methods are safe for concurrent use, and lookups take no lock. Events may
 // arrive out of order; one costs O(log n) time and memory in the number of
 // mappings, once more for each event already given that is later than it. An
-// event at time zero holds from the start. A Process needs no closing.
+// event at time zero holds from the start. Make one with NewProcess; it needs no
+// closing.
 type Process struct {
 	files   *Files
 	mu      sync.Mutex // held by writers
@@ -35,8 +36,12 @@ type region struct {
 func (r *region) offset(addr uint64) uint64 { return addr - r.Start + r.Offset }
 
 // NewProcess returns a process with nothing mapped, whose binaries come from
-// files. Many processes can share one Files.
+// files. Many processes can share one Files. With nil no binary is found, which
+// does for Locate and for JIT code.
 func NewProcess(files *Files) *Process {
+	if files == nil {
+		files = NewFiles(nil)
+	}
 	p := &Process{files: files}
 	p.history.Store(&spaceHistory{first: addressSpace{program: new(program)}})
 	return p

@@ -11,9 +11,9 @@ import (
 // goroutine at a time.
 type Recording interface {
 	// Next returns the next sample, in time order, or io.EOF after the last.
-	// The Sample and its slices are reused by the next call; its strings and
-	// Mappings stay valid. A recording that is cut short ends with a warning
-	// and io.EOF, not with an error.
+	// The Sample and its slices are reused by the next call and must not be
+	// changed; its strings and Mappings stay valid. A recording that is cut
+	// short ends with a warning and io.EOF, not with an error.
 	Next(ctx context.Context) (*Sample, error)
 	// Summary describes the recording. It is complete once Next has
 	// returned io.EOF.

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -106,6 +107,9 @@ func WrongKind(name string, want Kind, head []byte) error {
 	return &KindError{name, want, Describe(head)}
 }
 
+// ErrFormat is what a KindError matches. The public packages export it.
+var ErrFormat = errors.New("not the format wanted")
+
 // KindError says that a file is not of the kind wanted.
 type KindError struct {
 	Name       string
@@ -115,3 +119,6 @@ type KindError struct {
 func (e *KindError) Error() string {
 	return fmt.Sprintf("%s: not %s: it seems to be %s", e.Name, e.Want, e.Seen)
 }
+
+// Unwrap returns ErrFormat.
+func (e *KindError) Unwrap() error { return ErrFormat }

@@ -1,0 +1,7 @@
+package unwind
+
+import "github.com/symreplay/symreplay/internal/input"
+
+// ErrFormat is wrapped by the error for a file that is not ELF.
+// It is the same value in each package of the module.
+var ErrFormat = input.ErrFormat
