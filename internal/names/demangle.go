@@ -1,6 +1,10 @@
 package names
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
 
 const (
 	// maxMangled bounds the demanglers' recursion, which a name's length is
@@ -37,6 +41,12 @@ func decode(symbol string) (string, bool) {
 		return itanium(symbol)
 	}
 	return Haskell(symbol)
+}
+
+func itanium(symbol string) (string, bool) {
+	name, err := demangle.ToString(symbol, demangle.NoClones, demangle.NoRust, demangle.MaxLength(maxDemangledLog2))
+	// At the limit the library cuts the name short without saying so.
+	return name, err == nil && name != "" && len(name) < maxDemangled
 }
 
 // Unversioned returns symbol without the "@VERSION" or "@@VERSION" that a
