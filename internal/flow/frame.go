@@ -19,7 +19,7 @@ func (s *state) leave(st step, bounded bool) (Frame, bool) {
 	}
 	f := Frame{SP: sp.named(), FP: fp.named(), Calls: s.calls, Sure: s.calls+s.doubts == 0}
 	if isa.lr == noRegister {
-		f.Return, f.SP = s.load(sp), sp.plus(8).named()
+		f.Return, f.SP = s.load(sp).named(), sp.plus(8).named()
 	} else {
 		f.Return = s.regs[link%numRegs].named()
 	}

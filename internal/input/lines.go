@@ -10,8 +10,12 @@ import (
 // single lines, so the limit is far above what other text needs.
 const MaxLine = 256 << 20
 
+// crProbe is how much text must lack an LF for CR to be taken as its line ending.
+// It is fixed, so that the lines do not depend on how reads fall.
+const crProbe = 4 << 10
+
 // Lines splits text into lines, whether they end in LF or CRLF. A lone CR ends
-// lines only in text that starts out that way, since a name may hold one.
+// lines only in text that starts out without LFs, since a name may hold one.
 type Lines struct {
 	r          io.Reader
 	buf        []byte
@@ -54,15 +58,18 @@ func (l *Lines) Next() (line []byte, ok bool) {
 
 // lineEnd returns where in buf the next line's ending is, or -1.
 func (l *Lines) lineEnd() int {
+	if l.number == 0 && !l.loneCR && (len(l.buf) >= crProbe || l.err != nil) {
+		// The probe's last byte may be the first half of a CRLF.
+		probe := l.buf[:min(len(l.buf), crProbe)]
+		if bytes.IndexByte(probe, '\n') < 0 && bytes.IndexByte(probe[:max(len(probe)-1, 0)], '\r') >= 0 {
+			l.loneCR, l.searched = true, 0
+		}
+	}
 	if !l.loneCR {
 		if i := bytes.IndexByte(l.buf[l.searched:], '\n'); i >= 0 {
 			return l.searched + i
 		}
-		// The last byte may be the first half of a CRLF.
-		if l.number > 0 || len(l.buf) == 0 || bytes.IndexByte(l.buf[max(l.searched-1, 0):len(l.buf)-1], '\r') < 0 {
-			return -1
-		}
-		l.loneCR, l.searched = true, 0
+		return -1
 	}
 	if i := bytes.IndexAny(l.buf[l.searched:], "\r\n"); i >= 0 {
 		return l.searched + i
