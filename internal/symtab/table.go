@@ -31,6 +31,7 @@ type Table struct {
 	// bins[i] is the span that holds the address low + i<<shift.
 	bins   []uint32
 	spans  []span
+	recent recent
 	owners []int32 // for each span, the first of its aliases in symbols
 
 	config  Config
@@ -79,8 +80,9 @@ func New(c Config) *Table {
 	t.symbols = sortSymbols(symbols, t.low, t.high)
 	t.spans, t.owners = flatten(t.areas, t.symbols)
 	t.fillBins()
+	t.recent = newRecent(len(t.spans))
 	t.size.Store(int64(len(t.symbols))*int64(unsafe.Sizeof(symbol{})) + int64(cap(t.spans))*int64(unsafe.Sizeof(span{})+4) +
-		int64(len(t.bins))*4 + int64(cap(t.stubs))*int64(unsafe.Sizeof(plt.Stub{})))
+		int64(len(t.bins))*4 + int64(len(t.recent))*8 + int64(cap(t.stubs))*int64(unsafe.Sizeof(plt.Stub{})))
 	return t
 }
 
@@ -137,6 +139,9 @@ func (t *Table) Lookup(addr uint64) *Entry {
 // Known is Lookup for an address whose Entry exists already, and otherwise
 // returns nil. It never reads the files.
 func (t *Table) Known(addr uint64) *Entry {
+	if e := t.recent.get(addr); e != nil {
+		return e
+	}
 	i := t.find(addr)
 	if i < 0 {
 		return nil
@@ -144,6 +149,10 @@ func (t *Table) Known(addr uint64) *Entry {
 	e := t.spans[i].entry.Load()
 	if e != nil && addr >= e.End {
 		return e.rest.Load()
+	}
+	// A function with another inside it does not own all of its own extent.
+	if e != nil && e.Start >= t.spans[i].start && e.End <= t.spans[i+1].start {
+		t.recent.offer(addr, e)
 	}
 	return e
 }

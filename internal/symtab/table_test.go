@@ -68,7 +68,9 @@ func TestAgainstAListOfSymbols(t *testing.T) {
 			return extent{rapid.Uint64Range(0, codeSize).Draw(t, "start"), rapid.Uint64Range(0, 40).Draw(t, "size")}
 		})).Draw(t, "symbols")
 		table := New(Config{Main: fileWith(codeSize, extents)})
-		for addr := range uint64(codeSize) {
+		table.recent = newRecent(minSpansForRecent)
+		for turn := range uint64(3 * codeSize) { // cold, from the index, and remembered
+			addr := turn % codeSize
 			want, named := model(extents, addr)
 			e, got := table.Lookup(base+addr), extent{}
 			if i := 0; e.Symbol != "" {
