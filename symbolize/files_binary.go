@@ -26,6 +26,8 @@ type binaryFile struct {
 	layout codeLayout
 	misfit *fileMiss // for a mapping that layout does not fit
 
+	turn mappingTurn // for the load alone
+
 	// These are for those inside the gate.
 	elf       *elfsym.File
 	images    []*image // the binary's comes first
@@ -58,6 +60,7 @@ type fileRequest struct {
 // is all that the Finder has and it shows where the code lay.
 func (f *Files) openBinary(ctx context.Context, id FileID) (*binaryFile, error) {
 	b := &binaryFile{files: f, id: id}
+	defer b.turn.leave()
 	headers, err := b.fetch(ctx, fileRequest{id, KindBinary})
 	if id.BuildID != "" && err != nil && (errors.Is(err, fs.ErrNotExist) || reasonFor(err) != ReasonNoFile) {
 		if debug, debugErr := b.fetch(ctx, fileRequest{FileID{BuildID: id.BuildID}, KindDebug}); debugErr == nil {
@@ -78,6 +81,9 @@ func (f *Files) openBinary(ctx context.Context, id FileID) (*binaryFile, error) 
 	if id.BuildID == "" {
 		b.misfit = f.newMiss(fmt.Errorf("%s: %w: its code does not fit the recorded mapping", b.name, ErrWrongBuild))
 	}
+	if mappingTurns.allTaken() {
+		b.shedPages(0) // it will wait to be used
+	}
 	b.used.Store(f.clock.Load())
 	b.scheduleReview()
 	return b, nil
@@ -97,9 +103,16 @@ func (b *binaryFile) index(ctx context.Context) (err error) {
 	return nil
 }
 
+// find holds no turn while the Finder works, so that a slow one delays no other.
+func (b *binaryFile) find(ctx context.Context, id FileID, want Kind) (Source, error) {
+	b.turn.leave()
+	defer b.turn.take()
+	return b.files.finder.Find(ctx, id, want)
+}
+
 // fetch adds a file to b.images, or else notes that it is wanted.
 func (b *binaryFile) fetch(ctx context.Context, req fileRequest) (*elffile.File, error) {
-	img, headers, err := findImage(ctx, b.files.finder, req)
+	img, headers, err := findImage(ctx, FinderFunc(b.find), req)
 	if err != nil {
 		b.wanted = append(b.wanted, req)
 		return nil, err

@@ -44,6 +44,9 @@ func reasonFor(err error) Reason {
 
 // checkSource returns nil if src is an ELF file of the build and the kind asked for.
 func checkSource(src Source, req fileRequest) error {
+	var turn mappingTurn
+	turn.take()
+	defer turn.leave()
 	img, _, err := openImage(src, req)
 	if err == nil {
 		img.close()

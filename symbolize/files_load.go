@@ -138,7 +138,10 @@ func (f *Files) run(ctx context.Context, l *load, id FileID, first *fileRef) {
 
 	switch {
 	case err == nil:
+		var turn mappingTurn
+		turn.take()
 		f.makeRoom(b)
+		turn.leave()
 	case b != nil:
 		b.close()
 	}

@@ -47,3 +47,22 @@ func (t turns) take(ctx context.Context) (done func(), err error) {
 		}
 	}, nil
 }
+
+// mappingTurns bounds how many loads map, read and unmap files at once, in the
+// whole process. They queue for the same locks in any case, and each would wait
+// there with megabytes resident that no budget counts.
+var mappingTurns = newTurns()
+
+// mappingTurn is one goroutine's place in mappingTurns. The zero value has none.
+type mappingTurn struct{ done func() }
+
+func (t *mappingTurn) take() {
+	t.done, _ = mappingTurns.take(context.Background()) // fails only if cancelled
+}
+
+func (t *mappingTurn) leave() {
+	if t.done != nil {
+		t.done()
+		t.done = nil
+	}
+}
