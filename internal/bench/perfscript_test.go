@@ -76,9 +76,14 @@ func BenchmarkScriptWithInlines(b *testing.B) {
 // beside a perf script that leaves inlined frames out.
 func BenchmarkScriptOfCompiler(b *testing.B) {
 	const source = "#include <regex>\nbool f(const char *a, const char *b) { return std::regex_search(a, std::regex(b)); }\n"
-	d := newPerfDir(b)
 	testenv.Tool(b, "g++")
-	require.NoError(b, os.WriteFile(filepath.Join(d.dir, "f.cc"), []byte(source), 0o666))
-	d.output(perfRecord + "-N -F 2999 -m 4096 --call-graph dwarf -- g++ -O2 -pipe -S f.cc")
-	d.race("perf script --no-inline")
+	// Unless told not to, perf record keeps a copy of the kernel's symbols.
+	for _, mode := range []struct{ name, flag string }{{"default", ""}, {"no-cache", "-N"}} {
+		b.Run(mode.name, func(b *testing.B) {
+			d := newPerfDir(b)
+			require.NoError(b, os.WriteFile(filepath.Join(d.dir, "f.cc"), []byte(source), 0o666))
+			d.output(perfRecord + mode.flag + " -F 2999 -m 4096 --call-graph dwarf -- g++ -O2 -pipe -S f.cc")
+			d.race("perf script --no-inline")
+		})
+	}
 }
