@@ -141,12 +141,6 @@ func (img *image) close() {
 	}
 }
 
-// sameFile reports whether two mapped images are one file in one state.
-func (img *image) sameFile(other *image) bool {
-	a, b := img.info, other.info
-	return b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
 // A canary is a word of a mapped file, with the value that it had on loading.
 //
 // Reading past a truncated file's end faults, but the rest of its last page

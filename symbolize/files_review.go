@@ -3,6 +3,8 @@ package symbolize
 import (
 	"context"
 	"time"
+
+	"github.com/symreplay/symreplay/internal/mapfile"
 )
 
 // A loaded file can go out of date in two ways. A debug file that was missing
@@ -35,15 +37,15 @@ func (b *binaryFile) review() {
 		return
 	}
 	// The gate is not held while the Finder works, so that the file can be dropped.
-	wanted, loaded := b.wanted, image{info: b.images[0].info}
+	wanted, loaded := b.wanted, b.images[0].info
 	b.gate.Leave(ticket)
 
 	ctx, cancel := b.files.loadContext(context.Background())
 	defer cancel()
 	outdated := false
-	if loaded.info != nil && !b.layout.debugOnly {
+	if loaded != nil && !b.layout.debugOnly {
 		if img, _, err := findImage(ctx, b.files.finder, fileRequest{b.id, KindBinary}); err == nil {
-			outdated = !loaded.sameFile(img)
+			outdated = img.info == nil || !mapfile.Unchanged(loaded, img.info)
 			img.close()
 		}
 	}

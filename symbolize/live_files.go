@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math/bits"
 
+	"github.com/symreplay/symreplay/internal/mapfile"
 	"github.com/symreplay/symreplay/internal/procfs"
 )
 
@@ -37,7 +38,7 @@ func (l *Live) identify(m *procfs.Mapping) *liveFile {
 		if src.File != nil {
 			file.info, _ = src.File.Stat() // unknown, if that fails
 		}
-		if old != nil && old.info != nil && file.info != nil && procfs.Unchanged(old.info, file.info) {
+		if old != nil && old.info != nil && file.info != nil && mapfile.Unchanged(old.info, file.info) {
 			return old
 		}
 		if img, _, err := openImage(src, fileRequest{FileID{Path: m.Path}, KindBinary}); err == nil {

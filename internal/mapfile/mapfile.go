@@ -73,3 +73,9 @@ func (f *File) Close() error {
 	forget(data)
 	return munmap(data)
 }
+
+// Unchanged reports whether two observations are of one file with one content.
+// An inode's number alone would not do: it is reused at once.
+func Unchanged(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}

@@ -47,13 +47,7 @@ func (p *Process) Holds(m *Mapping, file fs.FileInfo) bool {
 		// The same path may have been given to another file, and that mapped.
 		now, err = use(p, "root"+path, os.Stat)
 	}
-	return err == nil && Unchanged(file, now)
-}
-
-// Unchanged reports whether two observations are of one file with one content.
-// An inode's number alone would not do: it is reused at once.
-func Unchanged(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+	return err == nil && mapfile.Unchanged(file, now)
 }
 
 // maxCopied is far above the size of any vDSO.

@@ -1,10 +1,8 @@
 package perfdata
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/elffile"
 	"github.com/symreplay/symreplay/internal/rootfs"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -186,17 +186,9 @@ func (k *kernel) hostBoot() time.Time {
 	return time.Unix(seconds, 0)
 }
 
-// hostBuildID finds NT_GNU_BUILD_ID among the running kernel's ELF notes. The
-// kernel is always linked with a SHA-1 one, so the note's start is a constant.
+// hostBuildID reads the running kernel's ELF notes, which are in the host's byte order.
 func (k *kernel) hostBuildID() string {
-	const size = 20
-	var start []byte
-	for _, word := range []uint32{4, size, 3} {
-		start = binary.NativeEndian.AppendUint32(start, word)
-	}
-	_, id, _ := bytes.Cut(k.hostFile("sys/kernel/notes"), append(start, "GNU\x00"...))
-	if len(id) < size {
-		return ""
-	}
-	return hex.EncodeToString(id[:size])
+	const name = "sys/kernel/notes"
+	bigEndian := binary.NativeEndian.Uint16([]byte{0, 1}) == 1
+	return elffile.BuildIDInNotes(cursor.New(name, k.hostFile(name), bigEndian), 4)
 }
