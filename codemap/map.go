@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/symreplay/symreplay/internal/readlock"
+	"sync"
 )
 
 // Map is the history of one JIT heap. T is what the caller keeps for each piece
@@ -15,7 +14,7 @@ import (
 // slow each other, and it must not be copied. With a T of two words, an
 // event in a dense heap takes under 100 bytes.
 type Map[T any] struct {
-	mu readlock.Mutex
+	mu sync.RWMutex
 	heap[T]
 }
 
@@ -52,19 +51,20 @@ func queryTime(t Time) Time {
 // not allocate, and its cost grows with the logarithm of the number of events
 // near addr.
 func (m *Map[T]) Lookup(addr uint64, t Time) (code Code[T], ok bool) {
-	ticket := m.mu.RLock()
+	m.mu.RLock()
 	id, ok := m.find(addr, queryTime(t))
 	if ok {
 		code = m.export(id)
 	}
-	m.mu.RUnlock(ticket)
+	m.mu.RUnlock()
 	return code, ok
 }
 
 // Range returns the code that overlapped [start, end) at time t, in order of
 // address; zero means now. The slice is the caller's.
 func (m *Map[T]) Range(start, end uint64, t Time) []Code[T] {
-	defer m.mu.RUnlock(m.mu.RLock())
+	m.mu.RLock()
+	defer m.mu.RUnlock()
 	t = queryTime(t)
 	var found []Code[T]
 	for _, id := range m.overlapping(nil, start, end, t, t+1) {
@@ -78,7 +78,8 @@ func (m *Map[T]) Range(start, end uint64, t Time) []Code[T] {
 // and after t, oldest first: one for its load, and one for each move and
 // rename. It returns nil if there was no code. The slice is the caller's.
 func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
-	defer m.mu.RUnlock(m.mu.RLock())
+	m.mu.RLock()
+	defer m.mu.RUnlock()
 	id, ok := m.find(addr, queryTime(t))
 	if !ok {
 		return nil

@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 func hasSymtab(f *elffile.File) bool { return f.SectionOfType(elf.SHT_SYMTAB) != nil }

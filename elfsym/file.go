@@ -7,10 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/cfi"
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
-	"github.com/symreplay/symreplay/internal/symtab"
+	"github.com/symreplay/symreplay/internal/naming/symtab"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 // A File names the addresses of one executable, shared library or debug file.

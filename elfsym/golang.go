@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/pclntab"
+	"github.com/symreplay/symreplay/internal/naming/pclntab"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // goTable is a Go binary's pclntab, found on first use. It is asked before the

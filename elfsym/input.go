@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"debug/elf"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 // mapInput maps the file at path, or a temporary copy of its content if it is

@@ -1,9 +1,9 @@
 package elfsym
 
 import (
-	"github.com/symreplay/symreplay/internal/dwarf"
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/symtab"
+	"github.com/symreplay/symreplay/internal/naming/dwarf"
+	"github.com/symreplay/symreplay/internal/naming/symtab"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // lines gives the places in the source and the inlined calls that DWARF records.

@@ -13,7 +13,7 @@ import (
 )
 
 // dwarfBuilds holds one C++ program as many compilers build it.
-const dwarfBuilds = "../../internal/dwarf/testdata/bin/"
+const dwarfBuilds = "../../internal/naming/dwarf/testdata/bin/"
 
 // withoutMarks returns a build whose marks, which are labels inside functions,
 // cannot be taken for symbols; and the address of the one in the deepest call.

@@ -3,9 +3,9 @@ package elfsym
 import (
 	"errors"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/pclntab"
-	"github.com/symreplay/symreplay/internal/symtab"
+	"github.com/symreplay/symreplay/internal/naming/pclntab"
+	"github.com/symreplay/symreplay/internal/naming/symtab"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // Frame is one function at an address.

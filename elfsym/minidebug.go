@@ -7,8 +7,8 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // The largest real MiniDebugInfo, a browser's, is some tens of megabytes, and

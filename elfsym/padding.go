@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // fillers holds what assemblers and linkers put between functions, as stored.

@@ -10,9 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/symreplay/symreplay/codemap"
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/readlock"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // Dump is the history that a jitdump tells. Set its options, then call Read or
@@ -44,7 +43,7 @@ type Dump struct {
 
 // An untimedDump has a line for each load and move.
 type untimedDump struct {
-	mu    readlock.Mutex
+	mu    sync.RWMutex
 	lines Map
 	codes []*Code // for each line
 }
@@ -135,7 +134,8 @@ func (d *Dump) Skipped() int64 { return d.skipped.Load() }
 // state. It costs what codemap's does, and allocates nothing.
 func (d *Dump) Lookup(addr uint64, t Time) (Match, bool) {
 	if u := d.untimed.Load(); u != nil {
-		defer u.mu.RUnlock(u.mu.RLock())
+		u.mu.RLock()
+		defer u.mu.RUnlock()
 		match, line := u.lines.lookup(addr, 0)
 		if line >= 0 {
 			match.Code = u.codes[line]

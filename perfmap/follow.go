@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/tail"
+	"github.com/symreplay/symreplay/internal/read/tail"
 )
 
 // FollowOptions adjusts how a file is followed. The zero value is ready.

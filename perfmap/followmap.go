@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // Follow returns a Follower that feeds the perf map at path into m, which gets

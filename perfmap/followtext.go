@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/tail"
+	"github.com/symreplay/symreplay/internal/read/tail"
 )
 
 // errBusy says that a file changed while it was read whole, so that the next Poll

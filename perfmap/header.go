@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 const (

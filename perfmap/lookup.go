@@ -27,7 +27,8 @@ func (m *Map) Lookup(addr uint64, t Time) (Match, bool) {
 
 // lookup also returns the number of the line that won, or -1.
 func (m *Map) lookup(addr uint64, t Time) (Match, int) {
-	defer m.mu.RUnlock(m.mu.RLock())
+	m.mu.RLock()
+	defer m.mu.RUnlock()
 	if len(m.seen) == 0 {
 		return Match{}, -1
 	}

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/chunked"
-	"github.com/symreplay/symreplay/internal/readlock"
 )
 
 // Map is what one process's perf map said: once, at several moments, or while it
@@ -20,8 +19,8 @@ type Map struct {
 	// lines or found the file cut short.
 	Warn func(error)
 
-	writer sync.Mutex     // held for a whole update, which can then read without mu
-	mu     readlock.Mutex // held to publish one
+	writer sync.Mutex   // held for a whole update, which can then read without mu
+	mu     sync.RWMutex // held to publish one
 	lines  chunked.List[Entry]
 	// gone holds, for each line, the first observation that lacks it, or 0. It is
 	// shorter than lines if the rest are 0.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // The format is tools/perf/Documentation/jitdump-specification.txt in Linux.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // maxLines keeps line numbers within 32 bits. It is a map of about 20 GB.

@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // Node 20 writes the name of a user's script into a line table from memory that

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/symreplay/symreplay/elfsym"
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/unwind"
 )
 

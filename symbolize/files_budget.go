@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 const (

@@ -14,7 +14,7 @@ const exampleBuildID = "746865204255494c4430303030206f66206c6962"
 
 // A backend names file offsets that were sampled on other hosts.
 func ExampleFiles_LookupAll() {
-	files := symbolize.NewFiles(symbolize.NewDirFinder("../internal/backendtest/testdata"), symbolize.WithBudget(256<<20))
+	files := symbolize.NewFiles(symbolize.NewDirFinder("../internal/testsupport/backendtest/testdata"), symbolize.WithBudget(256<<20))
 	defer files.Close()
 
 	results, err := files.LookupAll(context.Background(), []symbolize.Request{
@@ -38,7 +38,7 @@ func ExampleFiles_LookupAll() {
 
 // A store of one's own is a function.
 func ExampleFinderFunc() {
-	upload, err := os.ReadFile("../internal/backendtest/testdata/lib.full")
+	upload, err := os.ReadFile("../internal/testsupport/backendtest/testdata/lib.full")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 // image is the bytes of one ELF file whose build ID has been checked.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // codeLayout says where a binary's code lies in the file.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
 func TestFileThatChangesUnderItsMappingIsBad(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/symreplay/symreplay/elfsym"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/unwind"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 // A loaded file can go out of date in two ways. A debug file that was missing

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
 // testStore is a Finder over files in memory that counts its calls, and can

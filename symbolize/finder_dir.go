@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/rootfs"
+	"github.com/symreplay/symreplay/internal/read/rootfs"
 )
 
 // NewDirFinder returns a Finder over the folder root. It looks for a file at

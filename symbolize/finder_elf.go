@@ -5,7 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/symreplay/symreplay/elfsym"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 // foundFiles holds the debug files that a Finder gave to OpenELF.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // The formats of recordings, as Summary.Format and DetectFormat give them.

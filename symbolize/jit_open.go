@@ -8,8 +8,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/rootfs"
+	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/read/rootfs"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/perfmap"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/names"
+	"github.com/symreplay/symreplay/internal/naming/names"
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // maxKernelNames bounds the bytes of all names. A distribution's kernel with

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/procfs"
+	"github.com/symreplay/symreplay/internal/read/procfs"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 

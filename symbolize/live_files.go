@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/mapfile"
-	"github.com/symreplay/symreplay/internal/procfs"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+	"github.com/symreplay/symreplay/internal/read/procfs"
 )
 
 // liveFile is what is known of a file that a running process has mapped.

@@ -8,7 +8,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/procfs"
+	"github.com/symreplay/symreplay/internal/read/procfs"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 

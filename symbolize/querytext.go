@@ -8,7 +8,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // ErrSyntax is wrapped by the error for text that is not a query.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/unwind"
 )
 

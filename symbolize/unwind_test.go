@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/unwindtest"
+	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 

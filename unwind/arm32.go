@@ -1,7 +1,7 @@
 package unwind
 
 import (
-	"github.com/symreplay/symreplay/internal/armcode"
+	"github.com/symreplay/symreplay/internal/unwinding/armcode"
 )
 
 // armWalker is what a Walker holds for 32-bit ARM alone.

@@ -3,8 +3,8 @@ package unwind
 import (
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/armcode"
-	"github.com/symreplay/symreplay/internal/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/armcode"
+	"github.com/symreplay/symreplay/internal/unwinding/armframe"
 )
 
 type planKind uint8

@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/unwindtest"
+	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 
 var (
-	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/steptrace")
+	armSets   = flag.String("arm-sets", "", "score the folders that match this `pattern`, as made by internal/testsupport/steptrace")
 	armMisses = flag.Int("arm-misses", 0, "list a miss in each of this many functions, for each of -arm-sets")
 )
 

@@ -4,10 +4,10 @@ import (
 	"debug/elf"
 	"sync"
 
-	"github.com/symreplay/symreplay/internal/armcode"
-	"github.com/symreplay/symreplay/internal/armframe"
-	"github.com/symreplay/symreplay/internal/cfi"
-	"github.com/symreplay/symreplay/internal/exidx"
+	"github.com/symreplay/symreplay/internal/unwinding/armcode"
+	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/exidx"
 )
 
 // armTable is what a Table holds for 32-bit ARM alone.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/unwindtest"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 

@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/flow"
+import "github.com/symreplay/symreplay/internal/unwinding/flow"
 
 // callSite is what is known of a supposed return address.
 type callSite struct {

@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/flow"
+import "github.com/symreplay/symreplay/internal/unwinding/flow"
 
 // stepByFP leaves a frame by its frame record: the caller's frame pointer, then
 // the return address. On x86-64 the record is the top of the frame. On arm64

@@ -3,7 +3,7 @@ package unwind
 import (
 	"encoding/binary"
 
-	"github.com/symreplay/symreplay/internal/flow"
+	"github.com/symreplay/symreplay/internal/unwinding/flow"
 )
 
 // isGoexit reports whether pc is where every goroutine returns to: the second

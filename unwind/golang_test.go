@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/testenv"
-	"github.com/symreplay/symreplay/internal/unwindtest"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
 

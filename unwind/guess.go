@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/flow"
+import "github.com/symreplay/symreplay/internal/unwinding/flow"
 
 // guesser is a Walker's state for x86-64 and arm64 code without a table.
 type guesser struct {

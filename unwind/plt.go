@@ -3,7 +3,7 @@ package unwind
 import (
 	"bytes"
 
-	"github.com/symreplay/symreplay/internal/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 // pltRule returns the rule in a PLT that has no CFI, as lld's and arm64's have not.

@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/flow"
+import "github.com/symreplay/symreplay/internal/unwinding/flow"
 
 // readCode reads the current function in both directions. A path to a return
 // that passes no call is sure. Any other may have run on from a call that never

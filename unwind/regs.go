@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/cfi"
+import "github.com/symreplay/symreplay/internal/unwinding/cfi"
 
 // Regs holds a thread's integer registers by DWARF number, and knows which of
 // them have a value. Set Arch first. A walk needs the pc and the stack pointer;

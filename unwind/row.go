@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 // applyFDE steps by the whole row that the FDE gives. Few frames need this:

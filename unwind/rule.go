@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 type ruleKind uint8
@@ -25,17 +25,13 @@ const (
 type rule struct {
 	kind   ruleKind
 	method Method
-	signed bool // the return address carries an arm64 signature
-	// savesReturn is set in a plain rule whose last saved register is ra.
-	savesReturn bool
-	base        uint8  // the CFA is this register plus offset
-	ra          uint8  // holds the return address, once saved is restored
-	size        uint16 // the block's bytes
-	offset      int32
-	block       int32  // where the block starts, from the CFA
-	mask        uint32 // the registers in saved
-	// caller is the cache slot of the rule that last came after this one. It is a hint.
-	caller uint16
+	signed bool   // the return address carries an arm64 signature
+	base   uint8  // the CFA is this register plus offset
+	ra     uint8  // holds the return address, once saved is restored
+	size   uint16 // the block's bytes
+	offset int32
+	block  int32  // where the block starts, from the CFA
+	mask   uint32 // the registers in saved
 	count  uint8
 	saved  [12]savedReg // as many as let a cache slot fit a cache line
 }
@@ -99,7 +95,7 @@ func plainRule(row *cfi.Row, abi *abi) (r rule, ok bool) {
 		r.count++
 		r.size = max(r.size, uint16(off+abi.word))
 	}
-	r.mask, r.savesReturn = uint32(changed), r.saved[r.count-1].reg == r.ra
+	r.mask = uint32(changed)
 	return r, true
 }
 

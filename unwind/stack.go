@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // Stack is the memory that a walk may read. It is borrowed until the walk returns.

@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/cfi"
+import "github.com/symreplay/symreplay/internal/unwinding/cfi"
 
 // step64 leaves a frame on x86-64 or arm64.
 func (w *Walker) step64() (Method, Stop) {
@@ -42,7 +42,6 @@ func (w *Walker) ruleKey() uint64 {
 func (w *Walker) rule64(t *Table) rule {
 	pc, addr := w.regs.r[w.abi.pc]-w.code.Bias, w.lookupPC()-w.code.Bias
 	r := w.cfiRule(t, addr)
-	r.savesReturn = r.savesReturn && t.file != nil // A JIT's rule is not for sprint.
 	row := &w.machine.Row
 	switch {
 	case t.isGo && isGoexit(t, w.regs.Arch, pc):

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/cfi"
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 // Table is what one ELF file, or one piece of JIT code, offers a walk: its

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/symreplay/symreplay/internal/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
 // DefaultMaxFrames is the limit of a Walker that sets none. It is more than fit
@@ -89,12 +89,6 @@ func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
 	for level := 0; ; {
 		if !w.code.holds(w.lookupPC()) && !w.enter() {
 			return frames, StopUnmapped
-		}
-		if before := len(frames); level == 0 {
-			if frames = w.sprint(frames, limit); len(frames) > before {
-				pc, sp = w.regs.r[w.abi.pc], w.regs.r[w.abi.sp]
-				continue
-			}
 		}
 		method, stop := w.step()
 		if stop != 0 {

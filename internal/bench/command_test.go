@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // symreplayCommand builds the command and returns its path.

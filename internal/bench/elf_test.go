@@ -22,7 +22,7 @@ import (
 	"github.com/grafana/pyroscope/lidia"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

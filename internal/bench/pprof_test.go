@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // BenchmarkPprofSymbolize races convert against go tool pprof -symbolize=local, on

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/perfdata"
 )

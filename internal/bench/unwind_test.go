@@ -19,9 +19,9 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/regnum"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/cfi"
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // BenchmarkV8Report races report against node --prof-process, on fresh logs of a

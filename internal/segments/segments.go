@@ -7,8 +7,8 @@ import (
 	"debug/elf"
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/mapfile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

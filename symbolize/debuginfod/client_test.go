@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

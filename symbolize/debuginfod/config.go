@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 func Example() {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFile(w, r, "../../internal/backendtest/testdata/lib.full")
+		http.ServeFile(w, r, "../../internal/testsupport/backendtest/testdata/lib.full")
 	}))
 	defer server.Close()
 	cache, err := os.MkdirTemp("", "cache")

@@ -18,7 +18,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pprofile"
 	"go.opentelemetry.io/collector/processor"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 	"github.com/symreplay/symreplay/symbolize/otelprocessor/internal/profiletest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

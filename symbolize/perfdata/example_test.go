@@ -12,7 +12,7 @@ import (
 
 // The recorded runtime moves its code, so that one address has several names.
 func Example() {
-	const dir = "../../examples/symreplay/demo/recording"
+	const dir = "../../internal/cli/demo/recording"
 	r, err := perfdata.Open(dir+"/perf.data.gz", symbolize.WithRoot(dir))
 	if err != nil {
 		log.Fatal(err)

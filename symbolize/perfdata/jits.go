@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

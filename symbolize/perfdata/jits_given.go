@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

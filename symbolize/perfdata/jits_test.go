@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	pt "github.com/symreplay/symreplay/internal/perffile/perftest"
+	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
 	"github.com/symreplay/symreplay/perfmap"
 	"github.com/symreplay/symreplay/symbolize"
 )

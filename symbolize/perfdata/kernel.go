@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/codemap"
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/elffile"
-	"github.com/symreplay/symreplay/internal/rootfs"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/rootfs"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

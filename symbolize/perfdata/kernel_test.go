@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	pt "github.com/symreplay/symreplay/internal/perffile/perftest"
+	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // pipe is a recording that may still be being made.

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )

@@ -16,11 +16,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	pt "github.com/symreplay/symreplay/internal/perffile/perftest"
+	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
-const demo = "../../examples/symreplay/demo/recording"
+const demo = "../../internal/cli/demo/recording"
 
 var anonymous = pt.Mapping{Start: 0x7000, Size: 0x1000, Offset: 0x7000, Path: "//anon"}
 

@@ -3,7 +3,7 @@ package perfdata
 import (
 	"context"
 
-	"github.com/symreplay/symreplay/internal/perffile"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )

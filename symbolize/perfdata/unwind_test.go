@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	pt "github.com/symreplay/symreplay/internal/perffile/perftest"
-	"github.com/symreplay/symreplay/internal/testenv"
-	"github.com/symreplay/symreplay/internal/unwindtest"
+	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
+	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/cursor"
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // A profile is decoded whole, and an entry of four bytes becomes hundreds in

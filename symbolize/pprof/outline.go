@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // outline is as much of a profile as naming it needs. Samples and locations

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/names"
+	"github.com/symreplay/symreplay/internal/naming/names"
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )

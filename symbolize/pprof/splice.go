@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/cursor"
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // The field numbers of profile.proto that are read or written here.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )

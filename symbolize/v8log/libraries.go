@@ -8,7 +8,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/symreplay/symreplay/internal/elffile"
+	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/segments"
 	"github.com/symreplay/symreplay/symbolize"
 )

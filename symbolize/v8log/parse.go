@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/symreplay/symreplay/internal/input"
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

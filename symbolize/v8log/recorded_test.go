@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/input"
-	"github.com/symreplay/symreplay/internal/testenv"
+	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 )
 

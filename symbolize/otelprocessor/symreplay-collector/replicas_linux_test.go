@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/symreplay/symreplay/internal/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 	"github.com/symreplay/symreplay/symbolize/otelprocessor/internal/profiletest"
 )
 

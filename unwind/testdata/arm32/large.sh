@@ -22,7 +22,7 @@ fi
 clang="$clang --target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-(cd "$here" && go build -o "$work/steptrace" ../../../internal/steptrace)
+(cd "$here" && go build -o "$work/steptrace" ../../../internal/testsupport/steptrace)
 export QEMU_LD_PREFIX=/usr/arm-linux-gnueabihf
 
 while read -r name compile; do

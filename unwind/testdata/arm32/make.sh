@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/steptrace" ../../../internal/steptrace
+go build -o "$work/steptrace" ../../../internal/testsupport/steptrace
 
 gcc="arm-linux-gnueabihf-gcc -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra -fno-ipa-ra"
 clang="clang-22 --target=arm-linux-gnueabihf -march=armv7-a -fuse-ld=lld -Wa,--no-warn"

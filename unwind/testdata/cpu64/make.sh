@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/steptrace" ../../../internal/steptrace
+go build -o "$work/steptrace" ../../../internal/testsupport/steptrace
 
 plain="-fno-ipa-icf -fno-ipa-cp -fno-ipa-sra"
 clang64="clang-22 --target=aarch64-linux-gnu -fuse-ld=lld"

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Names come from strangers' files, so none reaches a terminal or a JSON parser
+// raw. They are also most of the output, so plain ones are checked a word at
+// a time.
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// unprintable has one of highBits set if a byte of w is not printable ASCII.
+func unprintable(w uint64) uint64 { return w | (w + eachByte) | (w - ' '*eachByte) }
+
+// isPlain reports whether s is printable ASCII and at least a word long. Its last
+// word overlaps the one before, which is cheaper than going on byte by byte.
+func isPlain(s string) bool {
+	if len(s) < 8 {
+		return false
+	}
+	seen := unprintable(word(s[len(s)-8:]))
+	for ; len(s) > 32; s = s[32:] {
+		seen |= unprintable(word(s[:8])) | unprintable(word(s[8:16])) | unprintable(word(s[16:24])) | unprintable(word(s[24:32]))
+	}
+	for ; len(s) > 8; s = s[8:] {
+		seen |= unprintable(word(s))
+	}
+	return seen&highBits == 0
+}
+
+// plainPrefix returns the length of the printable ASCII that s starts with,
+// stopping at the bytes a and b too.
+func plainPrefix(s string, a, b byte) int {
+	i, as, bs := 0, uint64(a)*eachByte, uint64(b)*eachByte
+	for ; i+8 <= len(s); i += 8 {
+		if w := word(s[i : i+8]); (unprintable(w)|(w^as-eachByte)|(w^bs-eachByte))&highBits != 0 {
+			break
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] < 0x7f && s[i] != a && s[i] != b {
+		i++
+	}
+	return i
+}
+
+// isControl reports whether r can move a terminal's cursor or reorder its text.
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
+}
+
+// appendPrintable appends s with control characters and stray bytes as escapes.
+func appendPrintable(b []byte, s string) []byte {
+	if isPlain(s) {
+		return append(b, s...)
+	}
+	for {
+		n := plainPrefix(s, 0, 0)
+		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+			return b
+		}
+		r, size := utf8.DecodeRuneInString(s)
+		if isControl(r) || r == utf8.RuneError && size == 1 {
+			quoted := strconv.QuoteToASCII(s[:size])
+			b = append(b, quoted[1:len(quoted)-1]...)
+		} else {
+			b = append(b, s[:size]...)
+		}
+		s = s[size:]
+	}
+}
+
+// printable returns s with control characters and stray bytes as escapes.
+func printable(s string) string { return string(appendPrintable(nil, s)) }
+
+// appendJSONString appends s in quotes. Stray bytes become U+FFFD.
+func appendJSONString(b []byte, s string) []byte {
+	b = append(b, '"')
+	for {
+		n := plainPrefix(s, '"', '\\')
+		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+			return append(b, '"')
+		}
+		r, size := utf8.DecodeRuneInString(s)
+		switch {
+		case r == '"' || r == '\\':
+			b = append(b, '\\', byte(r))
+		case isControl(r):
+			b = fmt.Appendf(b, `\u%04x`, r)
+		default:
+			b = utf8.AppendRune(b, r)
+		}
+		s = s[size:]
+	}
+}
+
+// appendHex appends an address as 0x and hexadecimal digits.
+func appendHex(b []byte, addr uint64) []byte {
+	var text [18]byte
+	n := 2 + max(bits.Len64(addr)+3, 4)/4
+	text[0], text[1] = '0', 'x'
+	for i := n - 1; i >= 2; i, addr = i-1, addr>>4 {
+		text[i] = "0123456789abcdef"[addr&15]
+	}
+	return append(b, text[:n]...)
+}
+
+func hexString(addr uint64) string { return string(appendHex(nil, addr)) }

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"flag"
+	"io"
+	"slices"
+
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/v8log"
+)
+
+// lookupSource is the flags that say what lookup asks.
+type lookupSource struct {
+	sourceFlags
+	elf, v8log string
+	offsets    bool
+	pid        int
+}
+
+func (f *lookupSource) declare(fs *flag.FlagSet) {
+	f.sourceFlags.declare(fs)
+	fs.StringVar(&f.elf, "elf", "", "an ELF `FILE`; addresses are its virtual addresses")
+	fs.BoolVar(&f.offsets, "offsets", false, "with --elf: addresses are file offsets")
+	fs.StringVar(&f.v8log, "v8log", "", "a `FILE` that node --prof wrote")
+	fs.IntVar(&f.pid, "pid", 0, "the running process `N`")
+}
+
+func (f *lookupSource) check(stdinTaken bool) error {
+	given := 0
+	for _, set := range []bool{f.elf != "", f.v8log != "", f.kallsyms != "", f.pid != 0, len(f.perfMaps)+len(f.jitdumps) > 0} {
+		if set {
+			given++
+		}
+	}
+	switch {
+	case given != 1:
+		return usagef("lookup needs exactly one source: --elf, --perfmap, --jitdump, --v8log, --kallsyms or --pid")
+	case f.pid < 0:
+		return usagef("--pid wants a process ID, not %d", f.pid)
+	case f.offsets && f.elf == "":
+		return usagef("--offsets goes with --elf")
+	case stdinTaken && slices.Contains(slices.Concat(f.perfMaps, f.jitdumps, []string{f.elf, f.v8log, f.kallsyms}), "-"):
+		return usagef("with the source on standard input, give the addresses as arguments")
+	}
+	return nil
+}
+
+// open returns the source's Resolver, which is closed when the verb returns.
+func (f *lookupSource) open(s *shell, stdinTaken bool) (symbolize.Resolver, error) {
+	if err := f.check(stdinTaken); err != nil {
+		return nil, err
+	}
+	opts, err := f.options(s)
+	if err != nil {
+		return nil, err
+	}
+	r, err := f.openClosable(s, opts)
+	if err != nil {
+		return nil, err
+	}
+	s.onExit(r.Close)
+	if elf, ok := r.(*symbolize.ELF); ok && f.offsets {
+		return elf.Offsets(), nil
+	}
+	return r, nil
+}
+
+type closableResolver interface {
+	symbolize.Resolver
+	io.Closer
+}
+
+func (f *lookupSource) openClosable(s *shell, opts []symbolize.Option) (closableResolver, error) {
+	path, err := s.path(f.elf + f.v8log + f.kallsyms) // at most one is set
+	switch {
+	case err != nil:
+		return nil, err
+	case len(f.perfMaps)+len(f.jitdumps) > 0:
+		return openJIT(opts)
+	case f.pid != 0:
+		return symbolize.OpenPID(f.pid, opts...)
+	case f.kallsyms != "":
+		return symbolize.OpenKallsyms(path, opts...)
+	case f.v8log != "":
+		return v8log.Open(path, opts...)
+	}
+	return symbolize.OpenELF(path, opts...)
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const smallLog = `v8-version,11,3,244,8,-node.38,0
+code-creation,JS,10,1,0x1000,16,work /app/a.js:3:1,0x9000,~
+code-creation,JS,13,2,0x2000,16,work /app/a.js:3:1,0x9000,*
+code-creation,JS,10,3,0x3000,16,main /app/a.js:9:1,0x9100,~
+code-creation,JS,10,4,0x4000,16,rare /app/a.js:20:1,0x9200,~
+tick,0x1004,20,0,0x0,0,0x3004
+tick,0x2004,21,0,0x0,0,0x3004
+tick,0x2004,22,0,0x0,0,0x2008,0x3004
+tick,0x4004,23,0,0x0,0,0x3004
+tick,0x7000,24,0,0x0,1,0x3004
+`
+
+func TestReportText(t *testing.T) {
+	got := succeed(t, smallLog, "report", "--top", "1", "--callers", "1", "-")
+	assert.Contains(t, got, `standard input: 5 samples, 4 named (80.0%), 1 unnamed
+Names:  4 sure, 0 guessed
+Code:   JavaScript 80.0%, unnamed 20.0%
+State:  js 80.0%, gc 20.0% (a second split of the same samples)
+
+     self     total  function     module
+ 3  60.0%  3  60.0%  work a.js:3  [JavaScript]
+ 1  20.0%            (2 other functions)
+ 1  20.0%            (unnamed)
+ 5 100.0%            (all)
+`)
+	assert.Contains(t, got, " 2  66.7%    <- main a.js:9\n 1  33.3%    <- work a.js:3\n")
+	assert.Contains(t, got, "Unnamed samples, by reason and place\n 1  20.0%  not-in-jit-map")
+	assert.Contains(t, got, "--prof")
+}
+
+func TestReportJSON(t *testing.T) {
+	report := func(flags ...string) reportJSON {
+		return decodeLines[reportJSON](t, succeed(t, smallLog, append([]string{"report", "--json", "-"}, flags...)...))[0]
+	}
+	r := report("--top", "1")
+	require.Len(t, r.Functions, 3, "JSON has no cut-off")
+	assert.Equal(t, []int64{5, 4, 1, 1}, []int64{r.Samples, r.Named, r.Missed["not-in-jit-map"], r.States["gc"]})
+	assert.Equal(t, []int64{3, 3, 0, 5}, []int64{r.Functions[0].Self, r.Functions[0].Total, r.Functions[2].Self, r.Functions[2].Total})
+
+	assert.Equal(t, "turbofan", report("--tiers", "apart").Functions[0].Tier)
+	assert.EqualValues(t, 1, report("--state", "gc").Samples)
+	assert.EqualValues(t, 2, report("--from", "21000", "--until", "23000").Samples)
+	assert.Contains(t, invoke(t, smallLog, "report", "--event", "cycles", "-").stderr, `no event "cycles"`)
+	assert.NotContains(t, succeed(t, smallLog, "report", "--json", "--pid", "7", "-"), "null", "counts and arrays are always there")
+}
+
+func TestShorten(t *testing.T) {
+	page := reportPage{reportFlags: new(reportFlags)}
+	for long, want := range map[string]string{
+		"short<T>(int)": "short<T>(int)",
+		"ns::vector<std::pair<long, long>, std::allocator<long> >::size() const":   "ns::vector<..>::size() const",
+		"(anonymous namespace)::f(std::string const&, unsigned long, char const*)": "(anonymous namespace)::f(..)",
+		"a_very_long_name_of_a_function_written_in_plain_old_C":                    "a_very_long_name_of_a_fu...n_plain_old_C",
+	} {
+		assert.Equal(t, want, page.shorten(long, 40))
+	}
+}
+
+func TestWords(t *testing.T) {
+	assert.Equal(t, []string{"0", "999", "1,000", "-123", "-1,234,567"}, []string{count(0), count(999), count(1000), count(-123), count(-1234567)})
+	assert.Equal(t, []string{"0.0%", "<0.1%", ">99.9%", "100.0%"}, []string{percent(0, 0), percent(1, 1e4), percent(9999, 1e4), percent(3, 3)})
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"strconv"
+
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/unwind"
+)
+
+var scriptVerb = verb{
+	name:    "script",
+	args:    "RECORDING",
+	summary: "print each sample with its stack",
+	help: `Prints each sample in time order: its thread, time and event, then its stack,
+innermost first. An address without a name shows "?" and the reason.
+
+  symreplay script perf.data
+  symreplay script --json --root /mnt/target perf.data | jq .stack[0]`,
+	setup: func(fs *flag.FlagSet) func(context.Context, *shell, []string) error {
+		var replay replayFlags
+		replay.declare(fs)
+		asJSON := jsonFlag(fs)
+		return func(ctx context.Context, s *shell, args []string) error {
+			if len(args) != 1 {
+				return usagef("script takes one recording")
+			}
+			rec, err := replay.open(s, args[0])
+			if err != nil {
+				return err
+			}
+			format := new(stackLines).appendSample
+			if *asJSON {
+				format = appendSampleJSON
+			}
+			var b []byte
+			err = eachSample(ctx, rec, func(sample *symbolize.Sample) error {
+				b = format(b[:0], sample)
+				_, err := s.out.Write(b)
+				return err
+			})
+			if err == nil {
+				warnOfSummary(s, rec.Summary())
+			}
+			return err
+		}
+	},
+}
+
+func (lines *stackLines) appendSample(b []byte, s *symbolize.Sample) []byte {
+	if s.Thread != "" {
+		b = append(appendPrintable(b, s.Thread), ' ')
+	}
+	if s.PID != 0 || s.TID != 0 {
+		b = append(strconv.AppendInt(b, int64(s.PID), 10), '/')
+		b = append(strconv.AppendInt(b, int64(s.TID), 10), ' ')
+	}
+	b = strconv.AppendUint(b, uint64(s.Time/1e9), 10)
+	dot := len(b)
+	b = strconv.AppendUint(b, uint64(1e9+s.Time%1e9), 10) // nine digits, after a 1
+	b[dot] = '.'
+	for _, word := range [...]string{s.Event, s.State} {
+		if word != "" {
+			b = appendPrintable(append(b, ' '), word)
+		}
+	}
+	if s.Count > 1 {
+		b = strconv.AppendInt(append(b, " x"...), s.Count, 10)
+	}
+	b = lines.append(b, s.Stack)
+	if s.Stop != 0 && s.Stop != unwind.StopEnd {
+		b = append(append(b, "\n\tincomplete: "...), s.Stop.String()...)
+	}
+	return append(b, "\n\n"...)
+}
+
+func appendSampleJSON(b []byte, s *symbolize.Sample) []byte {
+	b = strconv.AppendInt(append(b, `{"pid":`...), int64(s.PID), 10)
+	b = strconv.AppendInt(append(b, `,"tid":`...), int64(s.TID), 10)
+	b = strconv.AppendUint(append(b, `,"time":`...), uint64(s.Time), 10)
+	b = strconv.AppendInt(append(b, `,"count":`...), s.Count, 10)
+	b = strconv.AppendInt(append(b, `,"period":`...), s.Period, 10)
+	b = appendTextField(b, "thread", s.Thread)
+	b = appendTextField(b, "event", s.Event)
+	b = appendTextField(b, "state", s.State)
+	b = append(b, `,"stack":[`...)
+	for i := range s.Stack {
+		b = appendAnswerJSON(appendComma(b), &s.Stack[i])
+	}
+	return append(appendTextField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
+}

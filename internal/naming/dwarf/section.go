@@ -1,0 +1,171 @@
+package dwarf
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/inflate"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+const (
+	readAhead   = 16 << 10  // the least that is inflated at a time
+	inflateStep = 256 << 10 // the most, so that the checksum finds it in the cache
+	releaseStep = 1 << 20   // of compressed input, before its pages are given back
+	// A claimed size is believed up to this multiple of the compressed size.
+	// Beyond that, the buffer grows as the data proves to be there.
+	likelyRatio = 24
+)
+
+// A section is a DWARF section, inflated only as far as it has been read.
+type section struct {
+	name string
+	file *file
+	data []byte // what is available so far; slices of it stay valid until close
+
+	opened, done bool
+	stored       elffile.Stored
+	zlib         *inflate.Stream
+	zstd         io.ReadCloser
+	released     int
+	buffers      []*buffer // the last one holds data
+}
+
+// upTo returns the section's first n bytes or more, or all that it has.
+func (s *section) upTo(n uint64) []byte {
+	if n > uint64(len(s.data)) && !s.done {
+		s.load(n)
+	}
+	return s.data
+}
+
+// at returns a cursor at off with n bytes or more before it, if the section has
+// that many.
+func (s *section) at(off, n uint64) cursor.Cursor {
+	c := cursor.New(s.name, s.upTo(off+n), s.file.elf.BigEndian)
+	c.Seek(off)
+	return c
+}
+
+// refill gives a cursor that at returned another n bytes to read.
+func (s *section) refill(c *cursor.Cursor, n int) {
+	if c.Len() < n && c.OK() {
+		*c = s.at(uint64(c.Off()), uint64(n))
+	}
+}
+
+func (s *section) load(n uint64) {
+	before := len(s.data)
+	var err error
+	if !s.opened {
+		err = s.open()
+	}
+	// Asking for a byte more than is claimed runs a stream to its checksum.
+	want := int(min(max(n, uint64(before)+readAhead), uint64(s.stored.Size)))
+	if want == s.stored.Size {
+		want++
+	}
+	for err == nil && len(s.data) < want {
+		err = s.decompress(min(want, len(s.data)+inflateStep))
+	}
+	if err == io.EOF && len(s.data) < s.stored.Size {
+		err = fmt.Errorf("holds %d bytes but claims %d", len(s.data), s.stored.Size)
+	}
+	if err != nil {
+		s.finish()
+		if err != io.EOF {
+			s.file.report(fmt.Errorf("%s: %w", s.name, err))
+		}
+	}
+	s.file.d.credit += creditPerByte * int64(len(s.data)-before)
+	if s.stored.Format != 0 {
+		s.file.d.holdInflated(len(s.data) - before)
+	}
+}
+
+// open returns io.EOF if there is nothing to decompress.
+func (s *section) open() (err error) {
+	header := s.file.elf.Section(s.name)
+	if header == nil {
+		return io.EOF
+	}
+	if s.stored, err = s.file.elf.Compression(header); err != nil {
+		return err
+	}
+	switch s.stored.Format {
+	case 0:
+		s.data = s.stored.Payload
+		return io.EOF
+	case elf.COMPRESS_ZLIB:
+		s.zlib = inflate.New(s.stored.Payload)
+	default:
+		if s.zstd, err = s.stored.Open(); err != nil {
+			return err
+		}
+	}
+	s.opened = true
+	return s.grow(likelyRatio * int64(len(s.stored.Payload)))
+}
+
+func (s *section) decompress(want int) (err error) {
+	room, n := s.buffers[len(s.buffers)-1].bytes, len(s.data)
+	switch {
+	case s.zlib != nil:
+		n, err = s.zlib.Inflate(room, want)
+		if used := s.zlib.Consumed(); used-s.released >= releaseStep || err == io.EOF {
+			mapfile.Release(s.stored.Payload[s.released:used])
+			s.released = used
+		}
+	case n == s.stored.Size:
+		// Only the end of the stream may follow.
+		if _, err = io.ReadFull(s.zstd, make([]byte, 1)); err == nil {
+			err = io.ErrShortBuffer
+		}
+		mapfile.Release(s.stored.Payload)
+	case n == len(room):
+		err = io.ErrShortBuffer
+	default:
+		var got int
+		got, err = s.zstd.Read(room[n:min(want, len(room))])
+		n += got
+	}
+	s.data = room[:n:n]
+	if !errors.Is(err, io.ErrShortBuffer) {
+		return err
+	}
+	if len(room) == s.stored.Size {
+		return fmt.Errorf("holds more than the %d bytes that it claims", s.stored.Size)
+	}
+	return s.grow(4*int64(len(room)) + readAhead)
+}
+
+// grow moves the data to a larger buffer. The old one may still be in use.
+func (s *section) grow(size int64) error {
+	b, err := newBuffer(int(min(size, int64(s.stored.Size))))
+	if err != nil {
+		return err
+	}
+	s.buffers = append(s.buffers, b)
+	s.file.d.holdInflated(copy(b.bytes, s.data))
+	s.data = b.bytes[:len(s.data):len(s.data)]
+	return nil
+}
+
+func (s *section) finish() {
+	if s.zstd != nil {
+		_ = s.zstd.Close() // it only frees memory
+	}
+	s.done, s.zlib, s.zstd = true, nil, nil
+}
+
+func (s *section) close() {
+	s.finish()
+	for _, b := range s.buffers {
+		b.free()
+	}
+	s.data, s.buffers = nil, nil
+}

@@ -1,0 +1,184 @@
+package dwarf
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/symreplay/symreplay/internal/read/cursor"
+)
+
+// minHeader is the size of the shortest unit header.
+const minHeader = 11
+
+type header struct {
+	first, end int // of the entries
+	enc        encoding
+	abbrevOff  uint64
+}
+
+// A unit is one unit of .debug_info: as a rule, one compiled source file.
+type unit struct {
+	*file
+	functions [numPasses]*functionTable
+	lines     *lineTable
+
+	off int
+	header
+	root
+	abbrevs *abbrevTable
+	scopes  map[int][]scope // see children
+
+	headerRead, opened bool
+	unreadable         bool // the header or the root entry is damaged
+	listed             bool // .debug_aranges has its ranges
+	reported           bool
+}
+
+// root is what a unit's first entry says about the rest.
+type root struct {
+	holdsCode                       bool
+	hasLines                        bool
+	language                        uint16
+	compDirForm                     form
+	compDir, stmtList               uint64
+	base                            uint64 // of range lists
+	strBase, addrBase, rnglistsBase uint64
+}
+
+// readLength reads an initial length (7.4), which also tells the offset size.
+func readLength(c *cursor.Cursor) (length uint64, offsetSize uint8) {
+	if length = uint64(c.U32()); length == 0xffffffff {
+		return c.U64(), 8
+	}
+	return length, 4
+}
+
+// record returns a cursor over what follows the initial length at off.
+func (s *section) record(off uint64) (c cursor.Cursor, offsetSize uint8) {
+	c = s.at(off, 12)
+	length, offsetSize := readLength(&c)
+	if c.OK() {
+		c = s.at(uint64(c.Off()), length)
+	}
+	return c.Sub(length), offsetSize
+}
+
+func readVersion(c *cursor.Cursor) uint8 {
+	version := c.U16()
+	if version < 2 || version > 5 {
+		c.Fail("version %d is not one of DWARF 2 to 5", version)
+	}
+	return uint8(version)
+}
+
+func readAddrSize(c *cursor.Cursor) uint8 {
+	size := c.U8()
+	if size != 2 && size != 4 && size != 8 {
+		c.Fail("addresses of %d bytes", size)
+	}
+	return size
+}
+
+// parseHeader reads a unit header (7.5.1).
+func (f *file) parseHeader(off int) (header, error) {
+	c, offsetSize := f.info.record(uint64(off))
+	h := header{end: c.Off() + c.Len(), enc: encoding{offsetSize: offsetSize, version: readVersion(&c)}}
+	if h.enc.version < 5 {
+		h.abbrevOff, h.enc.addrSize = c.Uint(int(offsetSize)), readAddrSize(&c)
+	} else {
+		kind := c.U8()
+		h.enc.addrSize, h.abbrevOff = readAddrSize(&c), c.Uint(int(offsetSize))
+		switch kind {
+		case 1, 3: // compile, partial
+		case 4, 5: // skeleton, split_compile
+			c.Skip(8)
+		case 2, 6: // type, split_type
+			c.Skip(8 + uint64(offsetSize))
+		default:
+			c.Fail("unknown unit type %d", kind)
+		}
+	}
+	if uint64(h.end-off) > math.MaxUint32 {
+		c.Fail("the unit passes the limit of 4 GiB")
+	}
+	h.first = c.Off()
+	return h, c.Err()
+}
+
+func (u *unit) readHeader() bool {
+	if !u.headerRead {
+		h, err := u.parseHeader(u.off)
+		if u.headerRead = true; err != nil {
+			u.unreadable = true
+			u.damaged(err)
+			return false
+		}
+		u.header = h
+	}
+	return u.end > 0
+}
+
+// open reads the header and the root entry, and reports whether they are sound.
+func (u *unit) open() bool {
+	if !u.opened && u.readHeader() {
+		u.abbrevs = u.abbrevTable(u.abbrevOff, u.enc)
+		if err := u.readRoot(); err != nil {
+			u.unreadable = true
+			u.damaged(err)
+		}
+		u.opened = true
+	}
+	return !u.unreadable
+}
+
+func (u *unit) readRoot() (err error) {
+	var e entry
+	w := u.walk(u.first)
+	if !w.more() {
+		return nil
+	}
+	a := w.next()
+	if a != nil {
+		w.read(a, &e)
+	}
+	if a == nil || w.err != nil {
+		return w.err
+	}
+	u.root = root{
+		holdsCode:    a.tag == tagUnit,
+		hasLines:     e.has(attrStmtList),
+		language:     uint16(e.number(attrLanguage)),
+		compDirForm:  e.forms[attrCompDir],
+		compDir:      e.number(attrCompDir),
+		stmtList:     e.number(attrStmtList),
+		strBase:      e.number(attrStrOffsetsBase),
+		addrBase:     e.number(attrAddrBase),
+		rnglistsBase: e.number(attrRnglistsBase),
+	}
+	if e.has(attrLowPC) {
+		u.base, err = u.address(e.forms[attrLowPC], e.values[attrLowPC])
+	}
+	return err
+}
+
+// entryAt reads the entry at an offset that the unit holds.
+func (u *unit) entryAt(off int, e *entry) (tag, error) {
+	w := u.walk(off)
+	a := w.next()
+	if a == nil {
+		w.fail("no entry where one is referred to")
+		return 0, w.err
+	}
+	w.read(a, e)
+	return a.tag, w.err
+}
+
+func (u *unit) holds(off uint64) bool { return uint64(u.first) <= off && off < uint64(u.end) }
+
+// damaged reports the first fault found in u.
+func (u *unit) damaged(err error) {
+	if !u.reported {
+		u.reported = true
+		u.report(fmt.Errorf("DWARF unit at %#x is not read in full: %w", u.off, err))
+	}
+}

@@ -1,0 +1,174 @@
+package pclntab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/symreplay/symreplay/internal/object/elffile"
+)
+
+// Config says how much of a Table is read.
+type Config struct {
+	// Lines has places in the source and inlined calls read too.
+	Lines bool
+	// HideWrappers leaves out a wrapper that the compiler made, where the function
+	// that it wraps was inlined into it, as the runtime's tracebacks do.
+	HideWrappers bool
+	// Warn is told of the first damaged function.
+	Warn func(error)
+}
+
+// A Table is safe for concurrent use. It borrows the file's bytes; the Functions
+// that it returns do not.
+type Table struct {
+	module
+	low, high uint32 // the code offsets that the functions cover
+	shift     uint
+	// bins[i] is the slot that holds the offset low + i<<shift.
+	bins  []uint32
+	slots []slot // one for each function, and one for the end
+	// shortcuts[i] is the row that holds the offset i*stride, once it is decoded.
+	shortcuts []atomic.Uint32
+	size      atomic.Int64
+
+	mu      sync.Mutex // guards the decoder
+	decoder decoder
+}
+
+type slot struct {
+	offset   uint32
+	function atomic.Pointer[Function]
+}
+
+// New finds and indexes f's table, in time proportional to the number of
+// functions. Call it where Present says so.
+func New(f *elffile.File, c Config) (*Table, error) {
+	var first error
+	for h, err := range headers(f) {
+		t := &Table{decoder: decoder{file: f, header: h, config: c}}
+		if err == nil {
+			t.module, err = findModule(f, &h)
+		}
+		if err == nil {
+			err = t.index()
+		}
+		if err == nil {
+			t.decoder.funcData = f.At(t.funcData)
+			return t, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, fmt.Errorf("%s: %w", f.Name, cmp.Or(first, errors.New("a Go binary, but no pclntab of Go 1.18 or later was found")))
+}
+
+func (t *Table) index() error {
+	c := t.decoder.file.Cursor("pclntab's functions", t.decoder.functions)
+	t.slots = make([]slot, t.decoder.count+1)
+	for i := range t.slots {
+		if t.slots[i].offset = c.U32(); i > 0 && t.slots[i].offset < t.slots[i-1].offset {
+			c.Fail("function %d starts before the one ahead of it", i)
+		}
+		c.Skip(4)
+	}
+	if !c.OK() {
+		return c.Err()
+	}
+	t.low, t.high = t.slots[0].offset, t.slots[len(t.slots)-1].offset
+	t.shift = uint(max(bits.Len32(t.high-t.low)-bits.Len(uint(len(t.slots))), 0))
+	t.bins = make([]uint32, (t.high-t.low)>>t.shift+2)
+	// Count each function in the first bin that starts at or after it, then sum.
+	for i := 1; i < len(t.slots); i++ {
+		t.bins[(uint64(t.slots[i].offset-t.low)+1<<t.shift-1)>>t.shift]++
+	}
+	for i := 1; i < len(t.bins); i++ {
+		t.bins[i] += t.bins[i-1]
+	}
+	if t.decoder.config.Lines {
+		// The extent is only a claim, but the code must fit in the file.
+		t.shortcuts = make([]atomic.Uint32, min(uint64(t.high), uint64(len(t.decoder.file.Bytes)))/stride)
+	}
+	t.size.Store(int64(len(t.shortcuts))*4 + int64(len(t.slots))*int64(unsafe.Sizeof(slot{})) + int64(len(t.bins))*4)
+	return nil
+}
+
+// find returns the slot that holds addr, or -1.
+func (t *Table) find(addr uint64) int {
+	offset, ok := t.offsetOf(addr)
+	if !ok || offset-uint64(t.low) >= uint64(t.high-t.low) {
+		return -1
+	}
+	bin := (uint32(offset) - t.low) >> (t.shift & 31)
+	first, last := int(t.bins[bin]), int(t.bins[bin+1])
+	for first < last {
+		if middle := (first + last + 1) / 2; t.slots[middle].offset <= uint32(offset) {
+			first = middle
+		} else {
+			last = middle - 1
+		}
+	}
+	return first
+}
+
+// Function returns the function at an ELF virtual address, or nil for padding
+// and for code that is not Go's. It allocates on the first call for each.
+func (t *Table) Function(addr uint64) *Function {
+	i := t.find(addr)
+	if i < 0 {
+		return nil
+	}
+	return t.function(i).covering(addr)
+}
+
+// Known is Function where that was decoded before, and otherwise returns nil.
+// It never reads the file.
+func (t *Table) Known(addr uint64) *Function {
+	i := t.find(addr)
+	if i < 0 {
+		return nil
+	}
+	return t.slots[i].function.Load().covering(addr)
+}
+
+// Covers reports whether addr lies in or between the Go linker's functions, and
+// none was found damaged. Its DWARF then has nothing to add.
+func (t *Table) Covers(addr uint64) bool { return t.find(addr) >= 0 && !t.decoder.damaged.Load() }
+
+func (t *Table) function(i int) *Function {
+	s := &t.slots[i]
+	if fn := s.function.Load(); fn != nil {
+		return fn
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.function.Load() == nil {
+		fn := new(Function)
+		if start, ok := t.addrOf(uint64(s.offset)); ok {
+			fn = t.decoder.decode(i, start, s.offset, t.slots[i+1].offset-s.offset)
+			t.addShortcuts(fn)
+		}
+		t.size.Add(t.decoder.held)
+		t.decoder.held = 0
+		s.function.Store(fn)
+	}
+	return s.function.Load()
+}
+
+// Functions yields every function that has code, in order. It decodes them all.
+func (t *Table) Functions() iter.Seq[*Function] {
+	return func(yield func(*Function) bool) {
+		for i := range len(t.slots) - 1 {
+			if fn := t.function(i); fn.Size > 0 && !yield(fn) {
+				return
+			}
+		}
+	}
+}
+
+// Size returns the bytes of heap held.
+func (t *Table) Size() int64 { return t.size.Load() }

@@ -1,0 +1,157 @@
+// Package procfs reads a running process from Linux's /proc.
+package procfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+	"github.com/symreplay/symreplay/internal/read/rootfs"
+)
+
+// ErrExited is the cause once a process is gone.
+var ErrExited = errors.New("the process has exited")
+
+// Process is one process, for its whole life and no longer. Everything is read
+// through a descriptor of its /proc folder, which the kernel ties to the process
+// and not to its number, so a later holder of the pid is never seen.
+// It is safe for concurrent use.
+type Process struct {
+	// PID is the process's number as the caller gave it; InnerPID is its number
+	// in its own pid namespace, by which it names its JIT maps.
+	PID, InnerPID int
+	// Started is when it began, to within 20 ms.
+	Started time.Time
+
+	folder *os.File
+	base   string       // a path that leads through folder
+	gate   mapfile.Gate // keeps the descriptor's number from being reused under a reader
+}
+
+// Open opens a process; with pid 0, the calling one.
+func Open(pid int) (*Process, error) {
+	p, name := &Process{PID: pid}, strconv.Itoa(pid)
+	if pid == 0 {
+		p.PID, name = os.Getpid(), "self"
+	}
+	if runtime.GOOS != "linux" && runtime.GOOS != "android" {
+		return nil, fmt.Errorf("process %d: %w: a running process is read from Linux's /proc", p.PID, errors.ErrUnsupported)
+	}
+	var err error
+	if p.folder, err = os.Open("/proc/" + name); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("process %d: no such process, or /proc hides it from this user: %w", p.PID, fs.ErrNotExist)
+	} else if err != nil {
+		return nil, p.explain("", err)
+	}
+	p.base = fmt.Sprintf("/proc/self/fd/%d/", p.folder.Fd())
+	if err = p.identify(); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close releases the descriptor, once the calls in progress have returned.
+func (p *Process) Close() { p.gate.Close(func() { _ = p.folder.Close() }) }
+
+// use calls do with the path of an entry of the process's folder.
+func use[T any](p *Process, entry string, do func(path string) (T, error)) (value T, err error) {
+	ticket, ok := p.gate.Enter()
+	if !ok {
+		return value, fs.ErrClosed
+	}
+	defer p.gate.Leave(ticket)
+	return do(p.base + entry)
+}
+
+func (p *Process) read(entry string) (string, error) {
+	data, err := use(p, entry, os.ReadFile)
+	if err != nil {
+		return "", p.explain(entry, err)
+	}
+	return string(data), nil
+}
+
+// explain turns the failure to read an entry into what a user can act on.
+func (p *Process) explain(entry string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("process %d: /proc/%[1]d/%s: %w: it takes the process's own user and group, or CAP_SYS_PTRACE", p.PID, entry, fs.ErrPermission)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH):
+		return fmt.Errorf("process %d: %w", p.PID, ErrExited)
+	}
+	return fmt.Errorf("process %d: %w", p.PID, err)
+}
+
+// ticksPerSecond is USER_HZ, which is fixed on every CPU that Go runs on.
+const ticksPerSecond = 100
+
+func (p *Process) identify() error {
+	status, err := p.read("status")
+	if err != nil {
+		return err
+	}
+	p.InnerPID = innerPID(status, p.PID)
+	stat, err := p.read("stat")
+	if err != nil {
+		return err
+	}
+	// The command's name may hold anything, so count from its end: proc(5)'s
+	// field 22, the start time, is the 20th after it.
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	uptime, _ := os.ReadFile("/proc/uptime")
+	var ticks, seconds float64
+	if len(fields) >= 20 {
+		if _, err := fmt.Sscan(fields[19]+" "+string(uptime), &ticks, &seconds); err == nil {
+			p.Started = time.Now().Add(-time.Duration((seconds - ticks/ticksPerSecond) * float64(time.Second)))
+		}
+	}
+	return nil
+}
+
+// innerPID returns the last of the process's numbers, outermost namespace first.
+// It is that of the thread group, so a thread's id serves as a pid too.
+func innerPID(status string, pid int) int {
+	for line := range strings.Lines(status) {
+		if f := strings.Fields(line); len(f) > 1 && (f[0] == "Tgid:" || f[0] == "NStgid:") {
+			if n, err := strconv.Atoi(f[len(f)-1]); err == nil {
+				pid = n
+			}
+		}
+	}
+	return pid
+}
+
+// OpenPath opens a regular file by the path that the process itself would use,
+// in its own mount namespace and under its own root.
+func (p *Process) OpenPath(path string) (*os.File, error) {
+	f, err := use(p, "root", func(root string) (*os.File, error) { return rootfs.Open(root, path) })
+	if err != nil {
+		return nil, p.pathError(path, err)
+	}
+	return f, nil
+}
+
+// pathError names a file as the process does, not by our descriptor.
+func (p *Process) pathError(path string, err error) error {
+	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
+		err = cause.Err
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%s of process %d: %w: it takes leave to read the file, or CAP_DAC_READ_SEARCH", path, p.PID, err)
+	}
+	return fmt.Errorf("%s of process %d: %w", path, p.PID, err)
+}
+
+// Alive reports whether the process still has its memory.
+func (p *Process) Alive() bool {
+	_, err := use(p, "exe", os.Readlink)
+	return err == nil || errors.Is(err, fs.ErrPermission)
+}

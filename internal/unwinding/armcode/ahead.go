@@ -1,0 +1,124 @@
+package armcode
+
+import (
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+)
+
+// outlook is what the paths ahead of a point have shown.
+type outlook struct {
+	rule  armframe.Rule
+	found bool
+	// blind: a path ended in a jump through a register with no sign of whether
+	// it leaves the function. If it does, tail is the rule.
+	blind    bool
+	tail     armframe.Rule
+	calls    bool // a path ended at a call that no table describes
+	pushes   bool // a path saved lr on its way
+	threaded bool // a path ended in a computed goto
+	exits    bool // a path ended the thread
+}
+
+// ahead follows the code from start to the first place where the frame is known.
+func (e *explorer) ahead(start state, q search) (o outlook) {
+	for ev, s := range e.paths(start, q) {
+		_, pushed := s.holder(armframe.In(lr))
+		o.pushes = o.pushes || pushed
+		switch ev {
+		case atExit:
+			o.exits = o.exits || s.calls == start.calls
+		case atCall:
+			var described bool
+			o.rule, described, o.found = e.byTable(s, s.addr)
+			o.calls = o.calls || !described
+		case atJump:
+			e.atJump(s, &o)
+		}
+		if o.found {
+			break
+		}
+	}
+	return o
+}
+
+// byTable applies the table's rule for the instruction that ends at next.
+func (e *explorer) byTable(s *state, next uint32) (rule armframe.Rule, described, ok bool) {
+	if e.Table == nil {
+		return rule, false, false
+	}
+	rule, described = e.Table(next&^1 - 1)
+	if !described || s.regs[lr].Kind == spent && rule.Regs[pc] == armframe.In(lr) {
+		return rule, false, false // a leaf's entry, which cannot be this function's
+	}
+	rule, ok = s.pullBack(&rule)
+	return rule, true, ok
+}
+
+// atJump judges a jump to an address that is not known: a return, a tail call,
+// or a jump within the function, as in a threaded interpreter.
+func (e *explorer) atJump(s *state, o *outlook) {
+	in, link := &e.last, s.regs[lr]
+	switch {
+	case s.isReturn(in):
+		o.rule, o.found = s.leave(s.regs[pc])
+	case in.isLazyBinding():
+		// The first PLT entry has pushed lr for the dynamic linker to pop.
+		rule := armframe.Entry()
+		rule.Regs[sp].Off, rule.Regs[pc] = 4, armframe.At(sp, 0)
+		o.rule, o.found = s.pullBack(&rule)
+	case s.frameInUse():
+		o.threaded = true
+		o.rule, _, o.found = e.byTable(s, s.addr)
+	case s.frameGone() || in.isStubJump():
+		o.rule, o.found = s.leave(link)
+	case e.Code.jumpsToLabel(in, s.addr):
+		o.threaded = true
+		o.rule, _, o.found = e.byTable(s, s.addr)
+	case !o.blind:
+		o.tail, o.blind = s.leave(link)
+	}
+}
+
+// isReturn reports whether the jump in, just made, goes to the caller.
+func (s *state) isReturn(in *inst) bool {
+	target, link := s.regs[pc], s.regs[lr]
+	switch in.op {
+	case opLoad:
+		return in.list != 0 || s.popped&bit(pc) != 0
+	case opAddImm, opShift:
+		if in.rn == lr {
+			return target == armframe.In(lr) || s.released(target)
+		}
+		// Before ARMv5, Thumb code returned by "pop {r3}; bx r3".
+		return !s.released(link) && (target == armframe.In(lr) || s.popped&bit(in.rn)&0x000f != 0)
+	}
+	return false
+}
+
+// frameInUse reports whether a register that the caller needs is not as the
+// caller left it, so that the function cannot be at its end.
+func (s *state) frameInUse() bool {
+	for _, reg := range [...]uint8{4, 5, 6, 7, 8, 9, 10, 11, lr} {
+		if v := s.regs[reg]; v != armframe.In(reg) && !s.released(v) {
+			return true
+		}
+	}
+	top := s.regs[sp]
+	return top.Kind == unknown || top.Reg == sp && top.Off < 0
+}
+
+// frameGone reports whether the path has taken a frame down.
+func (s *state) frameGone() bool {
+	top := s.regs[sp]
+	pushed := slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == armframe.In(lr) })
+	return pushed || s.popped != 0 || top.Kind == sum && top.Reg == sp && top.Off > 0 || s.released(s.regs[lr])
+}
+
+// isStubJump reports whether the instruction is how a PLT entry or a veneer
+// leaves: by one fixed word of memory, which no switch does.
+func (in *inst) isStubJump() bool {
+	return in.op == opLiteral || in.op == opLoad && in.rn == ip
+}
+
+func (in *inst) isLazyBinding() bool { return in.op == opLoad && in.rn == lr && in.step != 0 }
