@@ -20,6 +20,9 @@ type Frame struct {
 	File   string
 	Line   int
 	Column int
+	// StartLine is the line on which the function's definition begins; zero
+	// where unknown.
+	StartLine int
 	// Start is the function's first ELF virtual address. It is zero in an
 	// inlined frame and where unknown.
 	Start uint64

@@ -21,9 +21,15 @@ const (
 	// FlagClockMismatch: the map's clock is not the recording's and cannot be
 	// converted, so the map was read as untimed.
 	FlagClockMismatch
+	// FlagUnverified: nothing establishes that the file that gave the name is the
+	// one that ran.
+	FlagUnverified
+	// FlagCallerInferred: the step that found this frame is a guess, so a caller
+	// may be missing below it. It says nothing against the name.
+	FlagCallerInferred
 )
 
-var flagNames = [...]string{"size-inferred", "name-inferred", "ambiguous", "clock-mismatch"}
+var flagNames = [...]string{"size-inferred", "name-inferred", "ambiguous", "clock-mismatch", "unverified", "caller-inferred"}
 
 // Names yields the stable name of each flag in the set, such as "ambiguous".
 func (f Flags) Names() iter.Seq[string] {

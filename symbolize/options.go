@@ -44,22 +44,6 @@ func WithKallsyms(path string) Option {
 	return func(s *settings.Settings) { s.Kallsyms = path }
 }
 
-// WithPerfMap names a recording's perf map, or a folder of timed snapshots of
-// one. Repeat it for several snapshots, each with the time at which it was
-// taken, or zero if that is unknown. With this or WithJitdump, no other maps
-// are looked for.
-func WithPerfMap(path string, taken Time) Option {
-	return func(s *settings.Settings) {
-		s.PerfMaps = append(s.PerfMaps, settings.PerfMap{Path: path, Time: uint64(taken)})
-	}
-}
-
-// WithJitdump names a recording's jitdump. Repeat it for several processes.
-// With this or WithPerfMap, no other maps are looked for.
-func WithJitdump(path string) Option {
-	return func(s *settings.Settings) { s.Jitdumps = append(s.Jitdumps, path) }
-}
-
 // WithBudget sets how many bytes a Files may hold, as Stats.Bytes counts them.
 // The default is 1 GiB.
 func WithBudget(bytes int64) Option {

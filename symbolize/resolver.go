@@ -83,6 +83,9 @@ type Frame struct {
 	File   string
 	Line   int
 	Column int
+	// StartLine is the line on which the function's definition begins; zero
+	// where unknown.
+	StartLine int
 	// Start is the function's first address, in the query's address space. It
 	// is zero in an inlined frame and where unknown.
 	Start uint64

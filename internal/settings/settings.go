@@ -7,17 +7,12 @@ import "time"
 // Settings is the sum of a list of options. Each field is documented on the
 // option that sets it.
 type Settings struct {
+	JIT
 	Root     string
 	NoLines  bool
 	Kallsyms string
-	PerfMaps []PerfMap
-	Jitdumps []string
 	Budget   int64
 	MissTTL  time.Duration
-	// Clock is a symbolize.Clock, or nil.
-	Clock any
-	// Follow is the clock for following JIT maps, or nil not to follow.
-	Follow func() uint64
 	// Finder is a symbolize.Finder, or nil.
 	Finder any
 	// Files is a *symbolize.Files, or nil.
@@ -25,12 +20,6 @@ type Settings struct {
 	// Warn and Progress are never nil.
 	Warn     func(error)
 	Progress func(done, total int64)
-}
-
-// PerfMap is a perf map, or a folder of them, and the time of the snapshot.
-type PerfMap struct {
-	Path string
-	Time uint64
 }
 
 // Apply sums options.

@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"math"
-	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
@@ -69,24 +68,6 @@ func (r *Reader) applyMmap(t symbolize.Time, rec *perffile.Record) {
 	if p.jit.note(m.File.Path) {
 		return
 	}
-	if m.File.Path == vdsoPath {
-		m.File = r.vdso(m, rec.Mmap.BuildID)
-	}
+	r.identity.describe(rec, &m)
 	p.add(t, m)
-}
-
-const vdsoPath = "[vdso]"
-
-// vdso tells apart the libraries that all go by one name, so that the host's own
-// is never taken for another.
-func (r *Reader) vdso(m symbolize.Mapping, ownBuildID string) symbolize.FileID {
-	info := &r.records.Info
-	switch {
-	case ownBuildID != "":
-	case m.End <= 1<<32 && strings.Contains(info.Arch, "64"):
-		return symbolize.FileID{Path: "[vdso32]", BuildID: info.BuildIDs["[vdso32]"]}
-	case m.File.BuildID == "" && info.Release != "" && info.Release != r.kernel.hostRelease():
-		return symbolize.FileID{Path: "[vdso of Linux " + info.Release + "]"}
-	}
-	return m.File
 }

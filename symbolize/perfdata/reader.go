@@ -34,6 +34,7 @@ type Reader struct {
 	tasks      *tasks
 	jits       *jitFinder
 	kernel     *kernel
+	identity   *identity
 	notes      notes
 
 	sample symbolize.Sample
@@ -76,6 +77,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	}
 	r.files, r.closeFiles = symbolize.FilesFor(opts...)
 	r.tasks = newTasks(r.files)
+	r.identity = &identity{Reader: r, file: file}
 	r.jits = &jitFinder{Reader: r, opts: opts}
 	r.kernel = &kernel{info: &r.records.Info, settings: r.settings, notes: &r.notes, host: "/"}
 	if path := r.settings.Kallsyms; path != "" {

@@ -22,8 +22,11 @@ const (
 	featureClockData = 29
 )
 
-// maxBuildIDs bounds what a pipe can make the reader remember.
-const maxBuildIDs = 1 << 20
+// These bound what a pipe can make the reader remember.
+const (
+	maxBuildIDs     = 1 << 20
+	maxBuildsAtPath = 16
+)
 
 // Info is what a recording says of itself. In pipe mode it fills up as records
 // are read, ahead of the samples that it concerns.
@@ -32,8 +35,10 @@ type Info struct {
 	Events    []*Event
 	// BuildIDs maps the host's paths to hexadecimal build IDs.
 	BuildIDs map[string]string
-	// Arch and Release are as uname gives them; empty if unknown.
-	Arch, Release string
+	// OtherBuildIDs has the rest, for a path that is listed with several.
+	OtherBuildIDs map[string][]string
+	// Arch, Release and Hostname are as uname gives them; empty if unknown.
+	Arch, Release, Hostname string
 	// Wall is the time of day at the recording's time WallAt; zero if unknown.
 	Wall   time.Time
 	WallAt uint64
@@ -109,6 +114,7 @@ func (r *Reader) readFeature(f file, n int, s section) error {
 
 var featureDecoders = map[uint64]func(*Reader, *cursor.Cursor){
 	featureBuildID:   (*Reader).decodeBuildIDs,
+	featureHostname:  func(r *Reader, c *cursor.Cursor) { r.Hostname = featureString(c) },
 	featureRelease:   func(r *Reader, c *cursor.Cursor) { r.Release = featureString(c) },
 	featureArch:      func(r *Reader, c *cursor.Cursor) { r.Arch = featureString(c) },
 	featureEventDesc: (*Reader).decodeEventNames,
@@ -149,7 +155,11 @@ func (r *Reader) addBuildID(misc uint16, body []byte) error {
 			id = id[:len(id)-4]
 		}
 	}
-	r.BuildIDs[unpadded(body[28:])] = hex.EncodeToString(id)
+	path, buildID := unpadded(body[28:]), hex.EncodeToString(id)
+	if earlier := r.BuildIDs[path]; earlier != "" && earlier != buildID && len(r.OtherBuildIDs[path]) < maxBuildsAtPath {
+		r.OtherBuildIDs[path] = append(r.OtherBuildIDs[path], earlier)
+	}
+	r.BuildIDs[path] = buildID
 	return nil
 }
 

@@ -48,7 +48,7 @@ type Reader struct {
 
 func newReader(name string, head []byte, warn func(error)) (r *Reader, pipe bool, err error) {
 	r = &Reader{
-		Info: Info{BuildIDs: map[string]string{}}, name: name, warn: warn, order: binary.LittleEndian,
+		Info: Info{BuildIDs: map[string]string{}, OtherBuildIDs: map[string][]string{}}, name: name, warn: warn, order: binary.LittleEndian,
 		eventByID: map[uint64]uint16{}, deferred: map[uint64][]uint64{}, queue: queue{limit: maxQueued},
 	}
 	switch r.BigEndian, pipe, err = parseMagic(head); {

@@ -82,8 +82,11 @@ type Mmap struct {
 	Start, Size, Offset uint64
 	Path                string
 	// BuildID is hexadecimal, and empty unless the record itself carries one.
-	BuildID    string
-	Executable bool
+	BuildID string
+	// Without a build ID, these say which file it is. Inode is zero if unknown.
+	Major, Minor      uint32
+	Inode, Generation uint64
+	Executable        bool
 }
 
 // Task is a thread's start, end or change of name.

@@ -17,9 +17,10 @@ func decodeMmap(c *cursor.Cursor, misc uint16, rec *Record) {
 	rec.PID, rec.TID = int32(c.U32()), int32(c.U32())
 	m := Mmap{Start: c.U64(), Size: c.U64(), Offset: c.U64(), Executable: misc&miscMmapData == 0}
 	if rec.Type == TypeMmap2 {
-		identity := c.Bytes(24) // a build ID, or device and inode
-		if misc&miscMmapBuildID != 0 && len(identity) == 24 {
-			m.BuildID = hex.EncodeToString(identity[4:][:min(identity[0], buildIDMax)])
+		if misc&miscMmapBuildID == 0 {
+			m.Major, m.Minor, m.Inode, m.Generation = c.U32(), c.U32(), c.U64(), c.U64()
+		} else if field := c.Bytes(24); len(field) == 24 {
+			m.BuildID = hex.EncodeToString(field[4:][:min(field[0], buildIDMax)])
 		}
 		// The kernel calls a mapping data unless it is executable, but the records
 		// that old versions of perf make up have no protection at all.
