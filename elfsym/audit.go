@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
 	"github.com/symreplay/symreplay/internal/naming/symtab"
-	"github.com/symreplay/symreplay/internal/unwinding/exidx"
 )
 
 // An Audit lists what in a file would make a profile of it less exact. Each list

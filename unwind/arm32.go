@@ -1,7 +1,7 @@
 package unwind
 
 import (
-	"github.com/symreplay/symreplay/internal/unwinding/armcode"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
 )
 
 // armWalker is what a Walker holds for 32-bit ARM alone.

@@ -1,6 +1,6 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/unwinding/armframe"
+import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 
 // armRecord is one way to lay out a frame record, as offsets from the frame
 // pointer. ARM never settled on one.

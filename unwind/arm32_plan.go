@@ -3,8 +3,8 @@ package unwind
 import (
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/unwinding/armcode"
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 )
 
 type planKind uint8

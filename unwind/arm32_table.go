@@ -4,10 +4,10 @@ import (
 	"debug/elf"
 	"sync"
 
-	"github.com/symreplay/symreplay/internal/unwinding/armcode"
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
-	"github.com/symreplay/symreplay/internal/unwinding/exidx"
 )
 
 // armTable is what a Table holds for 32-bit ARM alone.

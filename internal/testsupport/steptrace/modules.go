@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
-	"github.com/symreplay/symreplay/internal/unwinding/exidx"
 )
 
 const pageSize = 4096

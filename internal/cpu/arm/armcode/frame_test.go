@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 	"github.com/symreplay/symreplay/internal/object/elffile"
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
 )
 
 func readCases(t testing.TB) (*Program, *elffile.File) {

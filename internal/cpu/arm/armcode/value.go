@@ -1,6 +1,6 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/unwinding/armframe"
+import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 
 // value is what a path knows of a register or a stack slot, in terms of the
 // registers and memory at the path's start.

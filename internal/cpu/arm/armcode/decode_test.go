@@ -16,7 +16,7 @@ import (
 	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
-var sets = flag.String("arm-sets", "../../../unwind/testdata/arm32/*", "check the decoder on the sets that match this `pattern`")
+var sets = flag.String("arm-sets", "../../../../unwind/testdata/arm32/*", "check the decoder on the sets that match this `pattern`")
 
 type word uint32
 

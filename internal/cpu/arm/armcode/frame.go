@@ -1,6 +1,6 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/unwinding/armframe"
+import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 
 // Program is code together with what else is known about it. Only Code is
 // required. Its methods change nothing, so it is safe for concurrent use if its

@@ -1,6 +1,6 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/unwinding/armframe"
+import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 
 // How far back to look for a place to start from.
 const (

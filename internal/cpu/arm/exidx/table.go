@@ -8,8 +8,8 @@ import (
 	"iter"
 	"sort"
 
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 	"github.com/symreplay/symreplay/internal/object/elffile"
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
 )
 
 // The two ways in which a sound table has no rule for an address.

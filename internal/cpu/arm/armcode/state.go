@@ -3,7 +3,7 @@ package armcode
 import (
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 )
 
 // maxSlots is room for every register twice over.

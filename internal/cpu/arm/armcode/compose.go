@@ -1,6 +1,6 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/unwinding/armframe"
+import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 
 // pullBack turns a rule that holds at the end of a path, where the machine is
 // s, into the rule for the path's start.

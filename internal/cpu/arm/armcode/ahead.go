@@ -3,7 +3,7 @@ package armcode
 import (
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/unwinding/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 )
 
 // outlook is what the paths ahead of a point have shown.
