@@ -41,6 +41,11 @@ func main() {
 
 // run profiles cmd until it ends, and returns the profile in pprof's format.
 func run(ctx context.Context, cmd *exec.Cmd, rate uint64) ([]byte, error) {
+	p, err := newProfile()
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
 	s, err := startSampled(cmd, rate)
 	if err != nil {
 		return nil, err
@@ -49,8 +54,6 @@ func run(ctx context.Context, cmd *exec.Cmd, rate uint64) ([]byte, error) {
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 
-	p := newProfile()
-	defer p.close()
 	for running := true; running; {
 		select {
 		case <-time.After(10 * time.Millisecond):

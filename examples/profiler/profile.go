@@ -4,12 +4,8 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"log"
-	"path"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +21,7 @@ var warnings = symbolize.WithWarnings(func(err error) { log.Print(err) })
 // a Process remembers what each address was at the time.
 type profile struct {
 	files     *symbolize.Files
-	processes map[int]*symbolize.Process
-	threads   map[int]string
-	jits      []*symbolize.JIT
+	processes *symbolize.Processes
 	samples   []sample
 	lost      int64
 }
@@ -38,76 +32,50 @@ type sample struct {
 	frames  []unwind.Frame
 }
 
-func newProfile() *profile {
-	return &profile{
-		files:     symbolize.NewFiles(symbolize.NewLocalFinder(""), warnings),
-		processes: map[int]*symbolize.Process{},
-		threads:   map[int]string{},
-	}
-}
-
-func (p *profile) process(pid int) *symbolize.Process {
-	if p.processes[pid] == nil {
-		p.processes[pid] = symbolize.NewProcess(p.files)
-	}
-	return p.processes[pid]
+func newProfile() (*profile, error) {
+	files := symbolize.NewFiles(symbolize.NewLocalFinder(""), warnings)
+	// JIT maps are followed as they grow, for the unwind tables in them.
+	processes, err := symbolize.NewProcesses(files, warnings, symbolize.WithFollow(nil))
+	return &profile{files: files, processes: processes}, err
 }
 
 func (p *profile) add(ctx context.Context, rec record) error {
 	pid, tid := rec.task()
 	switch rec.kind {
 	case unix.PERF_RECORD_COMM:
-		name, exec := rec.name()
-		if p.threads[tid] = name; exec {
-			p.process(pid).Exec(rec.time)
+		if name, exec := rec.name(); exec {
+			p.processes.Exec(rec.time, pid, name)
+		} else {
+			p.processes.Rename(pid, tid, name)
 		}
 	case unix.PERF_RECORD_FORK:
 		pid, tid, parentPID, parentTID := rec.fork()
-		if p.threads[tid] = p.threads[parentTID]; pid != parentPID {
-			p.processes[pid] = p.process(parentPID).Fork(rec.time)
-		}
+		return p.processes.Fork(rec.time, parentPID, parentTID, pid, tid)
 	case unix.PERF_RECORD_MMAP2:
-		m := rec.mapping()
-		p.process(pid).Map(rec.time, m)
-		// A runtime maps its jitdump so that profilers learn the path. It is followed
-		// as it grows, for the unwind tables in it.
-		if isDump, _ := path.Match("jit-*.dump", path.Base(m.File.Path)); isDump {
-			jit, err := symbolize.OpenJitdump(m.File.Path, warnings, symbolize.WithFollow(nil))
-			p.addJIT(pid, jit, err)
-		}
+		p.processes.Map(rec.time, pid, rec.mapping())
 	case unix.PERF_RECORD_LOST:
 		p.lost += rec.lost()
 	case unix.PERF_RECORD_SAMPLE:
+		task, err := p.processes.Task(pid, tid)
+		if err != nil {
+			return err
+		}
 		period, regs, stack := rec.sample()
-		frames, stop, err := p.process(pid).Unwind(ctx, rec.time, &regs, stack, nil)
+		frames, stop, err := task.Process.Unwind(ctx, rec.time, &regs, stack, nil)
 		p.samples = append(p.samples, sample{symbolize.Sample{
-			PID: pid, TID: tid, Thread: p.threads[tid], Time: rec.time, Event: "cpu-clock", Period: period, Stop: stop,
-		}, p.process(pid), frames})
+			PID: pid, TID: tid, Thread: task.Name, Time: rec.time, Event: "cpu-clock", Period: period, Stop: stop,
+		}, task.Process, frames})
 		return err
 	}
 	return nil
 }
 
-// addJIT goes on without a map that cannot be read: its code then has a reason
-// in place of a name.
-func (p *profile) addJIT(pid int, jit *symbolize.JIT, err error) {
-	if err == nil {
-		p.jits = append(p.jits, jit)
-		p.process(pid).AddJIT(jit)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+func (p *profile) write(ctx context.Context, w io.Writer) error {
+	if err := p.processes.Refresh(); err != nil {
 		log.Print(err)
 	}
-}
-
-func (p *profile) write(ctx context.Context, w io.Writer) error {
-	for _, jit := range p.jits {
-		if err := jit.Refresh(); err != nil {
-			log.Print(err)
-		}
-	}
-	for pid := range p.processes {
-		jit, err := symbolize.OpenPerfMap(fmt.Sprintf("/tmp/perf-%d.map", pid), warnings)
-		p.addJIT(pid, jit, err)
+	for _, note := range p.processes.Notes() {
+		log.Print(note)
 	}
 	var out pprof.Profile
 	for _, s := range p.samples {
@@ -127,8 +95,6 @@ func (p *profile) write(ctx context.Context, w io.Writer) error {
 }
 
 func (p *profile) close() {
-	for _, jit := range p.jits {
-		_ = jit.Close()
-	}
+	_ = p.processes.Close()
 	_ = p.files.Close()
 }

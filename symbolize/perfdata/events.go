@@ -2,10 +2,15 @@ package perfdata
 
 import (
 	"math"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 )
+
+// historyKept is how far back mappings and threads are known, for the samples that
+// come out of order or after their thread's exit.
+const historyKept = symbolize.Time(time.Second)
 
 // apply replays a record other than a sample.
 func (r *Reader) apply(rec *perffile.Record) error {
@@ -13,35 +18,26 @@ func (r *Reader) apply(rec *perffile.Record) error {
 		return nil
 	}
 	t := symbolize.Time(rec.Time)
+	r.processes.Forget(t - min(t, historyKept))
+	pid, tid := int(rec.PID), int(rec.TID)
 	switch rec.Type {
 	case perffile.TypeMmap, perffile.TypeMmap2:
 		r.applyMmap(t, rec)
 	case perffile.TypeComm:
-		th := r.tasks.thread(rec.PID, rec.TID)
-		if th.name = rec.Task.Name; rec.Task.Exec {
-			r.tasks.exec(t, th)
+		if rec.Task.Exec {
+			r.processes.Exec(t, pid, rec.Task.Name)
+		} else {
+			r.processes.Rename(pid, tid, rec.Task.Name)
 		}
 	case perffile.TypeFork:
-		return r.applyFork(t, rec)
+		if !rec.Task.MadeUp { // a task that was already running has its own mappings listed
+			return r.processes.Fork(t, int(rec.Task.ParentPID), int(rec.Task.ParentTID), pid, tid)
+		}
 	case perffile.TypeExit:
-		r.tasks.exit(t, rec.TID)
+		r.processes.Exit(t, tid)
 	case perffile.TypeKsymbol:
 		r.kernel.addGenerated(t, rec.Ksymbol)
 	}
-	return nil
-}
-
-func (r *Reader) applyFork(t symbolize.Time, rec *perffile.Record) error {
-	if rec.Task.MadeUp { // a task that was already running has its own mappings listed
-		return nil
-	}
-	parent := r.tasks.thread(rec.Task.ParentPID, rec.Task.ParentTID)
-	if rec.PID != rec.Task.ParentPID { // the child runs the parent's generated code
-		if err := r.jits.ensure(parent.process); err != nil {
-			return err
-		}
-	}
-	r.tasks.fork(t, parent, rec.PID, rec.TID)
 	return nil
 }
 
@@ -64,10 +60,6 @@ func (r *Reader) applyMmap(t symbolize.Time, rec *perffile.Record) {
 	if !rec.Mmap.Executable {
 		return
 	}
-	p := r.tasks.thread(rec.PID, rec.TID).process
-	if p.jit.note(m.File.Path) {
-		return
-	}
 	r.identity.describe(rec, &m)
-	p.add(t, m)
+	r.processes.Map(t, int(rec.PID), m)
 }

@@ -20,7 +20,7 @@ const kernelPath = "[kernel.kallsyms]"
 type kernel struct {
 	info     *perffile.Info
 	settings *settings.Settings
-	notes    *notes
+	notes    *settings.Notes
 	given    *symbolize.Kallsyms
 	host     string // the folder that holds the host's proc and sys
 

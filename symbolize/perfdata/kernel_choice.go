@@ -78,7 +78,7 @@ func (k *kernel) givenTable() *table {
 		k.fromOption = newTable(nil, 0, fmt.Errorf("%s is of a kernel of another size than the recorded one", k.settings.Kallsyms))
 		k.fromOption.miss.Reason = symbolize.ReasonWrongBuild
 	} else if _, hasEnd := k.given.Address("_etext"); !known || hasEnd && !fits {
-		k.notes.add("%s could not be matched with the recorded kernel; its names are right only if it is of the same kernel and boot.", k.settings.Kallsyms)
+		k.notes.Add("%s could not be matched with the recorded kernel; its names are right only if it is of the same kernel and boot.", k.settings.Kallsyms)
 	}
 	return k.fromOption
 }

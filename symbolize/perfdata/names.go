@@ -30,13 +30,13 @@ type slot struct {
 }
 
 // name looks up the links of r.stack, and gives them to r.sample.
-func (r *Reader) name(ctx context.Context, p *process) error {
+func (r *Reader) name(ctx context.Context, task symbolize.Task) error {
 	n, links := &r.named, r.stack.links
 	if len(links) > len(n.slots) {
 		n.locations, n.slots = make([]symbolize.Location, 2*len(links)), make([]slot, 2*len(links))
 	}
-	if n.space != p.space {
-		n.space, n.epoch = p.space, n.epoch+1
+	if n.space != task.Process {
+		n.space, n.epoch = task.Process, n.epoch+1
 	}
 	first := len(n.slots) - len(links)
 	for i, l := range links {
@@ -53,7 +53,7 @@ func (r *Reader) name(ctx context.Context, p *process) error {
 		}
 		// JIT code changes without a record, and is asked where a file has no sure name.
 		sure := at.Origin == symbolize.OriginNative && len(at.Frames) > 0 && at.Flags == 0
-		if sure || len(p.jit.maps) == 0 || l.Mode == perffile.ModeKernel {
+		if sure || !task.HasJIT || l.Mode == perffile.ModeKernel {
 			s.epoch = n.epoch
 		}
 	}

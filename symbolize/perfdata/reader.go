@@ -31,11 +31,10 @@ type Reader struct {
 
 	files      *symbolize.Files
 	closeFiles func() error
-	tasks      *tasks
-	jits       *jitFinder
+	processes  *symbolize.Processes
 	kernel     *kernel
 	identity   *identity
-	notes      notes
+	notes      settings.Notes
 
 	sample symbolize.Sample
 	stack  stack
@@ -76,15 +75,13 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 		return nil, errors.Join(err, in.Close())
 	}
 	r.files, r.closeFiles = symbolize.FilesFor(opts...)
-	r.tasks = newTasks(r.files)
 	r.identity = &identity{Reader: r, file: file}
-	r.jits = &jitFinder{Reader: r, opts: opts}
 	r.kernel = &kernel{info: &r.records.Info, settings: r.settings, notes: &r.notes, host: "/"}
 	if path := r.settings.Kallsyms; path != "" {
 		r.kernel.given, err = symbolize.OpenKallsyms(path, opts...)
 	}
-	if err == nil && r.mapsGiven() {
-		err = r.jits.openGiven(file)
+	if err == nil {
+		r.processes, err = symbolize.NewProcesses(r.files, append(slices.Clip(opts), withFacts(r, file))...)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -92,11 +89,9 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) mapsGiven() bool { return len(r.settings.PerfMaps)+len(r.settings.Jitdumps) > 0 }
-
 // openRecords returns the file that holds them, or nil if they are streamed.
 func (r *Reader) openRecords() (_ io.ReaderAt, err error) {
-	if r.in.File == nil && !r.mapsGiven() && !perffile.NeedsSeeking(r.in.Head()) {
+	if r.in.File == nil && !r.settings.MapsGiven() && !perffile.NeedsSeeking(r.in.Head()) {
 		var stream io.Reader = r.in
 		if r.in.Size == 0 {
 			r.pipe = &pipe{Reader: r.in}
@@ -165,7 +160,7 @@ func (r *Reader) Summary() symbolize.Summary {
 		Lost:       r.records.Lost(),
 		Skipped:    r.records.Skipped,
 		Unverified: r.files.Unverified(),
-		Notes:      slices.Concat(r.notes, r.jits.unused()),
+		Notes:      slices.Concat([]string(r.notes), r.processes.Notes()),
 	}
 	for _, e := range r.records.Events {
 		event := symbolize.Event{Name: e.Name, Unit: "count"}
@@ -190,19 +185,8 @@ func (r *Reader) Close() error {
 	}
 	r.closed = true
 	r.records.Close()
-	r.tasks.close()
-	r.jits.close()
-	return errors.Join(r.closeFiles(), r.pipe.close(), r.in.Close())
-}
-
-// maxNotes keeps a recording of many processes from burying the report.
-const maxNotes = 12
-
-// notes are the findings for Summary.Notes, each given once.
-type notes []string
-
-func (n *notes) add(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); len(*n) < maxNotes && !slices.Contains(*n, note) {
-		*n = append(*n, note)
+	if r.processes != nil {
+		_ = r.processes.Close() // its maps were only read
 	}
+	return errors.Join(r.closeFiles(), r.pipe.close(), r.in.Close())
 }

@@ -22,27 +22,28 @@ type link struct {
 }
 
 func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize.Sample, err error) {
-	t, th := symbolize.Time(rec.Time), r.tasks.thread(rec.PID, rec.TID)
-	// A sample that comes out of order may see other mappings than the last one did.
-	if !th.process.jit.looked || r.records.Late > 0 {
-		r.named.epoch++
-	}
-	if err := r.jits.ensure(th.process); err != nil {
+	t := symbolize.Time(rec.Time)
+	task, err := r.processes.Task(int(rec.PID), int(rec.TID))
+	if err != nil {
 		return nil, err
 	}
+	// A sample that comes out of order may see other mappings than the last one did.
+	if r.records.Late > 0 {
+		r.named.epoch++
+	}
 	r.sample = symbolize.Sample{
-		PID: int(rec.PID), TID: int(rec.TID), Thread: th.name, Time: t,
+		PID: int(rec.PID), TID: int(rec.TID), Thread: task.Name, Time: t,
 		Event: rec.Sample.Event.Name, Count: 1, Period: max(int64(rec.Sample.Period), 0),
 		State: "kernel",
 	}
 	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
 		r.sample.State = "user"
 	}
-	if r.sample.Stop, err = r.collect(ctx, th.process.space, rec); err != nil {
+	if r.sample.Stop, err = r.collect(ctx, task.Process, rec); err != nil {
 		return nil, err
 	}
 	r.stack.leadWithSampled(rec)
-	if err := r.name(ctx, th.process); err != nil {
+	if err := r.name(ctx, task); err != nil {
 		return nil, err
 	}
 	return &r.sample, nil
@@ -63,7 +64,7 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 	switch {
 	case s.HasStack && s.ABI != perffile.ABINone:
 		if st.regs = (unwind.Regs{Arch: archOf(r.records.Arch, s)}); st.regs.Arch == 0 {
-			r.notes.add("Stack copies can be unwound on x86-64, arm64 and ARM only. For other programs, record with --call-graph fp.")
+			r.notes.Add("Stack copies can be unwound on x86-64, arm64 and ARM only. For other programs, record with --call-graph fp.")
 			if user < 0 {
 				stop = unwind.StopNoInfo
 			}

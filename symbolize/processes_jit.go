@@ -1,9 +1,10 @@
-package perfdata
+package symbolize
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path"
 	"slices"
@@ -11,16 +12,40 @@ import (
 	"strings"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/read/perffile"
-	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/internal/settings"
 )
 
 // jitFinder gives each program its JIT maps: those that the options name, or
 // else those that the program itself wrote.
 type jitFinder struct {
-	*Reader
-	opts  []symbolize.Option
-	given []*givenMap
+	opts      []Option
+	settings  *settings.Settings
+	recording recordingFacts // nil unless one of this module's readers feeds the set
+	given     []*givenMap
+	opened    map[*sharedMap]struct{}
+	notes     settings.Notes
+}
+
+// recordingFacts is what a reader knows beyond the events that it has passed on.
+// In a stream the answers improve with the first records, so they are asked late.
+type recordingFacts interface {
+	Clock() Clock
+	// Wall returns the time of day at t, or the zero time.
+	Wall(t Time) time.Time
+	// AwaitEnd returns once the recording, and so each map, is complete.
+	AwaitEnd() error
+	// Ahead yields the process of each record of the whole recording, with the
+	// path if it is a mapping. It yields nothing for a stream.
+	Ahead() iter.Seq2[int, string]
+}
+
+func newJITFinder(opts []Option) (*jitFinder, error) {
+	f := &jitFinder{opts: opts, settings: settings.Apply(opts), opened: map[*sharedMap]struct{}{}}
+	f.recording, _ = f.settings.Clock.(recordingFacts)
+	if !f.settings.MapsGiven() {
+		return f, nil
+	}
+	return f, f.openGiven()
 }
 
 // jitState is what is known of one program's generated code.
@@ -37,11 +62,11 @@ type jitState struct {
 
 // sharedMap is closed when the last program that may run its code is gone.
 type sharedMap struct {
-	*symbolize.JIT
+	*JIT
 	users int
 }
 
-func (s *jitState) use(space *symbolize.Process, m *sharedMap) {
+func (s *jitState) use(space *Process, m *sharedMap) {
 	if !slices.Contains(s.maps, m) {
 		m.users++
 		s.maps = append(s.maps, m)
@@ -56,17 +81,30 @@ func (s *jitState) inherit() jitState {
 	return jitState{generatesCode: s.generatesCode, maps: slices.Clone(s.maps)}
 }
 
-func (s *jitState) release() {
+func (f *jitFinder) release(s *jitState) {
 	for _, m := range s.maps {
-		m.release()
+		m.users--
+		if m.users == 0 {
+			delete(f.opened, m)
+			_ = m.Close() // it was only read
+		}
 	}
 	s.maps = nil
 }
 
-func (m *sharedMap) release() {
-	if m.users--; m.users == 0 {
-		_ = m.Close() // it was only read
+func (f *jitFinder) refresh() (err error) {
+	for m := range f.opened {
+		err = errors.Join(err, m.Refresh())
 	}
+	return err
+}
+
+func (f *jitFinder) close() (err error) {
+	for m := range f.opened {
+		err = errors.Join(err, m.Close())
+	}
+	clear(f.opened)
+	return err
 }
 
 // note takes in an executable mapping, and reports whether it is a jitdump,
@@ -96,46 +134,50 @@ func jitdumpPID(file string) (pid int, ok bool) {
 var generatedPrefixes = [...]string{"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "/memfd:", "/dev/shm/"}
 
 func holdsGeneratedCode(file string) bool {
-	return slices.ContainsFunc(generatedPrefixes[:], func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+	return file == "" || slices.ContainsFunc(generatedPrefixes[:], func(prefix string) bool { return strings.HasPrefix(file, prefix) })
 }
 
 // ensure opens p's maps. It is put off until they are needed, since by then a
 // runtime that writes both kinds has announced its jitdump, which is the better.
-func (f *jitFinder) ensure(p *process) error {
+func (f *jitFinder) ensure(p *execImage) error {
 	if p.jit.looked {
 		return nil
 	}
 	p.jit.looked = true
-	if f.mapsGiven() {
+	if f.settings.MapsGiven() {
 		f.assignGiven(p)
 		return nil
 	}
 	if p.jit.dump == "" && !p.jit.generatesCode {
 		return nil
 	}
-	if err := f.pipe.awaitEnd(); err != nil {
-		return fmt.Errorf("%s: %w", f.in.Name, err)
+	if f.recording != nil {
+		if err := f.recording.AwaitEnd(); err != nil {
+			return err
+		}
 	}
 	if p.jit.dump != "" {
 		err := f.open(p, p.jit.dump)
 		if err == nil {
 			return nil
 		}
-		f.notes.add("A jitdump could not be used (%v). Give it with --jitdump, or its folder tree with --root.", err)
+		f.notes.Add("A jitdump could not be used (%v). Give it with --jitdump, or its folder tree with --root.", err)
 	}
 	file := fmt.Sprintf("/tmp/perf-%d.map", p.pid)
 	if f.predates(file, p) {
-		f.notes.add("%s was left out: it was last written before process %d began, so it is an earlier one's.", file, p.pid)
+		f.notes.Add("%s was left out: it was last written before process %d began, so it is an earlier one's.", file, p.pid)
 	} else if err := f.open(p, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.notes.add("A perf map could not be used (%v).", err)
+		f.notes.Add("A perf map could not be used (%v).", err)
 	}
 	return nil
 }
 
-func (f *jitFinder) open(p *process, file string) error {
-	jit, err := symbolize.OpenRecordedJIT(file, f.options()...)
+func (f *jitFinder) open(p *execImage, file string) error {
+	jit, err := OpenRecordedJIT(file, f.options()...)
 	if err == nil {
-		p.jit.use(p.space, &sharedMap{JIT: jit})
+		m := &sharedMap{JIT: jit}
+		f.opened[m] = struct{}{}
+		p.jit.use(p.space, m)
 	}
 	return err
 }
@@ -143,25 +185,31 @@ func (f *jitFinder) open(p *process, file string) error {
 // predates reports whether the host's file is older than p's program. Nothing
 // removes perf maps, and process IDs come round again. Below a root the files
 // are copies, whose times mean nothing.
-func (f *jitFinder) predates(file string, p *process) bool {
+func (f *jitFinder) predates(file string, p *execImage) bool {
 	const slack = 2 * time.Second // for coarse file times
-	info := &f.records.Info
-	if f.settings.Root != "" || p.began == 0 || info.Wall.IsZero() {
+	began := f.wall(p.began)
+	if f.settings.Root != "" || p.began == 0 || began.IsZero() {
 		return false
 	}
 	stat, err := os.Stat(file)
-	return err == nil && stat.ModTime().Before(info.Wall.Add(time.Duration(uint64(p.began)-info.WallAt)-slack))
+	return err == nil && stat.ModTime().Before(began.Add(-slack))
+}
+
+// wall returns the time of day at t, or the zero time if nothing tells.
+func (f *jitFinder) wall(t Time) time.Time {
+	switch {
+	case f.recording != nil:
+		return f.recording.Wall(t)
+	case f.settings.Follow != nil:
+		return time.Now().Add(time.Duration(uint64(t) - f.settings.Follow()))
+	}
+	return time.Time{}
 }
 
 // options adds the recording's clock to the caller's options.
-func (f *jitFinder) options() []symbolize.Option {
-	var clock symbolize.Clock
-	if events := f.records.Events; len(events) > 0 && events[0].HasTime() {
-		clock.Monotonic = events[0].Clock == perffile.ClockMonotonic
-		if c := f.records.Counter; c != nil && events[0].Clock == perffile.ClockPerf {
-			clock.TimeZero, clock.TimeMult, clock.TimeShift = c.Zero, uint32(c.Mult), uint16(c.Shift)
-			clock.TimeCycles, clock.TimeMask = c.Cycles, c.Mask
-		}
+func (f *jitFinder) options() []Option {
+	if f.recording == nil {
+		return f.opts
 	}
-	return append(slices.Clip(f.opts), symbolize.WithClock(clock))
+	return append(slices.Clip(f.opts), WithClock(f.recording.Clock()))
 }
