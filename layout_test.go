@@ -34,6 +34,7 @@ func TestImportRules(t *testing.T) {
 	allowed := map[string][]string{
 		"./codemap": nil, "./elfsym": nil, "./unwind": nil, "./perfmap": {"./codemap"}, "./symbolize": four,
 		"./symbolize/perfdata": five, "./symbolize/v8log": five, "./symbolize/pprof": five, "./symbolize/debuginfod": five,
+		"./symbolize/recording": append([]string{"./symbolize/perfdata", "./symbolize/v8log", "./symbolize/pprof"}, five...),
 	}
 	deps := list(t, "Deps")
 	for pkg, may := range allowed {
@@ -61,4 +62,25 @@ func TestImportRules(t *testing.T) {
 			assert.True(t, public || strings.Contains(pkg, "/internal/"), "%s is a new public package", pkg)
 		}
 	}
+}
+
+// A public package lies above the internal ones that it is built from. So an
+// internal package may use only a public one that lies below all of its users,
+// and symbolize and its readers lie above everything.
+func TestInternalPackagesImportNothingAboveThem(t *testing.T) {
+	deps := list(t, "Deps")
+	public := func(pkg string) bool { return strings.HasPrefix(pkg, "./") && !strings.Contains(pkg, "/internal/") }
+	checked := 0
+	for pkg, imports := range list(t, "Imports") {
+		if !strings.HasPrefix(pkg, "./internal/") || pkg == "./internal/cli" || strings.HasPrefix(pkg, "./internal/testsupport/") || pkg == "./internal/segments" {
+			continue
+		}
+		checked++
+		for _, imported := range imports {
+			if public(imported) {
+				assert.False(t, strings.HasPrefix(imported, "./symbolize") || slices.Contains(deps[imported], pkg), "%s imports %s", pkg, imported)
+			}
+		}
+	}
+	require.NotZero(t, checked)
 }

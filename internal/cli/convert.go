@@ -5,8 +5,8 @@ import (
 	"context"
 	"flag"
 	"io"
-	"os"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/pprof"
 )
@@ -81,7 +81,7 @@ func (f *convertFlags) convert(ctx context.Context, s *shell, arg string, w io.W
 	if format == symbolize.FormatPprof && f.to == "pprof" && !f.selects() && f.tiers == symbolize.TiersAsNamed {
 		return pprof.Symbolize(ctx, w, inputName(arg), r, opts...)
 	}
-	if arg != "-" && f.output != "-" && sameFile(arg, f.output) {
+	if arg != "-" && f.output != "-" && input.SameFile(arg, f.output) {
 		return usagef("-o %s would overwrite the recording", f.output)
 	}
 	rec, err := f.read(s, inputName(arg), r, opts)
@@ -97,10 +97,4 @@ func (f *convertFlags) convert(ctx context.Context, s *shell, arg string, w io.W
 		return profile.WriteFolded(w)
 	}
 	return profile.Write(w)
-}
-
-func sameFile(a, b string) bool {
-	x, errA := os.Stat(a)
-	y, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(x, y)
 }

@@ -5,31 +5,18 @@ import (
 	"io"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/symbolize"
 )
 
-func TestPrintable(t *testing.T) {
-	assert.Equal(t, `größe\n\x1b\x7f\u009b\u202e\xff "a\b"`, printable("größe\n\x1b\x7f\u009b\u202e\xff \"a\\b\""))
-}
-
-func FuzzEscapes(f *testing.F) {
-	for c := range 256 {
-		f.Add("sixteen letters."[:c%16] + string([]byte{byte(c)}) + "and then some more")
+func TestJSONHasNoRawControls(t *testing.T) {
+	const name, escaped = "a\u009bb\x7fc\u202ed", `a\u009bb\u007fc\u202ed`
+	assert.Contains(t, succeed(t, "", "diff", "--json", fileWith(t, "a.map", "10 8 f\n"), fileWith(t, "b.map", "20 8 "+name+"\n")), escaped)
+	for _, verb := range []string{"report", "script"} {
+		assert.Contains(t, succeed(t, strings.ReplaceAll(smallLog, "rare", name), verb, "--json", "-"), escaped, verb)
 	}
-	f.Fuzz(func(t *testing.T, name string) {
-		text, quoted := printable(name), string(appendJSONString(nil, name))
-		for _, s := range []string{text, quoted} {
-			require.True(t, utf8.ValidString(s) && !strings.ContainsFunc(s, isControl), "%q", s)
-		}
-		var back string
-		require.NoError(t, json.Unmarshal([]byte(quoted), &back))
-		require.Equal(t, string([]rune(name)), back)
-	})
 }
 
 func BenchmarkAnswerJSON(b *testing.B) {

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/symreplay/symreplay/symbolize"
-	"github.com/symreplay/symreplay/symbolize/perfdata"
-	"github.com/symreplay/symreplay/symbolize/pprof"
-	"github.com/symreplay/symreplay/symbolize/v8log"
+	"github.com/symreplay/symreplay/symbolize/recording"
 )
 
 // replayFlags say where a recording's files are, and which samples are wanted.
@@ -40,7 +37,7 @@ func (f *replayFlags) open(s *shell, arg string) (symbolize.Recording, error) {
 
 // read is open for an input that is open already.
 func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.Option) (symbolize.Recording, error) {
-	rec, err := newRecording(name, r, opts)
+	rec, err := recording.NewReader(name, r, opts...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,22 +53,6 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 
 // selects reports whether some samples are to be left out.
 func (f *replayFlags) selects() bool { return f.filter != filterFlags{} }
-
-func newRecording(name string, r io.Reader, opts []symbolize.Option) (symbolize.Recording, error) {
-	format, r, err := symbolize.DetectFormat(name, r)
-	if err != nil {
-		return nil, err
-	}
-	switch format {
-	case symbolize.FormatPerfData:
-		return perfdata.NewReader(name, r, opts...)
-	case symbolize.FormatV8Log:
-		return v8log.NewReader(name, r, opts...)
-	case symbolize.FormatPprof:
-		return pprof.NewReader(name, r, opts...)
-	}
-	return nil, fmt.Errorf("%s: there is no reader for the format %s", name, format)
-}
 
 // reader opens an input argument. It is closed when the verb returns.
 func (s *shell) reader(arg string) (io.Reader, error) {

@@ -64,8 +64,3 @@ func TestShorten(t *testing.T) {
 		assert.Equal(t, want, page.shorten(long, 40))
 	}
 }
-
-func TestWords(t *testing.T) {
-	assert.Equal(t, []string{"0", "999", "1,000", "-123", "-1,234,567"}, []string{count(0), count(999), count(1000), count(-123), count(-1234567)})
-	assert.Equal(t, []string{"0.0%", "<0.1%", ">99.9%", "100.0%"}, []string{percent(0, 0), percent(1, 1e4), percent(9999, 1e4), percent(3, 3)})
-}

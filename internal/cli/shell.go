@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/symreplay/symreplay/internal/text"
 )
 
 // shell is a verb's view of the outside: results go to out, warnings and
@@ -120,7 +123,12 @@ func jsonFlag(fs *flag.FlagSet) *bool { return fs.Bool("json", false, "print JSO
 
 // writeJSON prints v as one line.
 func (s *shell) writeJSON(v any) error {
-	e := json.NewEncoder(s.out)
+	var encoded bytes.Buffer
+	e := json.NewEncoder(&encoded)
 	e.SetEscapeHTML(false)
-	return e.Encode(v)
+	if err := e.Encode(v); err != nil {
+		return err
+	}
+	_, err := s.out.Write(text.AppendEncodedJSON(s.out.AvailableBuffer(), encoded.Bytes()))
+	return err
 }

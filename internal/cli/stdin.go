@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"strings"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -43,18 +41,11 @@ func (s *shell) path(arg string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, err := os.CreateTemp("", "standard-input-*")
+	f, err := input.CreateNamedTemp()
 	if err != nil {
 		return "", err
 	}
-	// Where a file can be opened without its name, it loses that at once, so that
-	// no kill can leave it behind. The dot sets the path apart from any that the
-	// user gives.
-	s.stdinCopy = fmt.Sprintf("/proc/self/fd/./%d", f.Fd())
-	if _, err := os.Stat(s.stdinCopy); runtime.GOOS != "linux" || err != nil || os.Remove(f.Name()) != nil {
-		s.stdinCopy = f.Name()
-		s.onExit(func() error { return os.Remove(f.Name()) })
-	}
+	s.stdinCopy = f.Path
 	s.onExit(f.Close)
 	_, err = io.Copy(f, stdin)
 	return s.stdinCopy, err

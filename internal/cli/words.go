@@ -1,43 +1,30 @@
 package cli
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
+	"math/bits"
+
+	"github.com/symreplay/symreplay/internal/text"
 )
 
-// count returns n with commas between its thousands.
-func count(n int64) string {
-	s := strconv.FormatInt(n, 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
+// Short names for what every verb prints with.
+
+func printable(s string) string                  { return text.Printable(s) }
+func appendPrintable(b []byte, s string) []byte  { return text.AppendPrintable(b, s) }
+func appendJSONString(b []byte, s string) []byte { return text.AppendJSON(b, s) }
+func count(n int64) string                       { return text.Count(n) }
+func plural(n int64, noun string) string         { return text.Plural(n, noun) }
+func percent(part, whole int64) string           { return text.Percent(part, whole) }
+func baseName(path string) string                { return text.BaseName(path) }
+
+// appendHex appends an address as 0x and hexadecimal digits.
+func appendHex(b []byte, addr uint64) []byte {
+	var text [18]byte
+	n := 2 + max(bits.Len64(addr)+3, 4)/4
+	text[0], text[1] = '0', 'x'
+	for i := n - 1; i >= 2; i, addr = i-1, addr>>4 {
+		text[i] = "0123456789abcdef"[addr&15]
 	}
-	return s
+	return append(b, text[:n]...)
 }
 
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
-
-// percent never rounds a part to nothing or to the whole.
-func percent(part, whole int64) string {
-	share := 100 * float64(part) / float64(max(whole, 1))
-	switch {
-	case part > 0 && share < 0.05:
-		return "<0.1%"
-	case part < whole && share >= 99.95:
-		return ">99.9%"
-	}
-	return fmt.Sprintf("%.1f%%", share)
-}
-
-// baseName returns the last part of a path from any system.
-func baseName(path string) string {
-	if name := path[strings.LastIndexAny(path, `/\`)+1:]; name != "" {
-		return name
-	}
-	return path
-}
+func hexString(addr uint64) string { return string(appendHex(nil, addr)) }

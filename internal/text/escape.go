@@ -1,8 +1,11 @@
-package cli
+// Package text makes names and numbers fit to show. Whatever came from an input
+// goes through it on the way to a terminal, a viewer or a JSON parser.
+//
+//	fmt.Println(text.Printable(name), text.Plural(n, "sample"))
+package text
 
 import (
 	"fmt"
-	"math/bits"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -62,8 +65,8 @@ func isControl(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 }
 
-// appendPrintable appends s with control characters and stray bytes as escapes.
-func appendPrintable(b []byte, s string) []byte {
+// AppendPrintable appends s with control characters and stray bytes as escapes.
+func AppendPrintable(b []byte, s string) []byte {
 	if isPlain(s) {
 		return append(b, s...)
 	}
@@ -83,11 +86,16 @@ func appendPrintable(b []byte, s string) []byte {
 	}
 }
 
-// printable returns s with control characters and stray bytes as escapes.
-func printable(s string) string { return string(appendPrintable(nil, s)) }
+// Printable returns s with control characters and stray bytes as escapes.
+func Printable(s string) string {
+	if plainPrefix(s, 0, 0) == len(s) {
+		return s
+	}
+	return string(AppendPrintable(nil, s))
+}
 
-// appendJSONString appends s in quotes. Stray bytes become U+FFFD.
-func appendJSONString(b []byte, s string) []byte {
+// AppendJSON appends s in quotes. Stray bytes become U+FFFD.
+func AppendJSON(b []byte, s string) []byte {
 	b = append(b, '"')
 	for {
 		n := plainPrefix(s, '"', '\\')
@@ -107,15 +115,15 @@ func appendJSONString(b []byte, s string) []byte {
 	}
 }
 
-// appendHex appends an address as 0x and hexadecimal digits.
-func appendHex(b []byte, addr uint64) []byte {
-	var text [18]byte
-	n := 2 + max(bits.Len64(addr)+3, 4)/4
-	text[0], text[1] = '0', 'x'
-	for i := n - 1; i >= 2; i, addr = i-1, addr>>4 {
-		text[i] = "0123456789abcdef"[addr&15]
+// AppendEncodedJSON appends what encoding/json wrote, without indentation, and
+// escapes the control characters that it leaves raw: DEL, C1 and those of direction.
+func AppendEncodedJSON(b, encoded []byte) []byte {
+	for _, r := range string(encoded) {
+		if r > '~' && isControl(r) {
+			b = fmt.Appendf(b, `\u%04x`, r)
+		} else {
+			b = utf8.AppendRune(b, r)
+		}
 	}
-	return append(b, text[:n]...)
+	return b
 }
-
-func hexString(addr uint64) string { return string(appendHex(nil, addr)) }
