@@ -1,5 +1,5 @@
 // Steptrace records the true call stack at each instruction of a program for ARM,
-// arm64 or x86-64, for testing an unwinder. It single-steps main under qemu-user
+// arm64, x86 or x86-64, to test an unwinder. It single-steps main under qemu-user
 // and keeps a shadow stack, in which no unwind table has a part. Each instruction is
 // sampled the first time it runs. The program must have symbols and one thread.
 //
@@ -18,26 +18,36 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
 )
 
-var start = flag.String("start", "main", "the `function` to trace")
+var (
+	start     = flag.String("start", "main", "the `function` to trace")
+	steps     = flag.Int("steps", 1_000_000, "stop after this many instructions")
+	interrupt = flag.String("interrupt", "", "send SIGUSR1 and SIGUSR2 in turn, for a function named handler, at each instruction of the functions with this `prefix`")
+	skip      = flag.String("skip", "", "run the functions whose whole name matches this `regexp` without stepping; they must return")
+)
 
 func main() {
-	steps := flag.Int("steps", 1_000_000, "stop after this many instructions")
-	interrupt := flag.String("interrupt", "", "send SIGUSR1 and SIGUSR2 in turn, for a function named handler, at each instruction of the functions with this `prefix`")
+	runtime.GOMAXPROCS(1) // Idle threads would spin at each wait for qemu.
 	flag.Parse()
 	if flag.NArg() < 2 {
 		fmt.Fprintln(os.Stderr, "usage: steptrace [flags] FOLDER PROGRAM [ARG...]")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	if err := record(flag.Arg(0), flag.Args()[1:], *steps, *interrupt); err != nil {
+	if err := record(flag.Arg(0), flag.Args()[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "steptrace:", err)
 		os.Exit(1)
 	}
 }
 
-func record(folder string, command []string, steps int, interrupt string) error {
+func record(folder string, command []string) error {
+	skipped, err := regexp.Compile("^(" + *skip + ")$")
+	if err != nil {
+		return err
+	}
 	program, err := readModule(command[0])
 	if err != nil {
 		return err
@@ -76,6 +86,6 @@ func record(folder string, command []string, steps int, interrupt string) error 
 	if err != nil {
 		return err
 	}
-	zip, _ := gzip.NewWriterLevel(file, gzip.BestCompression)
-	return errors.Join(newTracer(stub, modules, zip, interrupt).run(steps), zip.Close(), file.Close())
+	zip := gzip.NewWriter(file)
+	return errors.Join(newTracer(stub, modules, zip, modules.addresses(skipped)).run(*steps), zip.Close(), file.Close())
 }

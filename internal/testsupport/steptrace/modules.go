@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func readModule(path string) (*module, error) {
 		return nil, err
 	}
 	if targets[file.Machine] == nil || file.Segment(elf.PT_LOAD) == nil {
-		return nil, fmt.Errorf("%s: not a program for ARM, arm64 or x86-64", path)
+		return nil, fmt.Errorf("%s: not a program for ARM, arm64, x86 or x86-64", path)
 	}
 	m := &module{path: path, target: targets[file.Machine], file: file, exidx: exidx.New(file), cfi: cfi.FromELF(file, nil)}
 	if f, err := elf.NewFile(bytes.NewReader(data)); err == nil {
@@ -90,7 +91,7 @@ func loadedModules(pid int, program *module) (modules, error) {
 		var start uint64
 		m, err := readModule(f[5])
 		if _, scanErr := fmt.Sscanf(f[0], "%x-", &start); err != nil || scanErr != nil || m.target != program.target ||
-			m.target.pushesReturn() && start >= hostAddresses {
+			m.file.Machine == elf.EM_X86_64 && start >= hostAddresses {
 			continue // qemu itself and its libraries
 		}
 		m.bias = start - m.file.Segment(elf.PT_LOAD).Addr&^(pageSize-1)
@@ -140,6 +141,19 @@ func (ms modules) address(name string) (addr uint64) {
 		addr = max(addr, m.address(name))
 	}
 	return addr
+}
+
+// addresses returns where the functions with matching names start.
+func (ms modules) addresses(name *regexp.Regexp) map[uint64]bool {
+	found := map[uint64]bool{}
+	for _, m := range ms {
+		for _, s := range m.symbols {
+			if s.Value != 0 && name.MatchString(s.Name) {
+				found[m.start(s)+m.bias] = true
+			}
+		}
+	}
+	return found
 }
 
 func (ms modules) function(addr uint64) string {

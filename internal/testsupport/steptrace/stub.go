@@ -100,8 +100,13 @@ func littleEndian(b []byte) uint64 {
 
 func (s *stub) memory(start, end uint64) []byte {
 	const packetBytes = 2000
+	const most = 64 << 20
+	if end > start+most && s.err == nil {
+		s.err = fmt.Errorf("sp is %#x, too far below the first frame at %#x", start, end)
+	}
+	end = min(end, start+most)
 	data := []byte{}
-	for ; start < end && s.err == nil; start += packetBytes {
+	for ; start < end; start += packetBytes {
 		n := min(end-start, packetBytes)
 		data = append(data, s.bytes(fmt.Sprintf("m%x,%x", start, n), int(n))...)
 	}

@@ -16,6 +16,7 @@ var targets = map[elf.Machine]*target{
 	elf.EM_ARM:     {"arm", "qemu-arm", 4, inOrder(16), 13, 14},
 	elf.EM_AARCH64: {"arm64", "qemu-aarch64", 8, inOrder(33), 31, 30},
 	elf.EM_X86_64:  {"amd64", "qemu-x86_64", 8, []int{0, 3, 2, 1, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}, 7, 0},
+	elf.EM_386:     {"386", "qemu-i386", 4, inOrder(9), 4, 0},
 }
 
 func inOrder(n int) (order []int) {
@@ -25,7 +26,7 @@ func inOrder(n int) (order []int) {
 	return order
 }
 
-func (t *target) isARM() bool { return t.word == 4 }
+func (t *target) isARM() bool { return t.name == "arm" }
 
 // pushesReturn reports whether a call leaves its return address on the stack.
 func (t *target) pushesReturn() bool { return t.lr == 0 }

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -21,22 +22,32 @@ type frame struct {
 	kind    frameKind
 }
 
+// instruction is what is known of an address that has run.
+type instruction struct {
+	length   uint64
+	function string
+}
+
 type tracer struct {
-	stub      *stub
-	target    *target
-	modules   modules
-	out       *json.Encoder
-	interrupt string
+	stub    *stub
+	target  *target
+	modules modules
+	out     *json.Encoder
+	skipped map[uint64]bool
 
 	stack   []frame
-	lengths map[uint64]uint64 // of the instructions seen so far
+	seen    map[uint64]instruction
 	signals int
-	// leaping is set while longjmp or a throw has moved sp but not yet pc.
+	// leaping is set while longjmp or a throw replaces the registers. No stack is
+	// the true one then, and nothing is sampled.
 	leaping bool
 }
 
-func newTracer(s *stub, ms modules, out io.Writer, interrupt string) *tracer {
-	return &tracer{stub: s, target: ms[0].target, modules: ms, out: json.NewEncoder(out), interrupt: interrupt, lengths: map[uint64]uint64{}}
+// leaps matches the functions of glibc and libgcc that start to do so.
+var leaps = regexp.MustCompile(`(__longjmp|restore_core_regs|uw_install_context_1)$`)
+
+func newTracer(s *stub, ms modules, out io.Writer, skipped map[uint64]bool) *tracer {
+	return &tracer{stub: s, target: ms[0].target, modules: ms, out: json.NewEncoder(out), skipped: skipped, seen: map[uint64]instruction{}}
 }
 
 // run steps from main's first instruction to its return.
@@ -44,14 +55,15 @@ func (t *tracer) run(steps int) error {
 	regs := t.stub.registers(t.target)
 	t.stack = []frame{t.entered(&regs)}
 	for ; steps > 0 && len(t.stack) > 0 && t.stub.err == nil; steps-- {
-		if _, seen := t.lengths[regs.pc()]; !seen {
-			if err := t.visit(&regs); err != nil {
-				return err
-			}
+		if err := t.visit(&regs); err != nil {
+			return err
 		}
-		t.length(&regs)
 		pc, sp := regs.pc(), regs.sp()
-		t.stub.resume("s")
+		if t.skipped[pc] {
+			t.stub.runTo(t.stack[len(t.stack)-1].ret, "c")
+		} else {
+			t.stub.resume("s")
+		}
 		regs = t.stub.registers(t.target)
 		t.track(&regs, pc, sp)
 	}
@@ -61,20 +73,21 @@ func (t *tracer) run(steps int) error {
 // entered returns the frame that a call would have made, had it just run.
 func (t *tracer) entered(regs *registers) frame {
 	if t.target.pushesReturn() {
-		return frame{ret: littleEndian(t.stub.memory(regs.sp(), regs.sp()+8)), sp: regs.sp() + 8}
+		above := regs.sp() + t.target.word
+		return frame{ret: littleEndian(t.stub.memory(regs.sp(), above)), sp: above}
 	}
 	return frame{ret: regs.r[t.target.lr] &^ 1, sp: regs.sp()}
 }
 
-// visit samples a new instruction, and interrupts it if asked to.
+// visit samples an instruction if it is new, and interrupts it if asked to.
 func (t *tracer) visit(regs *registers) error {
-	t.length(regs)
-	name := t.modules.function(regs.pc())
-	// These replace every register, so that in between no stack is the true one.
-	if t.leaping || strings.HasSuffix(name, "__longjmp") || strings.HasSuffix(name, "restore_core_regs") {
+	_, seen := t.seen[regs.pc()]
+	name := t.instruction(regs).function
+	t.leaping = t.leaping || leaps.MatchString(name)
+	if seen || t.leaping {
 		return nil
 	}
-	if err := t.sample(regs); err != nil || t.interrupt == "" || !strings.HasPrefix(name, t.interrupt) {
+	if err := t.sample(regs); err != nil || *interrupt == "" || !strings.HasPrefix(name, *interrupt) {
 		return err
 	}
 	t.signals++
@@ -87,16 +100,16 @@ func (t *tracer) visit(regs *registers) error {
 	return t.sample(regs)
 }
 
-func (t *tracer) length(regs *registers) uint64 {
-	n, ok := t.lengths[regs.pc()]
+func (t *tracer) instruction(regs *registers) instruction {
+	in, ok := t.seen[regs.pc()]
 	if !ok {
-		n = 4
-		if b := t.stub.memory(regs.pc(), regs.pc()+2); regs.thumb() && len(b) == 2 && b[1] < 0xe8 {
-			n = 2
+		in = instruction{4, t.modules.function(regs.pc())}
+		if regs.thumb() && t.stub.memory(regs.pc()+1, regs.pc()+2)[0] < 0xe8 {
+			in.length = 2
 		}
-		t.lengths[regs.pc()] = n
+		t.seen[regs.pc()] = in
 	}
-	return n
+	return in
 }
 
 // track updates the shadow stack after the step from pc and sp.
@@ -113,14 +126,17 @@ func (t *tracer) track(regs *registers, pc, sp uint64) {
 	}
 	top, jumped := t.stack[len(t.stack)-1], !t.follows(regs.pc(), pc)
 	pushes := t.target.pushesReturn()
+	// A recursive function may branch to its own return address, with sp lower. A
+	// piece that clang outlined from a prologue returns with sp lower.
+	returned := (jumped || pushes) && regs.pc() == top.ret &&
+		(regs.sp() >= top.sp || top.kind == trampoline || t.modules.function(top.ret) != t.seen[pc].function)
 	switch {
-	case (jumped || pushes) && regs.pc() == top.ret && (regs.sp() == top.sp || top.kind == trampoline):
+	case returned:
 		t.stack = t.stack[:len(t.stack)-1]
-	case regs.sp() > top.sp && top.kind != trampoline:
-		if t.leaping = !jumped; jumped {
-			t.stack = slices.DeleteFunc(t.stack, func(f frame) bool { return f.sp <= regs.sp() })
-		}
-	case pushes && regs.sp() == sp-8 || !pushes && jumped:
+	case regs.sp() > top.sp && top.kind != trampoline && jumped && t.modules.function(regs.pc()) != t.seen[pc].function:
+		t.leaping = false
+		t.stack = slices.DeleteFunc(t.stack, func(f frame) bool { return f.sp <= regs.sp() })
+	case pushes && regs.sp() == sp-t.target.word || !pushes && jumped:
 		if f := t.entered(regs); t.follows(f.ret, pc) && f.ret != regs.pc() {
 			t.stack = append(t.stack, f)
 		}
@@ -128,12 +144,12 @@ func (t *tracer) track(regs *registers, pc, sp uint64) {
 }
 
 // follows reports whether addr is the instruction after the one at pc. On
-// x86-64, whose lengths are not decoded, it is whether it may be.
+// x86, whose lengths are not decoded, it is whether it may be.
 func (t *tracer) follows(addr, pc uint64) bool {
 	if t.target.pushesReturn() {
 		return addr-pc-1 < 15
 	}
-	return addr == pc+t.lengths[pc]
+	return addr == pc+t.seen[pc].length
 }
 
 type sample struct {
@@ -152,7 +168,7 @@ func (t *tracer) sample(regs *registers) error {
 	s := sample{
 		PC: hexWord(regs.pc()), Thumb: regs.thumb(), SP: hexWord(regs.sp()),
 		Stack:    t.stub.memory(regs.sp(), t.stack[0].sp),
-		Function: t.modules.function(regs.pc()),
+		Function: t.instruction(regs).function,
 		Covered:  t.modules.covered(regs.pc()),
 	}
 	if t.target.isARM() {

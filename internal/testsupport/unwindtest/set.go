@@ -3,7 +3,9 @@
 package unwindtest
 
 import (
+	"bytes"
 	"compress/gzip"
+	"debug/elf"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -41,52 +43,80 @@ type Set struct {
 	Snapshots []*Snapshot
 }
 
-// Read reads a set, and the files that it names.
-func Read(t testing.TB, folder string) *Set {
-	t.Helper()
+// Load reads a set, and the files that it names.
+func Load(folder string) (*Set, error) {
 	var listed struct {
 		Arch    string
 		Modules []Module
 	}
 	text, err := os.ReadFile(filepath.Join(folder, "set.json"))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &listed))
-	arches := map[string]unwind.Arch{"arm": unwind.ARM, "arm64": unwind.ARM64, "amd64": unwind.AMD64}
-	set := &Set{Arch: arches[listed.Arch], Modules: listed.Modules}
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(text, &listed); err != nil {
+		return nil, err
+	}
+	machines := map[string]elf.Machine{"arm": elf.EM_ARM, "arm64": elf.EM_AARCH64, "amd64": elf.EM_X86_64, "386": elf.EM_386}
+	set := &Set{Arch: unwind.ArchOf(machines[listed.Arch]), Modules: listed.Modules}
 	for i := range set.Modules {
 		set.Modules[i].Data, err = os.ReadFile(filepath.Join(folder, set.Modules[i].File))
-		require.NoError(t, err)
+		if err != nil {
+			return nil, err
+		}
 	}
-
-	file, err := os.Open(filepath.Join(folder, "samples.jsonl.gz"))
-	require.NoError(t, err)
-	defer func() { require.NoError(t, file.Close()) }()
-	zip, err := gzip.NewReader(file)
-	require.NoError(t, err)
+	packed, err := os.ReadFile(filepath.Join(folder, "samples.jsonl.gz"))
+	if err != nil {
+		return nil, err
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
 	for in := json.NewDecoder(zip); in.More(); {
 		s := &Snapshot{arch: set.Arch}
-		require.NoError(t, in.Decode(s))
+		if err := in.Decode(s); err != nil {
+			return nil, err
+		}
 		set.Snapshots = append(set.Snapshots, s)
 	}
+	return set, nil
+}
+
+// Read is Load for a test.
+func Read(t testing.TB, folder string) *Set {
+	t.Helper()
+	set, err := Load(folder)
+	require.NoError(t, err)
 	require.NotEmpty(t, set.Snapshots)
 	return set
 }
 
 // Layout returns the set's mappings, with or without the functions' bounds.
-func (s *Set) Layout(t testing.TB, symbols bool) (layout unwind.Layout) {
+func (s *Set) Layout(t testing.TB, symbols bool) unwind.Layout {
 	t.Helper()
-	for _, m := range s.Modules {
+	layout, err := Map(s.Modules, symbols)
+	require.NoError(t, err)
+	return layout
+}
+
+// Map returns the modules' mappings, with or without the functions' bounds.
+func Map(modules []Module, symbols bool) (layout unwind.Layout, err error) {
+	for _, m := range modules {
 		var opts []unwind.Option
 		if symbols {
 			file, err := elfsym.New(m.File, m.Data, elfsym.WithoutLines())
-			require.NoError(t, err)
+			if err != nil {
+				return nil, err
+			}
 			opts = append(opts, unwind.WithFunctions(file.Bounds))
 		}
 		table, err := unwind.NewTable(m.File, m.Data, opts...)
-		require.NoError(t, err)
+		if err != nil {
+			return nil, err
+		}
 		layout = append(layout, table.MappedAt(uint64(m.Start), uint64(m.End), uint64(m.Offset)))
 	}
-	return layout
+	return layout, nil
 }
 
 // In returns the snapshots in a function, in the order in which they ran.

@@ -144,9 +144,11 @@ KEEP int shapes(void) {
 	return sum + large(1) + threaded(program) + literals(1) + crowded(&sink) + checked(1) + recursive(sink + 3);
 }
 
+#ifndef SWEEP // which has a main of its own
 int main(void) {
 	catch_signals();
 	sink = shapes();
 	run_jit();
 	return 0;
 }
+#endif
