@@ -32,13 +32,13 @@ func NewLines(r io.Reader) *Lines {
 	return &Lines{r: Text(r), buf: make([]byte, 0, 64<<10)}
 }
 
-// LinesOf splits text that is in memory, through TextBytes, without copying it.
+// LinesOf splits text that is in memory, through TextBytes.
 func LinesOf(data []byte) *Lines {
 	return &Lines{buf: TextBytes(data), err: io.EOF}
 }
 
 // Next returns the next line without its ending, blank ones too. The line is
-// valid until the next call, or with LinesOf for as long as the data is.
+// valid until the next call, or with LinesOf for good.
 // A last line that lacks its LF is returned as well: see Terminated.
 func (l *Lines) Next() (line []byte, ok bool) {
 	for {
