@@ -40,6 +40,7 @@ type record struct {
 	name, unit               uint32
 	files, lines, inlineRefs uint32
 	inlineTree               uint32 // offset into funcData
+	startLine                int32
 	id                       uint8
 }
 
@@ -93,8 +94,9 @@ func (d *decoder) readRecord(i int) (r record) {
 	c.Skip(12) // args, deferreturn, pcsp
 	r.files, r.lines = c.U32(), c.U32()
 	pcData := uint64(c.U32())
-	if r.unit = c.U32(); d.magic != magic118 {
-		c.Skip(4) // startLine
+	r.unit = c.U32()
+	if d.magic != magic118 {
+		r.startLine = int32(c.U32())
 	}
 	r.id = c.U8()
 	c.Skip(2)

@@ -25,7 +25,9 @@ type Site struct {
 	// Caller is what the function was inlined into, at CallLine of its File.
 	Caller   *Site
 	CallLine int32
-	start    uint32 // the code offset of the Function
+	// StartLine is that of the func keyword, or zero before Go 1.20.
+	StartLine int32
+	start     uint32 // the code offset of the Function
 }
 
 // stride is the bytes of code that share a shortcut: a few rows' worth, and the

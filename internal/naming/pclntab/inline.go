@@ -42,7 +42,8 @@ type inlinedCall struct {
 	id   uint8
 	name uint32
 	// parent is the offset of an instruction that stands for the call.
-	parent uint32
+	parent    uint32
+	startLine int32
 }
 
 // call returns a node of the tree, or for -1 the function itself.
@@ -62,6 +63,9 @@ func (d *decoder) call(index int32) (call inlinedCall) {
 		c.Skip(3)
 	}
 	call.name, call.parent = c.U32(), c.U32()
+	if d.magic != magic118 {
+		call.startLine = int32(c.U32())
+	}
 	d.fail(c.Err())
 	return call
 }
@@ -71,7 +75,7 @@ func (d *decoder) site(key siteKey, depth int) uint32 {
 	if i := d.siteOf[key]; i != 0 || d.err != nil {
 		return i
 	}
-	s := Site{Name: d.own, File: d.fileName(key.file), start: d.offset}
+	s := Site{Name: d.own, File: d.fileName(key.file), StartLine: max(d.record.startLine, 0), start: d.offset}
 	if key.call >= 0 {
 		d.addCaller(&s, key.call, depth)
 	}
@@ -86,7 +90,7 @@ func (d *decoder) site(key siteKey, depth int) uint32 {
 // addCaller makes s the site of an inlined call.
 func (d *decoder) addCaller(s *Site, index int32, depth int) {
 	call := d.call(index)
-	s.Name = d.inlinedName(call.name)
+	s.Name, s.StartLine = d.inlinedName(call.name), max(call.startLine, 0)
 	i := sort.Search(len(d.places), func(i int) bool { return d.places[i].end > call.parent })
 	// A caller comes before its callees in the tree, which rules out cycles.
 	if i == len(d.places) || d.places[i].call >= index || depth > maxDepth {

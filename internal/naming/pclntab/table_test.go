@@ -80,6 +80,7 @@ func (l layout) build() []byte {
 		at := recordsAt + 0x60*i
 		u32s(at, uint32(32*i), name, 0, 0, 0, 1, 8, 3, 0)
 		if at += 36; l.magic != magic118 {
+			u32s(at, 9)
 			at += 4
 		}
 		if i == 0 {
@@ -90,7 +91,7 @@ func (l layout) build() []byte {
 	if l.magic == magic118 {
 		u32s(treeAt+12, 8, 4)
 	} else {
-		u32s(treeAt+4, 8, 4)
+		u32s(treeAt+4, 8, 4, 19)
 	}
 	words(moduleAt, image, image+namesAt)
 	words(moduleAt+moduleText*l.addrSize, text)
@@ -138,6 +139,12 @@ func TestLayouts(t *testing.T) {
 			} {
 				assert.Equal(t, want, frames(table, addr), "%#x", addr)
 			}
+			site, _ := table.At(table.Function(text+8), text+8)
+			starts := []int32{19, 9}
+			if l.magic == magic118 {
+				clear(starts)
+			}
+			assert.Equal(t, starts, []int32{site.StartLine, site.Caller.StartLine})
 			table, err = New(l.file(l.build()), Config{Lines: true, HideWrappers: true, Warn: warn})
 			require.NoError(t, err)
 			assert.Equal(t, []string{"p.in[...].m b.go:20"}, frames(table, text+8))
