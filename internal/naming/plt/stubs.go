@@ -18,7 +18,7 @@ type Stub struct {
 }
 
 // Stubs decodes every table of f. It returns none for a machine other than
-// x86, arm64 and ARM.
+// x86, arm64, ARM and RISC-V.
 func Stubs(f *elffile.File) []Stub {
 	var stubs []Stub
 	seen := map[string]bool{}
@@ -36,6 +36,8 @@ func Stubs(f *elffile.File) []Stub {
 			stubs = appendARM64(stubs, code, s.Addr)
 		case elf.EM_ARM:
 			stubs = newARM(f).appendStubs(stubs, code, s.Addr)
+		case elf.EM_RISCV:
+			stubs = appendRISCV(stubs, code, s.Addr)
 		}
 	}
 	return stubs

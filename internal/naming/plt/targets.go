@@ -69,6 +69,8 @@ func relocationTypes(m elf.Machine) (bound [2]uint32, indirect uint32) {
 		return [2]uint32{uint32(elf.R_AARCH64_JUMP_SLOT), uint32(elf.R_AARCH64_GLOB_DAT)}, uint32(elf.R_AARCH64_IRELATIVE)
 	case elf.EM_ARM:
 		return [2]uint32{uint32(elf.R_ARM_JUMP_SLOT), uint32(elf.R_ARM_GLOB_DAT)}, uint32(elf.R_ARM_IRELATIVE)
+	case elf.EM_RISCV: // which has no GLOB_DAT, and an IRELATIVE that debug/elf lacks
+		return [2]uint32{uint32(elf.R_RISCV_JUMP_SLOT), uint32(elf.R_RISCV_64)}, 58
 	}
 	return [2]uint32{uint32(elf.R_X86_64_JMP_SLOT), uint32(elf.R_X86_64_GLOB_DAT)}, uint32(elf.R_X86_64_IRELATIVE)
 }
