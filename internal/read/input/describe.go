@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +15,8 @@ type Kind string
 const (
 	Empty    Kind = "an empty file"
 	ELF      Kind = "an ELF file"
+	MachO    Kind = "a Mach-O file"
+	Zip      Kind = "a zip archive"
 	PerfData Kind = "a perf.data recording"
 	Jitdump  Kind = "a jitdump"
 	PerfMap  Kind = "a perf map"
@@ -36,10 +39,10 @@ var magics = []struct {
 	{"\x28\xb5\x2f\xfd", "a zstd file"},
 	{"\xfd7zXZ", "an xz file"},
 	{"BZh", "a bzip2 file"},
-	{"PK\x03\x04", "a zip archive"},
+	{"PK\x03\x04", Zip},
 	{"!<arch>\n", "an ar archive"},
-	{"\xcf\xfa\xed\xfe", "a Mach-O file"}, {"\xce\xfa\xed\xfe", "a Mach-O file"},
-	{"\xca\xfe\xba\xbe", "a Mach-O file or a Java class"},
+	{"\xca\xfe\xba\xbe", "a Java class"},
+	{"dyld_v1", "a dyld shared cache"},
 	{"MZ", "a PE file"},
 	{"\x00asm", "a WebAssembly module"},
 	{"FLR\x00", "a Java Flight Recorder file"},
@@ -49,6 +52,9 @@ var magics = []struct {
 // Describe says what a file seems to be from its first few kilobytes.
 func Describe(head []byte) Kind {
 	head = head[:min(len(head), 4096)]
+	if IsMachO(head) {
+		return MachO
+	}
 	for _, m := range magics {
 		if bytes.HasPrefix(head, []byte(m.prefix)) {
 			return m.kind
@@ -69,6 +75,18 @@ func Describe(head []byte) Kind {
 		return Pprof
 	}
 	return Binary
+}
+
+// IsMachO reports whether head starts a Mach-O file, thin or universal.
+func IsMachO(head []byte) bool {
+	switch string(head[:min(len(head), 4)]) {
+	case "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa\xcf", "\xfe\xed\xfa\xce":
+		return true
+	case "\xca\xfe\xba\xbe", "\xca\xfe\xba\xbf":
+		// In the place of the count of slices, a Java class has its version, from 45 on.
+		return len(head) < 8 || binary.BigEndian.Uint32(head[4:]) < 45
+	}
+	return false
 }
 
 var v8LineKinds = []string{"v8-version,", "v8-platform,", "shared-library,", "code-creation,", "code-move,", "profiler,", "tick,"}

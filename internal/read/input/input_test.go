@@ -121,6 +121,8 @@ func TestDescribe(t *testing.T) {
 	for head, want := range map[string]Kind{
 		"":                                       Empty,
 		"\x7fELF\x02":                            ELF,
+		"\xca\xfe\xba\xbe\x00\x00\x00\x02":       MachO,
+		"\xca\xfe\xba\xbe\x00\x00\x00\x41":       "a Java class",
 		"PERFILE2h":                              PerfData,
 		"DTiJ\x01":                               Jitdump,
 		"\n7F00 1A f\r\n":                        PerfMap,
