@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/symreplay/symreplay/internal/read/tail"
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // errBusy says that a file changed while it was read whole, so that the next Poll
@@ -27,10 +28,10 @@ const (
 	encoded
 )
 
-// mannerOf goes by a map's first bytes. Only HotSpot pads both numbers.
+// mannerOf goes by a map's first bytes.
 func mannerOf(head []byte) manner {
 	switch start := string(head[:min(len(head), 2)]); {
-	case start == "0x" && len(head) > 37 && string(head[18:21]) == " 0x" && head[37] == ' ':
+	case runtimes.IsHotSpotMap(head):
 		return dumped
 	case start == "\xff\xfe" || start == "\xfe\xff" || start == "\x1f\x8b":
 		return encoded

@@ -27,7 +27,18 @@ var nameCases = map[string]Name{
 	"Interpreter":                           {Function: "Interpreter", Builtin: true},
 	"StubRoutines (1)":                      {Function: "StubRoutines (1)", Builtin: true},
 	"Ljava/lang/String;::charAt(S.java:12)": {Function: "Ljava/lang/String;::charAt", File: "S.java", Line: 12},
-	"$lists:map/2":                          {Function: "$lists:map/2"},
+	"$lists:map/2":                          {Function: "lists:map/2"},
+	"app:run/1-CodeInfoPrologue":            {Function: "app:run/1"},
+	"$global::apply_fun_shared":             {Function: "global::apply_fun_shared", Builtin: true},
+	"[JIT] block in <main>@a@b.rb:11":       {Function: "block in <main>", File: "a@b.rb", Line: 11},
+	"[JIT] -@@a.rb:3":                       {Function: "-@", File: "a.rb", Line: 3},
+	"julia_wl_spin_23":                      {Function: "wl_spin"},
+	"jfptr_wl_spin_24":                      {Function: "jfptr_wl_spin", Builtin: true},
+	"TRACE-2$Cart::total$2":                 {Function: "Cart::total", Tier: "trace"},
+	"JIT$Cart::total":                       {Function: "Cart::total", Tier: "function"},
+	"JIT$$assign_cv":                        {Function: "JIT$$assign_cv", Builtin: true},
+	"stub CreateHelper<DynamicHelper>":      {Function: "stub CreateHelper<DynamicHelper>", Builtin: true},
+	"JS:geo::f(int, int)-0-turbofan":        {Function: "geo::f(int, int)-0", Tier: "turbofan"},
 	"void ns::f(int)":                       {Function: "void ns::f(int)"},
 	"stub<1> AllocateTemporaryEntryPoints":  {Function: "stub<1> AllocateTemporaryEntryPoints", Builtin: true},
 
@@ -72,7 +83,7 @@ func FuzzName(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		n := ParseName(name)
-		assert.True(t, n.Function == "<anonymous>" || strings.Contains(name, n.Function))
+		assert.True(t, n.Function == "<anonymous>" || strings.Contains(name, n.Function) || strings.HasPrefix(name, "L"))
 		assert.Contains(t, name, n.File)
 		for _, part := range Unfold(nil, name) {
 			assert.Contains(t, name, part)

@@ -5,18 +5,18 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // PIDOf returns the process ID in the name of a file such as perf-42.map,
 // perf-42.1000.map or jit-42.dump, or 0 if it has none.
 func PIDOf(path string) int {
-	kind, rest, _ := strings.Cut(filepath.Base(path), "-")
-	digits, _, _ := strings.Cut(rest, ".")
-	pid, err := strconv.ParseUint(digits, 10, 31)
-	if err != nil || kind != "perf" && kind != "jit" {
-		return 0
-	}
-	return int(pid)
+	// A copy may have been given any ending, such as perf-42.before.
+	base, _, _ := strings.Cut(filepath.Base(path), ".")
+	dumpPID, _ := runtimes.DumpPID(base + ".dump")
+	mapPID, _ := runtimes.MapPID(base + ".map")
+	return max(dumpPID, mapPID)
 }
 
 // processIdentity returns what tells a process from others that had its pid, its

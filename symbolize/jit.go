@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/perfmap"
 )
 
@@ -78,7 +79,7 @@ func (j *JIT) warnOnce(err error) {
 }
 
 func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64) {
-	name := perfmap.ParseName(match.Name)
+	name, _ := runtimes.Split(match.Name)
 	if name.Tier == "" { // perf-map-agent, which alone folds names, gives no tier
 		if res.Frames = unfoldedFrames(frames, match.Name); res.Frames != nil {
 			return
@@ -86,7 +87,7 @@ func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64
 	}
 	res.Frames = append(frames, Frame{})
 	frame := &res.Frames[0]
-	frame.Function, frame.Symbol, frame.Start, frame.Tier = cmp.Or(match.Name, "<anonymous>"), match.Name, match.Start, name.Tier
+	frame.Function, frame.Symbol, frame.Start, frame.Tier = cmp.Or(match.Name, runtimes.Anonymous), match.Name, match.Start, name.Tier
 	if match.Code != nil {
 		row := match.Code.LineAt(addr - match.Start)
 		frame.File, frame.Line, frame.Column = row.File, int(row.Line), int(row.Column)
@@ -105,7 +106,7 @@ func unfoldedFrames(frames []Frame, folded string) []Frame {
 		return nil
 	}
 	for i, method := range methods {
-		name := perfmap.ParseName(method)
+		name, _ := runtimes.Split(method)
 		frames = append(frames, Frame{Function: method, Symbol: method, File: name.File, Line: name.Line, Inlined: i < len(methods)-1})
 	}
 	return frames

@@ -5,11 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
-	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/read/rootfs"
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/perfmap"
 )
@@ -91,7 +90,8 @@ func isJitdumpFile(name string, f *os.File) bool {
 			}
 		}
 	}
-	return strings.HasPrefix(path.Base(name), "jit-")
+	_, isDump := runtimes.DumpPID(name)
+	return isDump
 }
 
 // OpenJITs opens what WithJitdump and WithPerfMap name, jitdumps first. Perf maps

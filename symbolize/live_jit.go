@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/read/procfs"
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 
@@ -20,11 +20,11 @@ const startSlack = 50 * time.Millisecond
 // writer maps for this purpose, and the perf map.
 func (l *Live) findJITs(list []procfs.Mapping) {
 	for i := range list {
-		if isDump, _ := path.Match("jit-*.dump", path.Base(list[i].Path)); isDump {
+		if _, isDump := runtimes.DumpPID(list[i].Path); isDump {
 			l.followJIT(list[i].Path, newJitdump)
 		}
 	}
-	l.followJIT(fmt.Sprintf("/tmp/perf-%d.map", l.proc.InnerPID), newPerfMap)
+	l.followJIT(runtimes.MapPath(l.proc.InnerPID), newPerfMap)
 }
 
 func (l *Live) followJIT(name string, empty func(string, *settings.Settings) *JIT) {

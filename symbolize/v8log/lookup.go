@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -129,7 +130,7 @@ func (r *Reader) describe(f *finding, addr uint64, buf []symbolize.Frame, res *s
 
 func (c *code) tierName() string {
 	if c.fn.class == classWasm && c.tier == noTier {
-		return "liftoff"
+		return runtimes.Liftoff
 	}
 	return tierNames[c.tier]
 }

@@ -1,10 +1,13 @@
 package v8log
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -27,20 +30,9 @@ var modules = [...]string{
 	classHandler: "[bytecode handler]", classStub: "[builtin]", classCallback: "[callback]",
 }
 
-func classOf(tag []byte) class {
-	switch string(tag) {
-	case "JS", "Function", "LazyCompile", "Script", "Eval", "InterpretedFunction", "NativeFunction", "NativeLazyCompile", "NativeScript":
-		return classScript
-	case "RegExp":
-		return classRegExp
-	case "Builtin":
-		return classBuiltin
-	case "BytecodeHandler":
-		return classHandler
-	case "Callback":
-		return classCallback
-	}
-	return classStub // V8 has had a dozen tags for stubs and inline caches
+var classOf = [...]class{
+	runtimes.V8Other: classStub, runtimes.V8Function: classScript, runtimes.V8Script: classScript, runtimes.V8RegExp: classRegExp,
+	runtimes.V8Builtin: classBuiltin, runtimes.V8Handler: classHandler, runtimes.V8Callback: classCallback,
 }
 
 func (c class) origin() symbolize.Origin {
@@ -53,35 +45,23 @@ func (c class) origin() symbolize.Origin {
 	return symbolize.OriginBuiltin
 }
 
-// tier is how far a function was compiled.
+// tier is how far a function was compiled, as an index into tierNames.
 type tier uint8
 
 const (
 	noTier tier = iota
 	interpreted
-	baseline
-	maglev
-	turbofan
 )
 
-var tierNames = [...]string{"", "interpreted", "baseline", "maglev", "turbofan"}
+var tierNames = [...]string{"", runtimes.Interpreted, runtimes.Baseline, runtimes.Maglev, runtimes.TurboFan}
 
-// tierOf reads the mark that ends a function's line. An "o" before it means
-// on-stack replacement, and a "'" after it code made for one closure.
+// tierOf reads the mark that ends a function's line.
 func tierOf(mark []byte) (t tier, known bool) {
-	switch string(mark) {
-	case "":
-		return noTier, true
-	case "~":
-		return interpreted, true
-	case "^":
-		return baseline, true
-	case "+", "+'", "o+", "o+'":
-		return maglev, true
-	case "*", "*'", "o*", "o*'":
-		return turbofan, true
+	name, rest := runtimes.CutV8Mark(string(mark))
+	if rest != "" {
+		return noTier, false
 	}
-	return noTier, false
+	return tier(slices.Index(tierNames[:], name)), true
 }
 
 // function is a name in the log, shared by all of the code that bears it.
@@ -114,8 +94,9 @@ func (fs *functions) get(c class, symbol []byte) *function {
 func (fs *functions) parse(quoted bool) {
 	scripts := make(map[string]bool)
 	for _, fn := range fs.byClass[classScript] {
-		if text, _, _, ok := cutPosition(fn.symbol); ok && strings.HasPrefix(text, " ") {
-			scripts[text[1:]] = true
+		if strings.HasPrefix(fn.symbol, " ") {
+			n, _ := runtimes.SplitV8Function(fn.symbol, nil)
+			scripts[n.File] = true
 		}
 	}
 	for _, byName := range fs.byClass {
@@ -128,68 +109,12 @@ func (fs *functions) parse(quoted bool) {
 
 func (fn *function) parse(scripts map[string]bool, quoted bool) {
 	if fn.class != classScript {
-		fn.name = unescape(fn.symbol, quoted)
-	} else if text, line, column, ok := cutPosition(fn.symbol); ok {
-		// Only the script is escaped; the function's name is written raw.
-		name, script := splitScript(text, scripts)
-		fn.name, fn.script, fn.line, fn.column = name, unescape(script, false), line, column
-	} else {
-		fn.name = strings.TrimSpace(fn.symbol)
+		fn.name = cmp.Or(unescape(fn.symbol, quoted), runtimes.Anonymous)
+		return
 	}
-	if fn.name == "" {
-		fn.name = "<anonymous>"
-	}
-}
-
-// cutPosition splits "text:line:column".
-func cutPosition(s string) (text string, line, column int, ok bool) {
-	text = s
-	for _, part := range []*int{&column, &line} {
-		i := strings.LastIndexByte(text, ':')
-		n, err := strconv.ParseInt(text[i+1:], 10, 32)
-		if i < 0 || err != nil {
-			return s, 0, 0, false
-		}
-		text, *part = text[:i], max(int(n), 0)
-	}
-	return text, line, column, true
-}
-
-// maxNameWords keeps the search for a script linear in the name's length.
-const maxNameWords = 32
-
-// splitScript splits "name script", where either may be empty or hold spaces.
-func splitScript(text string, scripts map[string]bool) (name, script string) {
-	last := strings.LastIndexByte(text, ' ')
-	if last < 0 {
-		return text, ""
-	}
-	at := -1
-	for i, words := 0, 0; i <= last && words < maxNameWords; i++ {
-		if text[i] != ' ' {
-			continue
-		}
-		words++
-		if scripts[text[i+1:]] {
-			return text[:i], text[i+1:]
-		}
-		if at < 0 && looksLikePath(text[i+1:]) {
-			at = i
-		}
-	}
-	if at < 0 {
-		at = last
-	}
-	return text[:at], text[at+1:]
-}
-
-func looksLikePath(s string) bool {
-	for _, prefix := range [...]string{"/", "./", `\\`, "node:", "file:", "data:", "http:", "https:", "webpack:", "native "} {
-		if strings.HasPrefix(s, prefix) {
-			return true
-		}
-	}
-	return len(s) > 2 && s[1:3] == `:\`
+	// Only the script is escaped; the function's name is written raw.
+	n, _ := runtimes.SplitV8Function(fn.symbol, scripts)
+	fn.name, fn.script, fn.line, fn.column = n.Function, unescape(n.File, false), n.Line, n.Column
 }
 
 // unescape undoes V8's escapes. They stand for UTF-16 units, so \xe9 is U+00E9.

@@ -1,6 +1,10 @@
 package v8log
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
+)
 
 // creation is a code-creation line:
 //
@@ -19,7 +23,8 @@ type creation struct {
 const maxNameLines = 64
 
 func (p *parser) creationLine(f *fields) {
-	c := creation{class: classOf(f.text()), number: p.lines.Number()}
+	tag := runtimes.V8TagOf(string(f.text()))
+	c := creation{class: classOf[tag], number: p.lines.Number()}
 	if kind := (fields{rest: f.text()}); len(kind.rest) > 0 {
 		c.kind = uint8(kind.decimal()) // only told apart; a callback's is -2
 	}
@@ -36,10 +41,12 @@ func (p *parser) creationLine(f *fields) {
 	}
 	if c.class == classScript {
 		if name, mark, ok := cutDescriptor(c.text); ok {
-			if p.isWasm(name, mark) {
+			if tag == runtimes.V8Function && p.isWasm(name, mark) {
 				c.class = classWasm
 			}
 			p.create(&c, name, mark)
+		} else if _, quoted := unquote(c.text); quoted && p.quotesNames() {
+			p.create(&c, c.text, nil) // the closing quote ends the name
 		} else if p.lines.Terminated() {
 			c.text, c.lines = append(p.pending.text[:0], c.text...), 1
 			p.pending = c
@@ -56,10 +63,17 @@ func (p *parser) creationLine(f *fields) {
 	p.create(&c, name, nil)
 }
 
-// isWasm goes by a compiled function having no place in a script.
+// isWasm goes by a compiled function having no place in a script. Its name may
+// hold anything, if it was compiled from C++ or Rust.
 func (p *parser) isWasm(name, mark []byte) bool {
-	return !p.version.before(7, 0) && (len(mark) == 0 || string(mark) == "*") &&
-		(bytes.HasPrefix(name, []byte("wasm-function[")) || p.version.major != 0 && len(name) > 0 && bytes.IndexByte(name, ' ') < 0)
+	if p.version.before(7, 0) || len(name) == 0 || len(mark) > 0 && string(mark) != "*" {
+		return false
+	}
+	if bytes.HasPrefix(name, []byte("wasm-function[")) {
+		return true
+	}
+	_, placed := runtimes.SplitV8Function(string(name), nil)
+	return p.version.major != 0 && !placed && len(trimBlanks(name)) == len(name)
 }
 
 // quotesNames reports whether quotes around a name may be V8's own.
@@ -90,11 +104,20 @@ func (p *parser) continueName(line []byte) bool {
 	}
 	c.text = append(append(c.text, '\n'), line...)
 	c.lines++
-	if name, mark, ok := cutDescriptor(bytes.TrimRight(c.text, " \t")); ok {
+	// A line of an unknown kind may end in an address too, but not in a place,
+	// an address and a tier's mark.
+	if name, mark, ok := cutDescriptor(bytes.TrimRight(c.text, " \t")); ok && endsFunction(name, mark) {
 		c.lines = 0
 		p.create(c, name, mark)
 	}
 	return true
+}
+
+func endsFunction(name, mark []byte) bool {
+	mark, _, _ = bytes.Cut(mark, []byte{','})
+	_, known := tierOf(mark)
+	_, placed := runtimes.SplitV8Function(string(bytes.TrimSuffix(name, []byte{'"'})), nil)
+	return known && placed
 }
 
 func startsRecord(kind []byte) bool {

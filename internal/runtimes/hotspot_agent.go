@@ -1,11 +1,9 @@
-package perfmap
+package runtimes
 
 import "strings"
 
-// Unfold appends to dst the methods that a name stands for, innermost first.
-// perf-map-agent writes inlined methods as "INLINED in ROOT" with its unfold
-// option, and as "ROOT->...->INLINED" with unfoldall. Any other name, also one
-// that holds those separators, is appended whole. The parts are substrings.
+// Unfold appends the methods in one of perf-map-agent's names, innermost first, or
+// any other name whole. See perfmap.Unfold.
 func Unfold(dst []string, name string) []string {
 	if inlined, root, ok := strings.Cut(name, " in "); ok && isAgentName(inlined) && isAgentName(root) {
 		return append(dst, inlined, root)
@@ -30,18 +28,18 @@ func Unfold(dst []string, name string) []string {
 }
 
 func isAgentName(name string) bool {
-	_, ok := parseAgent(name)
+	_, ok := splitAgentName(name)
 	return ok
 }
 
-// parseAgent reads one method as perf-map-agent names it: "Lpkg/Class;.method",
+// splitAgentName reads one method as perf-map-agent names it: "Lpkg/Class;.method",
 // "Lpkg/Class;::method" or "pkg.Class::method", then perhaps a signature and
 // "(File.java:12)".
-func parseAgent(name string) (n Name, ok bool) {
+func splitAgentName(name string) (n Name, ok bool) {
 	// The annotate_java_frames option marks compiled and inlined methods.
 	name = strings.TrimSuffix(strings.TrimSuffix(name, "_[j]"), "_[i]")
 	if i := strings.LastIndexByte(name, '('); i > 0 && strings.HasSuffix(name, ")") {
-		if file, line, ok := cutNumber(name[i+1 : len(name)-1]); ok {
+		if file, line, ok := cutNumber(name[i+1:len(name)-1], ':'); ok {
 			name, n.File, n.Line = strings.TrimSuffix(name[:i], " "), file, line
 		} else if file, ok := strings.CutSuffix(file, ":-1"); ok { // no line is known
 			name, n.File = strings.TrimSuffix(name[:i], " "), file

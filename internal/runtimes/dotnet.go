@@ -1,0 +1,51 @@
+package runtimes
+
+import "strings"
+
+// DotNet is .NET's CoreCLR.
+var DotNet = &Runtime{
+	Name:     ".NET",
+	binaries: []string{"dotnet", "libcoreclr.so", "libclrjit.so"},
+	split:    splitDotNet,
+	Remedies: Remedies{
+		NoMap:      "set DOTNET_PerfMapEnabled=1, and record with -k mono",
+		NotInMap:   "set DOTNET_PerfMapEnabled=1 from the process's start",
+		NotInDump:  "set DOTNET_PerfMapEnabled=1, which writes a map beside the jitdump, and keep both",
+		Ambiguous:  "set DOTNET_PerfMapEnabled=1, whose jitdump has times, and record with -k mono",
+		StackStops: "set DOTNET_PerfMapEnabled=1, whose jitdump has the instructions, and DOTNET_ReadyToRun=0",
+	},
+}
+
+// PrecompiledRemedy is for code in an assembly. .NET 10 abandons its jitdump, so
+// only the first way works in every version.
+const PrecompiledRemedy = ".NET runs precompiled code from this assembly, and leaves it out of its map: set DOTNET_ReadyToRun=0 to have it " +
+	"compiled and named, or before .NET 10 set DOTNET_PerfMapEnabled=1, whose jitdump names it"
+
+// IsAssembly reports whether a file that a Linux process runs code from is a .NET
+// assembly, going by its name.
+func IsAssembly(file string) bool {
+	return strings.HasPrefix(file, "/") && strings.HasSuffix(baseName(file), ".dll")
+}
+
+// splitDotNet reads "[instance ]TYPE [Assembly] Class::Method(ARGS)[Tier]".
+func splitDotNet(written string) (n Name, ok bool) {
+	if strings.HasPrefix(written, "stub<") || strings.HasPrefix(written, "stub ") && strings.HasSuffix(written, ">") {
+		return Name{Function: written, Builtin: true}, true
+	}
+	colons := strings.Index(written, "::")
+	if colons < 0 {
+		return n, false
+	}
+	// The return type may name assemblies too, but with no space after them.
+	for bracket := strings.LastIndex(written[:colons], " ["); bracket >= 0; bracket = strings.LastIndex(written[:bracket], " [") {
+		end := bracket + strings.IndexByte(written[bracket:], ']')
+		if end > bracket && end < colons && strings.HasPrefix(written[end:], "] ") {
+			n.Function = written[end+2:]
+			break
+		}
+	}
+	if i := strings.LastIndex(n.Function, ")["); i >= 0 && strings.HasSuffix(n.Function, "]") {
+		n.Function, n.Tier = n.Function[:i+1], n.Function[i+2:len(n.Function)-1]
+	}
+	return n, strings.HasSuffix(n.Function, ")")
+}

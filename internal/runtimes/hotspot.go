@@ -1,0 +1,68 @@
+package runtimes
+
+import "strings"
+
+// HotSpot is OpenJDK's JVM. Its own map is a snapshot of the code cache; jitdumps
+// come from perf's JVMTI agent, and some maps from perf-map-agent.
+var HotSpot = &Runtime{
+	Name:     "HotSpot",
+	binaries: []string{"java", "libjvm.so"},
+	split:    splitHotSpot,
+	Remedies: Remedies{
+		NoMap:      "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and for exact names " + hotSpotLog,
+		NotInMap:   "the JVM's map has only the code of the moment when it was written; " + hotSpotLog,
+		Ambiguous:  "the JVM's map has only the code of the moment when it was written; " + hotSpotLog,
+		NotInDump:  "the JVMTI agent is told of code late, and buffers its jitdump: read it after java has ended normally",
+		StackStops: "run java with -XX:+PreserveFramePointer, so that its code keeps frame pointers",
+	},
+}
+
+const hotSpotLog = "add -XX:+LogCompilation -XX:LogFile=jvm.log, record with -k mono, and give --jvmlog jvm.log"
+
+// IsHotSpotMap goes by a map's first bytes: only HotSpot pads both numbers.
+func IsHotSpotMap(head []byte) bool {
+	return len(head) > 37 && string(head[:2]) == "0x" && string(head[18:21]) == " 0x" && head[37] == ' '
+}
+
+// HotSpotFrees reports whether the code with this name in HotSpot's map may have
+// taken another's place. The interpreter and the shared stubs are made as the JVM
+// starts. Adapters and tables of stubs are made later but, unlike methods, are never
+// freed, and by default lie in a part of the code cache that holds no methods.
+func HotSpotFrees(written string) bool {
+	_, isMethod := splitJavaMethod(written)
+	return isMethod
+}
+
+func splitHotSpot(written string) (Name, bool) {
+	if n, ok := splitAgentName(written); ok {
+		return n, true
+	}
+	if n, ok := splitJavaMethod(written); ok {
+		return n, true
+	}
+	if _, _, _, ok := cutJVMTI(written); ok {
+		return Name{Function: written}, true
+	}
+	return Name{Function: written, Builtin: true}, isHotSpotStub(written)
+}
+
+// splitJavaMethod reads "TYPE package.Class.method(ARGS)".
+func splitJavaMethod(written string) (Name, bool) {
+	result, method, _ := strings.Cut(written, " ")
+	path, _, _ := strings.Cut(method, "(")
+	ok := strings.HasSuffix(method, ")") && strings.Contains(path, ".") && !strings.ContainsAny(path, ":") &&
+		!strings.ContainsAny(result, "(:") && !strings.HasPrefix(path, " ")
+	return Name{Function: method}, ok
+}
+
+func isHotSpotStub(name string) bool {
+	switch name {
+	case "Interpreter", "adapters", "vtable chunks", "vtable stub", "itable stub", "MethodHandles adapters", "native signature handlers",
+		"SafepointBlob", "DeoptimizationBlob", "UncommonTrapBlob", "ExceptionBlob", "InlineCacheBuffer", "call_stub", "catch_exception",
+		"resolve_virtual_call", "resolve_static_call", "resolve_opt_virtual_call", "ic_miss_stub", "wrong_method_stub":
+		return true
+	}
+	return hasAnyPrefix(name, "StubRoutines", "I2C/C2I adapters") || strings.HasSuffix(name, " Runtime1 stub") ||
+		strings.HasSuffix(name, " throw_exception") || strings.HasSuffix(name, "_arraycopy") ||
+		strings.HasPrefix(name, "_") && strings.HasSuffix(name, "_Java")
+}

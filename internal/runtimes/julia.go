@@ -1,0 +1,27 @@
+package runtimes
+
+import "strings"
+
+// Julia compiles with LLVM, whose jitdump it writes before the code is in place.
+var Julia = &Runtime{
+	Name:     "Julia",
+	binaries: []string{"julia", "libjulia*"},
+	split:    splitJulia,
+	Remedies: Remedies{
+		NoMap:     "set ENABLE_JITPROFILING=1 for julia, and record with -k mono",
+		NotInDump: "LLVM leaves the stubs between functions out of its jitdump; no option adds them",
+	},
+}
+
+// splitJulia reads "julia_function_N", where N counts what has been compiled.
+func splitJulia(written string) (Name, bool) {
+	if !hasAnyPrefix(written, "julia_", "japi1_", "japi3_", "jfptr_") {
+		return Name{}, false
+	}
+	rest, _, ok := cutNumber(written, '_')
+	if strings.HasPrefix(rest, "jfptr_") { // it unpacks arguments for the function
+		return Name{Function: rest, Builtin: true}, ok
+	}
+	_, function, _ := strings.Cut(rest, "_")
+	return Name{Function: function}, ok && function != ""
+}

@@ -1,0 +1,21 @@
+package runtimes
+
+import "strings"
+
+// LuaJIT names traces, not functions.
+var LuaJIT = &Runtime{
+	Name:     "LuaJIT",
+	binaries: []string{"luajit*", "libluajit*"},
+	split:    splitLuaJIT,
+	Remedies: Remedies{NoMap: "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
+}
+
+// splitLuaJIT reads "TRACE_N::file:line".
+func splitLuaJIT(written string) (Name, bool) {
+	if !strings.HasPrefix(written, "TRACE_") {
+		return Name{}, false
+	}
+	trace, place, ok := strings.Cut(written, "::")
+	file, line, _ := cutNumber(place, ':')
+	return Name{Function: trace, File: file, Line: line}, ok
+}

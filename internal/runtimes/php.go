@@ -1,0 +1,33 @@
+package runtimes
+
+import "strings"
+
+// PHP is OPcache's JIT.
+var PHP = &Runtime{
+	Name:     "PHP",
+	binaries: []string{"php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*", "opcache.so"},
+	split:    splitPHP,
+	// In a stripped binary, code without a name may be the loop too.
+	serves: func(function string) bool {
+		return function != "" && function != "execute_ex" && function != "zend_execute"
+	},
+	Remedies: Remedies{
+		NoMap: "run php with -d opcache.jit_debug=0x30, and record with -k mono",
+	},
+}
+
+// splitPHP reads "JIT$function", "TRACE-N$function$line" and "JIT$$stub".
+func splitPHP(written string) (Name, bool) {
+	if hasAnyPrefix(written, "JIT$$", "jit$$") {
+		return Name{Function: written, Builtin: true}, true
+	}
+	if function, ok := strings.CutPrefix(written, "JIT$"); ok {
+		return Name{Function: function, Tier: "function"}, true
+	}
+	if !strings.HasPrefix(written, "TRACE-") {
+		return Name{}, false
+	}
+	_, rest, ok := strings.Cut(written, "$")
+	function, _, _ := cutNumber(rest, '$') // where the trace starts, and not the function
+	return Name{Function: function, Tier: "trace"}, ok
+}

@@ -1,0 +1,170 @@
+package runtimes
+
+import "strings"
+
+// V8 is the JavaScript engine of node, Deno and Chromium.
+var V8 = &Runtime{
+	Name:     "V8",
+	binaries: []string{"node", "nodejs", "libnode.*", "deno", "d8", "libv8.*"},
+	split:    splitV8,
+	Remedies: Remedies{
+		NoMap:    "run node with --perf-prof --interpreted-frames-native-stack, and record with -k mono",
+		NotInMap: "run node with --perf-prof, since --perf-basic-prof-only-functions leaves out stubs and regular expressions",
+		NotInDump: "node buffers its jitdump: read it after node has ended normally, or add --perf-basic-prof, " +
+			"whose map is written at once and fills the gap",
+		Ambiguous:  "run node with --perf-prof, whose jitdump has times, and record with -k mono",
+		StackStops: "run node with --perf-prof, whose jitdump has the instructions, or record with -g",
+	},
+}
+
+// V8's tiers.
+const (
+	Interpreted = "interpreted"
+	Baseline    = "baseline"
+	Maglev      = "maglev"
+	TurboFan    = "turbofan"
+	Liftoff     = "liftoff"
+)
+
+// V8Tag is a kind of code, as the tag before its name gives it.
+type V8Tag uint8
+
+// The kinds. V8 has had a dozen tags for stubs and inline caches, which are V8Other.
+const (
+	V8Other V8Tag = iota
+	V8Function
+	V8Script
+	V8RegExp
+	V8Builtin
+	V8Handler
+	V8Callback
+)
+
+// V8TagOf reads the tag of a map's name or of a log's code-creation line.
+func V8TagOf(tag string) V8Tag {
+	switch tag {
+	case "JS", "Function", "LazyCompile", "InterpretedFunction", "NativeFunction", "NativeLazyCompile":
+		return V8Function
+	case "Script", "Eval", "NativeScript":
+		return V8Script
+	case "RegExp":
+		return V8RegExp
+	case "Builtin":
+		return V8Builtin
+	case "BytecodeHandler":
+		return V8Handler
+	case "Callback":
+		return V8Callback
+	}
+	return V8Other
+}
+
+// splitV8 reads "TAG:MARKfunction script:line:column".
+func splitV8(written string) (Name, bool) {
+	tag, rest, ok := strings.Cut(written, ":")
+	if !ok || strings.HasPrefix(rest, ":") { // a C++ or Rust path, such as JS::Value
+		return Name{}, false
+	}
+	switch kind := V8TagOf(tag); {
+	case kind == V8Builtin, kind == V8Handler, tag == "Stub", tag == "Handler":
+		return Name{Function: written, Builtin: true}, true
+	case kind != V8Function && kind != V8Script:
+		return Name{}, false
+	}
+	tier, rest := CutV8Mark(rest)
+	n, placed := SplitV8Function(rest, nil)
+	n.Tier = tier
+	// WebAssembly has its tier at the end.
+	if i := strings.LastIndexByte(rest, '-'); !placed && i > 0 && (rest[i+1:] == Liftoff || rest[i+1:] == TurboFan) {
+		n.Function, n.Tier = rest[:i], rest[i+1:]
+	}
+	return n, true
+}
+
+// CutV8Mark cuts a tier's mark off the start of s. An "o" before it means on-stack
+// replacement, and a "'" after it code made for one closure.
+func CutV8Mark(s string) (tier, rest string) {
+	rest, osr := strings.CutPrefix(s, "o")
+	switch {
+	case strings.HasPrefix(rest, "*"):
+		tier = TurboFan
+	case strings.HasPrefix(rest, "+"):
+		tier = Maglev
+	case strings.HasPrefix(rest, "^") && !osr:
+		return Baseline, rest[1:]
+	case strings.HasPrefix(rest, "~") && !osr:
+		return Interpreted, rest[1:]
+	default:
+		return "", s
+	}
+	return tier, strings.TrimPrefix(rest[1:], "'")
+}
+
+// SplitV8Function splits "function script:line:column", and reports whether the
+// text has such a place. Old versions give no column. Both names may be empty or
+// hold spaces, so scripts, the set of those known from elsewhere, helps if given.
+func SplitV8Function(text string, scripts map[string]bool) (n Name, placed bool) {
+	rest, last, placed := cutV8Number(text)
+	if !placed {
+		n.Function = strings.TrimSpace(text)
+	} else {
+		n.Line = last
+		if shorter, line, ok := cutV8Number(rest); ok {
+			rest, n.Line, n.Column = shorter, line, last
+		}
+		n.Function, n.File = cutV8Script(rest, scripts)
+	}
+	if n.Function == "" {
+		n.Function = Anonymous
+	}
+	return n, placed
+}
+
+// cutV8Number reads a negative number, which means that none is known, as 0.
+func cutV8Number(s string) (rest string, n int, ok bool) {
+	if rest, _, ok := cutNumber(s, '-'); ok && strings.HasSuffix(rest, ":") {
+		return rest[:len(rest)-1], 0, true
+	}
+	return cutNumber(s, ':')
+}
+
+// maxNameWords keeps the search for a script linear in the name's length.
+const maxNameWords = 32
+
+// cutV8Script cuts at the first space that a known script follows; else at the
+// first that starts a path, or a word with a folder in it; else at the last.
+func cutV8Script(s string, scripts map[string]bool) (function, script string) {
+	last := strings.LastIndexByte(s, ' ')
+	if last < 0 {
+		return s, ""
+	}
+	cut, best := last, 0
+	for i, words := 0, 0; i <= last && words < maxNameWords; i++ {
+		if s[i] != ' ' {
+			continue
+		}
+		words++
+		word, _, _ := strings.Cut(s[i+1:], " ")
+		switch {
+		case i == 0 || scripts[s[i+1:]]:
+			return s[:i], s[i+1:]
+		case best < 2 && startsPath(s[i+1:]):
+			cut, best = i, 2
+		case best < 1 && strings.ContainsAny(word, `/\`):
+			cut, best = i, 1
+		}
+	}
+	return s[:cut], s[cut+1:]
+}
+
+func startsPath(s string) bool {
+	return len(s) > 2 && s[1:3] == `:\` ||
+		hasAnyPrefix(s, "/", "./", `\\`, "node:", "file:", "data:", "http:", "https:", "webpack:", "native ")
+}
+
+// isV8Builtin knows a builtin as a log, a map and node's own symbols name it.
+// Outside a log, the trampoline stands for the functions that it interprets.
+func isV8Builtin(module, function string) bool {
+	return module == "[builtin]" || module == "[bytecode handler]" ||
+		hasAnyPrefix(function, "Builtin:", "BytecodeHandler:", "Builtins_") && !strings.Contains(function, "InterpreterEntryTrampoline")
+}
