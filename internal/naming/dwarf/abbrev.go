@@ -52,6 +52,7 @@ const (
 	attrRanges
 	attrOrigin
 	attrSpecification
+	attrDeclLine
 	attrCallFile
 	attrCallLine
 	attrCallColumn
@@ -67,8 +68,8 @@ const (
 // standardAttrs is indexed by DW_AT_ number (7.5.4).
 var standardAttrs = [0x80]attr{
 	0x01: attrSibling, 0x03: attrName, 0x10: attrStmtList, 0x11: attrLowPC, 0x12: attrHighPC,
-	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x47: attrSpecification, 0x55: attrRanges,
-	0x57: attrCallColumn, 0x58: attrCallFile, 0x59: attrCallLine, 0x6e: attrLinkageName,
+	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x3b: attrDeclLine, 0x47: attrSpecification,
+	0x55: attrRanges, 0x57: attrCallColumn, 0x58: attrCallFile, 0x59: attrCallLine, 0x6e: attrLinkageName,
 	0x72: attrStrOffsetsBase, 0x73: attrAddrBase, 0x74: attrRnglistsBase,
 }
 
@@ -188,6 +189,9 @@ func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 				constant = uint32(c.SLEB())
 			}
 			rest, i = c.Rest(), 0
+		}
+		if name == attrDeclLine && a.tag != tagFunction {
+			name = attrOther // nearly every entry has one, and a step would slow their skipping
 		}
 		size := sizes[f]
 		if total += int(size); size == variable {

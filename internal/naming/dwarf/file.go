@@ -20,13 +20,13 @@ type file struct {
 	chain        []*unit       // the first units of .debug_info, in order
 	chainEnded   bool
 	abbrevTables map[abbrevKey]*abbrevTable
-	names        map[int]uint32 // the text of each entry that has been named
+	names        map[int]label // of each entry that has been named
 	specials     map[specialKey]*specialOpcodes
 }
 
 func newFile(d *Data, elf *elffile.File) *file {
 	f := &file{
-		d: d, elf: elf, units: map[int]*unit{}, names: map[int]uint32{},
+		d: d, elf: elf, units: map[int]*unit{}, names: map[int]label{},
 		abbrevTables: map[abbrevKey]*abbrevTable{}, specials: map[specialKey]*specialOpcodes{},
 	}
 	d.tableLimit += tablesPerByte * int64(len(elf.Bytes))

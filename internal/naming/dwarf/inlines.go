@@ -32,7 +32,8 @@ type callSite struct {
 // A call is resolved once name is set. Its file is then the number of a text.
 type call struct {
 	callSite
-	name atomic.Uint32 // of a text
+	startLine uint32
+	name      atomic.Uint32 // of a text
 }
 
 // resolve finds a call's name and path, which most calls are never asked for.
@@ -42,7 +43,7 @@ func (u *unit) resolve(c *call) {
 	if c.name.Load() != 0 {
 		return
 	}
-	n, name := namer{d: u.d, language: u.language}, uint32(noText)
+	n, name := namer{d: u.d, language: u.language}, label{text: noText}
 	if u.d.fits(0) {
 		name = n.nameOfCall(ref{u, u.off + int(c.pos)})
 	}
@@ -50,7 +51,8 @@ func (u *unit) resolve(c *call) {
 		u.damaged(n.err)
 	}
 	c.file = u.lineTable().path(c.file)
-	c.name.Store(name)
+	c.startLine = name.line
+	c.name.Store(name.text)
 }
 
 // A bodyReader gathers the inlined calls of one function.

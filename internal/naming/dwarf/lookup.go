@@ -31,6 +31,24 @@ func (d *Data) Lookup(addr uint64, f *Frame) bool {
 	return r.path != 0 || len(t.calls) > 0
 }
 
+// Known reports whether a Lookup of addr, and the naming of its frames, would
+// decode nothing. It takes no lock and reads no section.
+func (d *Data) Known(addr uint64) bool {
+	t := d.tiles.find(addr)
+	if t == nil {
+		return !d.isCode(addr)
+	}
+	if len(t.calls) == 0 {
+		return true
+	}
+	for i := t.rowAt(addr).call; t.calls[i].name.Load() != 0; i = t.calls[i].parent {
+		if i == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (f *Frame) moveTo(path, line, column uint32) {
 	f.File, f.Line, f.Column = f.data.texts.get(path).shown, int(line&math.MaxInt32), int(column&math.MaxInt32)
 }
@@ -57,6 +75,14 @@ func (f *Frame) Name() (symbol, function string) {
 	}
 	t := f.data.texts.get(f.resolved().name.Load())
 	return t.raw, t.shown
+}
+
+// StartLine returns the line on which the function's definition begins, or 0.
+func (f *Frame) StartLine() int {
+	if len(f.tile.calls) == 0 {
+		return 0
+	}
+	return int(f.resolved().startLine & math.MaxInt32)
 }
 
 func (f *Frame) resolved() *call {

@@ -132,6 +132,37 @@ func TestPathColumnStartAndSymbol(t *testing.T) {
 	}
 }
 
+func TestStartLines(t *testing.T) {
+	for _, name := range []string{"gcc2", "gcc5", "gcc-lto", "gcc-dwz", "clang4", "clang5", "clang-lto"} {
+		f := load(t, name)
+		d := f.open()
+		lambda := 34
+		if strings.HasPrefix(name, "gcc") {
+			lambda = 0 // GCC does not state it
+		}
+		// The header declares second on line 18.
+		for mark, want := range map[string][]int{"leaf": {11, 17, lambda, 22}, "second": {11}} {
+			var got []int
+			for at := range visit(d, f.symbols["mark_"+mark]) {
+				got = append(got, at.StartLine())
+			}
+			assert.Equal(t, want, got, "%s, %s", name, mark)
+		}
+	}
+}
+
+func TestKnownWaitsForEveryName(t *testing.T) {
+	f := load(t, "gcc5")
+	d, leaf := f.open(), f.symbols["mark_leaf"]
+	assert.True(t, d.Known(1<<40), "outside the code")
+	assert.False(t, d.Known(leaf))
+	for at := range visit(d, leaf) {
+		assert.False(t, d.Known(leaf))
+		at.Name()
+	}
+	assert.True(t, d.Known(leaf))
+}
+
 func TestAgreesWithLLVMAtEveryAddress(t *testing.T) {
 	llvm := testenv.Tool(t, "llvm-symbolizer-22")
 	// llvm-symbolizer is misled by what GNU ld leaves of discarded code.

@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -32,60 +33,65 @@ func (n *namer) hop() bool {
 	return true
 }
 
+// A label is an entry's name, and for a function the line of its definition.
+type label struct{ text, line uint32 }
+
 // nameOfCall goes straight to the origin that all inlined copies share.
-func (n *namer) nameOfCall(r ref) uint32 {
-	if id := r.names[r.pos]; id != 0 {
-		return id
+func (n *namer) nameOfCall(r ref) label {
+	if l := r.names[r.pos]; l.text != 0 {
+		return l
 	}
 	var e entry
 	_, err := r.entryAt(r.pos, &e)
-	if err == nil && e.has(attrOrigin) && !e.isNamed() {
+	if err == nil && e.has(attrOrigin) && !e.isNamed() && !e.has(attrDeclLine) {
 		r, err = r.follow(e.forms[attrOrigin], e.values[attrOrigin])
 	}
 	if !n.ok(err) {
-		return noText
+		return label{text: noText}
 	}
 	return n.nameOf(r)
 }
 
-// nameOf returns the text that names a function, a type or a namespace.
-func (n *namer) nameOf(r ref) uint32 {
-	id := r.names[r.pos]
-	if id == 0 {
-		id = n.resolve(r)
-		r.names[r.pos] = id
+// nameOf names a function, a type or a namespace.
+func (n *namer) nameOf(r ref) label {
+	l := r.names[r.pos]
+	if l.text == 0 {
+		decl := n.declaration(r)
+		l = label{n.textOf(&decl), decl.line}
+		r.names[r.pos] = l
 		n.d.hold(24)
 	}
-	return id
+	return l
 }
 
-// A declaration is what an entry and those that it refers to say of a name.
+// A declaration is what an entry and those that it refers to say of a name. The
+// first to give a value counts, so a definition's line outranks a prototype's.
 type declaration struct {
 	ref           // the last of them, whose parent is the scope
 	tag           tag
 	name, linkage []byte
+	line          uint32
 }
 
-func (n *namer) resolve(r ref) uint32 {
-	var decl declaration
-	for more := true; more; {
-		hadLinkage := decl.linkage != nil
+func (n *namer) declaration(r ref) (decl declaration) {
+	// A mangled name holds its scopes, so the rest of the chain adds nothing.
+	for more := true; more && (decl.line == 0 || !bytes.HasPrefix(decl.linkage, []byte("_Z"))); {
 		r, more = n.read(r, &decl)
-		if hadLinkage || decl.linkage == nil {
-			continue
-		}
-		if id := n.d.texts.names[string(decl.linkage)]; id != 0 {
-			return id
-		}
-		raw := string(decl.linkage)
-		if shown := names.Demangle(raw); shown != raw {
-			both := raw + shown // which also drops the demangler's spare room
-			return n.d.addText(&n.d.texts.names, both[:len(raw)], text{both[:len(raw)], both[len(raw):]})
-		}
+	}
+	return decl
+}
+
+func (n *namer) textOf(decl *declaration) uint32 {
+	if id := n.d.texts.names[string(decl.linkage)]; id != 0 {
+		return id
+	}
+	raw := string(decl.linkage)
+	if shown := names.Demangle(raw); shown != raw {
+		both := raw + shown // which also drops the demangler's spare room
+		return n.d.addText(&n.d.texts.names, both[:len(raw)], text{both[:len(raw)], both[len(raw):]})
 	}
 	// No mangled name: C, a static function or a lambda of GCC's, or a scope.
-	shown := n.qualify(&decl)
-	raw := string(decl.linkage)
+	shown := n.qualify(decl)
 	switch {
 	case raw == "":
 		raw = string(decl.name)
@@ -113,6 +119,9 @@ func (n *namer) read(r ref, decl *declaration) (next ref, more bool) {
 	}
 	if decl.name == nil {
 		decl.name = n.text(r, &e, attrName)
+	}
+	if decl.line == 0 {
+		decl.line = uint32(e.number(attrDeclLine))
 	}
 	for _, a := range [...]attr{attrOrigin, attrSpecification} {
 		if e.has(a) {
