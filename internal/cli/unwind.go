@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -13,9 +15,10 @@ var unwindVerb = verb{
 	name:    "unwind",
 	args:    "SET.json",
 	summary: "call stacks for register and stack snapshots on standard input",
-	help: `SET.json gives the architecture (arm, arm64 or amd64) and the executable mappings,
-as /proc/PID/maps would. Files are relative to it; a mapping without one is
-anonymous memory, such as a JIT's.
+	help: `SET.json gives the architecture (amd64, 386, arm64 or arm) and the executable
+mappings, as /proc/PID/maps would. Files are relative to it; a mapping without one
+is anonymous memory, such as a JIT's. A file that cannot be read gets a warning,
+and its frames the reason.
 
   {"arch": "arm64", "modules": [
     {"file": "prog", "start": "0x400000", "end": "0x490000", "offset": "0x0"}]}
@@ -42,68 +45,99 @@ memory from sp upwards in base64. 32-bit ARM may add "thumb" and "cpsr", and
 				return err
 			}
 			sources.noLines = sources.noLines || *asJSON
-			process, err := set.open(ctx, s, &sources)
-			if err != nil {
+			if err := set.open(ctx, s, &sources); err != nil {
 				return err
 			}
-			return unwindAll(ctx, s, process, set.arch, *asJSON)
+			return set.unwindAll(ctx, s, *asJSON)
 		}
 	},
 }
 
-func unwindAll(ctx context.Context, s *shell, p *symbolize.Process, arch unwind.Arch, asJSON bool) error {
-	lines, err := newSnapshotLines(s.flushingInput())
+// unwindAll answers each line of standard input that is not blank.
+func (set *mappingSet) unwindAll(ctx context.Context, s *shell, asJSON bool) error {
+	stream, err := input.New(stdinName, s.flushingInput())
 	if err != nil {
-		return fmt.Errorf("standard input: %w", err)
+		return err
 	}
-	var (
-		b      []byte
-		frames []unwind.Frame
-		stop   unwind.Stop
-	)
-	for lines.scan() {
-		snap, err := parseSnapshot(lines.Bytes(), arch)
+	var frames []unwind.Frame
+	lines := input.NewLines(stream)
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		b := s.out.AvailableBuffer()
+		snap, bad := parseSnapshot(line, set.arch)
+		if bad != nil {
+			b = appendSnapshotError(b, fmt.Sprintf("%s, line %d: %v", stdinName, lines.Number(), bad), asJSON)
+		} else {
+			var stop unwind.Stop
+			frames, stop, err = set.process.Unwind(ctx, snap.time, &snap.regs, snap.stack, frames)
+			if err == nil && asJSON {
+				b = set.appendCallersJSON(b, frames, stop)
+			} else if err == nil {
+				b, err = set.appendNamedStack(ctx, b, snap.time, frames, stop)
+			}
+		}
 		if err != nil {
-			b = appendSnapshotError(b[:0], fmt.Sprintf("standard input, line %d: %v", lines.number, err), asJSON)
-		} else if frames, stop, err = p.Unwind(ctx, snap.time, &snap.regs, snap.stack, frames); err != nil {
-			return err
-		} else if asJSON {
-			b = appendCallersJSON(b[:0], frames[1:], stop)
-		} else if b, err = appendNamedStack(ctx, b[:0], p, snap.time, frames, stop); err != nil {
 			return err
 		}
 		if _, err := s.out.Write(append(b, '\n')); err != nil {
 			return err
 		}
 	}
-	return lines.err()
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("%s, after line %d: %w", stdinName, lines.Number(), err)
+	}
+	return nil
 }
 
 func appendSnapshotError(b []byte, message string, asJSON bool) []byte {
 	if asJSON {
-		return append(appendTextField(append(b, `{"callers":[],"methods":[]`...), "error", message), '}')
+		return append(appendTextField(append(b, `{"callers":[],"methods":[],"flags":[]`...), "error", message), '}')
 	}
 	return append(appendPrintable(append(b, "error: "...), message), '\n')
 }
 
-func appendCallersJSON(b []byte, callers []unwind.Frame, stop unwind.Stop) []byte {
+// flagsOf returns the doubts about the step that found a frame.
+func flagsOf(f unwind.Frame) symbolize.Flags {
+	return 0
+}
+
+func (set *mappingSet) appendCallersJSON(b []byte, frames []unwind.Frame, stop unwind.Stop) []byte {
 	b = append(b, `{"callers":[`...)
-	for _, f := range callers {
+	for _, f := range frames[1:] {
 		b = append(appendHex(append(appendComma(b), '"'), f.Addr), '"')
 	}
 	b = append(b, `],"methods":[`...)
-	for _, f := range callers {
+	for _, f := range frames[1:] {
 		b = appendJSONString(appendComma(b), f.Method.String())
 	}
-	return append(appendTextField(append(b, ']'), "stop", stop.String()), '}')
+	b = append(b, `],"flags":[`...)
+	for _, f := range frames[1:] {
+		b = append(appendComma(b), '[')
+		for name := range flagsOf(f).Names() {
+			b = appendJSONString(appendComma(b), name)
+		}
+		b = append(b, ']')
+	}
+	b = appendTextField(append(b, ']'), "stop", stop.String())
+	if miss := set.missAt(frames[len(frames)-1]); miss != nil {
+		b = appendTextField(appendTextField(b, "reason", string(miss.Reason)), "cause", miss.Err.Error())
+	}
+	return append(b, '}')
 }
 
-func appendNamedStack(ctx context.Context, b []byte, p *symbolize.Process, t symbolize.Time, frames []unwind.Frame, stop unwind.Stop) ([]byte, error) {
+func (set *mappingSet) appendNamedStack(ctx context.Context, b []byte, t symbolize.Time, frames []unwind.Frame, stop unwind.Stop) ([]byte, error) {
 	for _, f := range frames {
-		res, err := p.Lookup(ctx, symbolize.Query{Addr: f.Addr, Time: t, Return: f.Return})
+		res, err := set.process.Lookup(ctx, symbolize.Query{Addr: f.Addr, Time: t, Return: f.Return})
 		if err != nil {
 			return nil, err
 		}
+		// Another CPU's file has names, but not this code's.
+		if miss := set.missAt(f); miss != nil && res.Origin == symbolize.OriginNative {
+			res = *miss
+		}
+		res.Flags |= flagsOf(f)
 		b = fmt.Appendf(b, "%#14x %-6s ", f.Addr, f.Method)
 		b = append(appendAnswer(b, &res, " <- "), '\n')
 	}

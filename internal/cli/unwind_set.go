@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -24,15 +25,24 @@ type mappingSet struct {
 		Start, End, Offset hexNumber
 	}
 
-	path string
-	arch unwind.Arch
+	path    string
+	arch    unwind.Arch
+	process *symbolize.Process
+	unread  []unreadModule
+}
+
+// unreadModule is a mapping whose file does not serve, and why.
+type unreadModule struct {
+	start, end uint64
+	miss       symbolize.Result
 }
 
 func readSet(s *shell, path string) (*mappingSet, error) {
-	r, err := s.reader(path)
+	r, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
+	s.onExit(r.Close)
 	set := &mappingSet{path: path}
 	if err := set.decode(r); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -41,11 +51,7 @@ func readSet(s *shell, path string) (*mappingSet, error) {
 }
 
 func (set *mappingSet) decode(r io.Reader) error {
-	text, err := plainText(r)
-	if err != nil {
-		return err
-	}
-	data, err := io.ReadAll(io.LimitReader(text, maxSetSize+1))
+	data, err := io.ReadAll(io.LimitReader(input.Text(r), maxSetSize+1))
 	if err != nil {
 		return err
 	} else if len(data) > maxSetSize {
@@ -54,13 +60,13 @@ func (set *mappingSet) decode(r io.Reader) error {
 	if err := json.Unmarshal(data, set); err != nil {
 		return fmt.Errorf("not a set of mappings in JSON: %w", placeJSONError(err))
 	}
-	for _, arch := range []unwind.Arch{unwind.ARM, unwind.ARM64, unwind.AMD64} {
-		if set.Arch == arch.String() {
+	for _, machine := range []elf.Machine{elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_ARM} {
+		if arch := unwind.ArchOf(machine); set.Arch == arch.String() {
 			set.arch = arch
 		}
 	}
 	if set.arch == 0 {
-		return fmt.Errorf(`"arch" is %.40q: want arm, arm64 or amd64`, set.Arch)
+		return fmt.Errorf(`"arch" is %.40q: want amd64, 386, arm64 or arm`, set.Arch)
 	}
 	if len(set.Modules) == 0 {
 		return errors.New(`"modules" lists no mappings`)
@@ -73,53 +79,76 @@ func (set *mappingSet) decode(r io.Reader) error {
 	return nil
 }
 
-// open returns the process that the set describes. A file that does not serve
-// is an error: the set was written to name it.
-func (set *mappingSet) open(ctx context.Context, s *shell, sources *sourceFlags) (*symbolize.Process, error) {
+// open makes the process that the set describes. A file that does not serve gets
+// a warning, and its mapping stays, so that the walk knows it for code.
+func (set *mappingSet) open(ctx context.Context, s *shell, sources *sourceFlags) error {
 	opts, err := sources.options(s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	folder, err := filepath.Abs(filepath.Dir(set.path))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	files, done := symbolize.FilesFor(opts...)
 	s.onExit(done)
-	p := symbolize.NewProcess(files)
+	set.process = symbolize.NewProcess(files)
+	warned := map[string]bool{}
 	for i, m := range set.Modules {
-		mapping := symbolize.Mapping{Start: m.Start.value, End: m.End.value, Offset: m.Offset.value}
-		if mapping.File.Path = m.File; m.File != "" && m.File[0] != '[' && !filepath.IsAbs(m.File) {
+		mapping := symbolize.Mapping{Start: m.Start.value, End: m.End.value, Offset: m.Offset.value, File: symbolize.FileID{Path: m.File}}
+		isFile := m.File != "" && m.File[0] != '[' // not anonymous memory, or the kernel's [vdso]
+		if isFile && !filepath.IsAbs(m.File) {
 			mapping.File.Path = filepath.Join(folder, m.File)
 		}
-		p.Map(0, mapping)
-		if err := set.check(ctx, p, mapping); err != nil {
-			return nil, fmt.Errorf("%s, module %d: %w", set.path, i+1, err)
+		set.process.Map(0, mapping)
+		if !isFile {
+			continue
+		}
+		miss, err := set.check(ctx, mapping)
+		if err != nil {
+			return err
+		}
+		if miss.Err == nil {
+			continue
+		}
+		set.unread = append(set.unread, unreadModule{mapping.Start, mapping.End, miss})
+		if !warned[m.File] {
+			warned[m.File] = true
+			s.warn(fmt.Errorf("%s, module %d: %w", set.path, i+1, miss.Err))
 		}
 	}
 	jits, err := symbolize.OpenJITs(opts...)
 	for _, jit := range jits {
 		s.onExit(jit.Close)
-		p.AddJIT(jit)
+		set.process.AddJIT(jit)
 	}
-	return p, err
+	return err
 }
 
-func (set *mappingSet) check(ctx context.Context, p *symbolize.Process, m symbolize.Mapping) error {
-	if m.File.Path == "" || m.File.Path[0] == '[' {
-		return nil // Anonymous memory, or the kernel's, such as [vdso].
-	}
-	res, err := p.Lookup(ctx, symbolize.Query{Addr: m.Start})
-	switch {
-	case err != nil:
-		return err
-	case res.Err != nil && (res.Reason == symbolize.ReasonNoFile || res.Reason == symbolize.ReasonBadFile || res.Reason == symbolize.ReasonWrongBuild):
-		return res.Err
+// check returns a miss with an Err if the mapping's file does not serve.
+func (set *mappingSet) check(ctx context.Context, m symbolize.Mapping) (symbolize.Result, error) {
+	res, err := set.process.Lookup(ctx, symbolize.Query{Addr: m.Start})
+	if err != nil || res.Reason == symbolize.ReasonNoFile || res.Reason == symbolize.ReasonBadFile || res.Reason == symbolize.ReasonWrongBuild {
+		return res, err
 	}
 	if f, err := elf.Open(m.File.Path); err == nil {
 		defer func() { _ = f.Close() }()
 		if unwind.ArchOf(f.Machine) != set.arch {
-			return fmt.Errorf("%s is code for %v, but the set is for %v", m.File.Path, f.Machine, set.arch)
+			cause := fmt.Errorf("%s is code for %v, but the set is for %v", m.File.Path, f.Machine, set.arch)
+			return symbolize.Result{Module: m.File.Path, Reason: symbolize.ReasonWrongBuild, Err: cause}, nil
+		}
+	}
+	return symbolize.Result{}, nil
+}
+
+// missAt returns why the file that holds a frame does not serve, or nil.
+func (set *mappingSet) missAt(f unwind.Frame) *symbolize.Result {
+	if f.Return {
+		f.Addr--
+	}
+	for i := range set.unread {
+		if m := &set.unread[i]; m.start <= f.Addr && f.Addr < m.end {
+			return &m.miss
 		}
 	}
 	return nil

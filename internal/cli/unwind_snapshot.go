@@ -1,25 +1,15 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
-
-// maxSnapshotLine is room for several times the usual 8 MB stack.
-const maxSnapshotLine = 64 << 20
 
 // snapshot is one thread at one moment.
 type snapshot struct {
@@ -86,55 +76,4 @@ func placeJSONError(err error) error {
 		return fmt.Errorf("byte %d: %q cannot be a JSON %s", e.Offset, strings.ToLower(e.Field), e.Value)
 	}
 	return err
-}
-
-// plainText undoes gzip, a byte-order mark and UTF-16.
-func plainText(r io.Reader) (io.Reader, error) {
-	text := bufio.NewReader(r)
-	if head, _ := text.Peek(2); string(head) == "\x1f\x8b" {
-		unpacked, err := gzip.NewReader(text)
-		if err != nil {
-			return nil, err
-		}
-		text = bufio.NewReader(unpacked)
-	}
-	if head, _ := text.Peek(1); len(head) == 1 && head[0] >= 0xef {
-		return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
-	}
-	return text, nil
-}
-
-// snapshotLines reads the lines that are not blank.
-type snapshotLines struct {
-	*bufio.Scanner
-	number int
-}
-
-func newSnapshotLines(r io.Reader) (*snapshotLines, error) {
-	text, err := plainText(r)
-	if err != nil {
-		return nil, err
-	}
-	lines := &snapshotLines{Scanner: bufio.NewScanner(text)}
-	lines.Buffer(make([]byte, 128<<10), maxSnapshotLine)
-	return lines, nil
-}
-
-func (l *snapshotLines) scan() bool {
-	for l.Scan() {
-		if l.number++; len(bytes.TrimSpace(l.Bytes())) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (l *snapshotLines) err() error {
-	switch err := l.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("standard input, line %d: longer than the limit of %d MiB", l.number+1, maxSnapshotLine>>20)
-	case err != nil:
-		return fmt.Errorf("standard input, after line %d: %w", l.number, err)
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,8 +18,9 @@ import (
 const unwindSets = "../../unwind/testdata/"
 
 type unwound struct {
-	Callers, Methods []string
-	Stop, Error      string
+	Callers, Methods           []string
+	Flags                      [][]string
+	Stop, Error, Reason, Cause string
 }
 
 // firstSnapshots returns a set's first lines, which come before its JIT runs.
@@ -77,7 +79,7 @@ func TestUnwindVerbAnswersEveryBadLine(t *testing.T) {
 		assert.Contains(t, got[i].Error, cause)
 		assert.Contains(t, got[i].Error, "standard input, line ")
 	}
-	assert.Equal(t, unwound{Callers: []string{}, Methods: []string{}, Stop: "unmapped"}, got[len(lines)])
+	assert.Equal(t, unwound{Callers: []string{}, Methods: []string{}, Flags: [][]string{}, Stop: "unmapped"}, got[len(lines)])
 }
 
 func TestUnwindVerbRefusesABadSet(t *testing.T) {
@@ -88,12 +90,9 @@ func TestUnwindVerbRefusesABadSet(t *testing.T) {
 	}
 	for want, set := range map[string]string{
 		"not a set of mappings":         "400000-401000 r-xp",
-		"want arm, arm64 or amd64":      module("mips", prog),
+		"want amd64, 386, arm64 or arm": module("mips", prog),
 		"lists no mappings":             `{"arch":"arm"}`,
 		`want a "start" below`:          `{"arch":"arm","modules":[{"start":"2","end":"1"}]}`,
-		"absent":                        module("amd64", "absent"),
-		"ELF":                           module("amd64", "set.json"),
-		"EM_X86_64, but the set is for": module("arm64", prog),
 	} {
 		path := fileWith(t, "set.json", set)
 		got := invoke(t, "", "unwind", path)
@@ -102,4 +101,33 @@ func TestUnwindVerbRefusesABadSet(t *testing.T) {
 		assert.Contains(t, got.stderr, path)
 	}
 	assert.Equal(t, 2, invoke(t, "", "unwind").status)
+}
+
+func TestUnwindVerbGoesOnWithoutAModule(t *testing.T) {
+	folder, err := filepath.Abs(unwindSets + "cpu64")
+	require.NoError(t, err)
+	listed, err := os.ReadFile(filepath.Join(folder, "amd64-gcc/set.json"))
+	require.NoError(t, err)
+	good := firstSnapshots(t, "cpu64/amd64-gcc", 1)
+	input := `{"pc":"0x7000010","sp":"0x1000"}` + "\n" + good
+	for file, want := range map[string][2]string{
+		"absent":               {"no-file", "absent"},
+		"amd64-gcc/set.json":   {"bad-file", "set.json"},
+		"arm64-clang-pac/prog": {"wrong-build", "EM_AARCH64, but the set is for amd64"},
+	} {
+		at := func(name string) string { return strconv.Quote(filepath.Join(folder, name)) }
+		path := fileWith(t, "set.json", strings.NewReplacer(
+			`"prog"`, at("amd64-gcc/prog"), `[`, `[{"file":`+at(file)+`,"start":"7000000","end":"7001000"},`).Replace(string(listed)))
+		got := invoke(t, input, "unwind", "--json", path)
+		require.Zero(t, got.status, got.stderr)
+		assert.Contains(t, got.stderr, "warning: "+path+", module 1: ")
+		answers := decodeLines[unwound](t, got.stdout)
+		require.Len(t, answers, 2)
+		assert.Equal(t, "no-info", answers[0].Stop)
+		assert.Equal(t, want[0], answers[0].Reason)
+		assert.Contains(t, answers[0].Cause, want[1])
+		assert.Equal(t, decodeLines[unwound](t, good)[0].Callers, answers[1].Callers)
+		assert.Empty(t, answers[1].Reason)
+		assert.Contains(t, invoke(t, input, "unwind", path).stdout, "? ["+want[0]+"]")
+	}
 }

@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"debug/elf"
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
@@ -16,10 +17,11 @@ const sveLength = 1 << 46
 func archOf(machine string, s *perffile.Sample) unwind.Arch {
 	asksFor := func(a unwind.Arch) bool { return machine == "" && s.Event.RegsMask&^sveLength == a.PerfMask() }
 	switch {
-	case machine == "x86_64" || asksFor(unwind.AMD64):
+	case machine == "x86_64" || isX86(machine) || asksFor(unwind.AMD64):
 		if s.ABI == perffile.ABI64 {
 			return unwind.AMD64
 		}
+		return unwind.ArchOf(elf.EM_386)
 	case strings.HasPrefix(machine, "aarch64") || strings.HasPrefix(machine, "arm") || asksFor(unwind.ARM64) || asksFor(unwind.ARM):
 		if s.ABI == perffile.ABI64 {
 			return unwind.ARM64
@@ -27,6 +29,11 @@ func archOf(machine string, s *perffile.Sample) unwind.Arch {
 		return unwind.ARM
 	}
 	return 0
+}
+
+// isX86 knows i386 to i686.
+func isX86(machine string) bool {
+	return strings.HasPrefix(machine, "i") && strings.HasSuffix(machine, "86")
 }
 
 func isARM32(machine string) bool { return strings.HasPrefix(machine, "arm") && machine != "arm64" }
