@@ -27,8 +27,9 @@ const (
 // cache is a folder in elfutils' layout. A file appears in it whole or not at
 // all, so that processes can share it without locks.
 type cache struct {
-	dir   string
-	limit int64
+	dir     string
+	limit   int64
+	missTTL time.Duration
 
 	mu      sync.Mutex
 	scanned bool
@@ -72,7 +73,7 @@ func (c *cache) store(a artifact, write func(io.Writer) error) (*os.File, error)
 		return nil, err
 	}
 	size, err := partial.Seek(0, io.SeekEnd)
-	if err = errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return nil, diskError(err)
 	}
 	return c.publish(partial.Name(), a, size)
@@ -81,9 +82,7 @@ func (c *cache) store(a artifact, write func(io.Writer) error) (*os.File, error)
 func (c *cache) publish(partial string, a artifact, size int64) (*os.File, error) {
 	c.mu.Lock() // keeps prune from deleting the file before it is open
 	defer c.mu.Unlock()
-	if !c.scanned || c.limit > 0 && c.size+size > c.limit {
-		c.prune(size)
-	}
+	c.prune(size)
 	if err := os.MkdirAll(filepath.Dir(c.path(a)), 0o700); err != nil {
 		return nil, diskError(err)
 	}
@@ -95,6 +94,7 @@ func (c *cache) publish(partial string, a artifact, size int64) (*os.File, error
 		return nil, diskError(err)
 	}
 	c.size += size
+	c.forgetMiss(a)
 	file, err := os.Open(c.path(a))
 	if err != nil {
 		return nil, diskError(err)
@@ -102,8 +102,7 @@ func (c *cache) publish(partial string, a artifact, size int64) (*os.File, error
 	return file, nil
 }
 
-// diskError does not wrap, lest a missing folder pass for a file that no server has.
-func diskError(err error) error { return fmt.Errorf("cannot write to the cache: %s", err.Error()) }
+func diskError(err error) error { return fmt.Errorf("cannot write to the cache: %w", err) }
 
 // verify returns an error unless file is a whole ELF file with a's build ID.
 func verify(file *os.File, a artifact) (err error) {
@@ -138,6 +137,9 @@ type folder struct {
 // scans are rare. Deleting a file does no harm to those who have it mapped.
 // What cannot be deleted is left.
 func (c *cache) prune(size int64) {
+	if c.scanned && (c.limit == 0 || c.size+size <= c.limit) {
+		return
+	}
 	builds := c.scan()
 	c.scanned, c.size = true, 0
 	for _, b := range builds {
@@ -153,6 +155,7 @@ func (c *cache) prune(size int64) {
 		}
 		for _, kind := range kinds {
 			_ = os.Remove(filepath.Join(b.dir, kind))
+			_ = os.Remove(filepath.Join(b.dir, kind+askedSuffix))
 		}
 		_ = os.Remove(b.dir) // stays if it holds elfutils' source files
 		c.size -= b.size
@@ -176,7 +179,7 @@ func (c *cache) scan() (builds []folder) {
 		}
 		for _, kind := range kinds {
 			if info, err := os.Lstat(filepath.Join(b.dir, kind)); err == nil {
-				b.size += info.Size()
+				b.size += cmp.Or(info.Size(), missSize)
 			}
 		}
 		builds = append(builds, b)

@@ -112,7 +112,7 @@ func TestBadServers(t *testing.T) {
 			t.Parallel()
 			config := Config{URLs: []string{strings.Replace(serve(t, bad.handler), "//", "//user:secret@", 1)}, MaxSize: 1e6}
 			if strings.Contains(bad.err, "stalled") {
-				config.Timeout = 300 * time.Millisecond
+				config.Timeout, config.Retries = 300*time.Millisecond, -1
 			}
 			c := newClient(t, config)
 			err := find(t, c, build)
