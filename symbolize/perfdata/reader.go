@@ -147,7 +147,7 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 
 func (r *Reader) reportProgress() {
 	if r.size > 0 {
-		r.settings.Progress(r.records.Offset(), r.size)
+		r.settings.Progress(r.records.Progress())
 	} else {
 		r.settings.Progress(r.in.Consumed(), r.in.Size)
 	}

@@ -17,7 +17,9 @@ func (r *Reader) admit(rec raw) error {
 	case TypeSample, TypeMmap, TypeMmap2, TypeComm, TypeFork, TypeExit, TypeKsymbol, typeDeferredChain:
 		return r.enqueue(rec)
 	case typeRound:
-		r.queue.endRound()
+		if !r.merged {
+			r.queue.endRound()
+		}
 	case typeBuildID:
 		return r.addBuildID(rec.misc, rec.body)
 	case typeLost, typeLostSamples, typeAttr, typeEventUpdate, typeTimeConv, typeFeature:
@@ -25,6 +27,9 @@ func (r *Reader) admit(rec raw) error {
 		r.describe(rec, &c)
 		return c.Err()
 	default:
+		if rec.typ > typeSimpleperf && rec.typ <= lastSimpleperf {
+			return r.admitSimpleperf(rec.typ, rec.body)
+		}
 		if rec.typ == 0 || rec.typ > lastKernelType && rec.typ < typeAttr || rec.typ > lastToolType {
 			return errors.New("the type is unknown")
 		}
@@ -103,10 +108,15 @@ func (r *Reader) enqueue(rec raw) error {
 	if err != nil {
 		return err
 	}
-	if rec.typ == typeDeferredChain {
-		if err := r.keepDeferred(rec.body); err != nil {
+	switch {
+	case rec.typ == typeDeferredChain:
+		cookie, chain, err := r.parseDeferred(rec.body, e.key)
+		if err != nil {
 			return err
 		}
+		r.deferred.near[cookie] = chain
+	case rec.typ == TypeComm && rec.misc&miscCommExec != 0 && rec.size >= 4:
+		r.deferred.execs[int32(r.order.Uint32(rec.body))] = e.key
 	}
 	if len(rec.body) < rec.size {
 		rec.body = nil
@@ -118,7 +128,7 @@ func (r *Reader) enqueue(rec raw) error {
 
 // stamp finds a record's event and time.
 func (r *Reader) stamp(rec raw) (entry, error) {
-	e := entry{key: r.queue.latest, offset: rec.offset, size: uint16(rec.size), misc: rec.misc, typ: uint8(rec.typ)}
+	e := entry{key: r.current.latest, offset: rec.offset, part: r.current.index, size: uint16(rec.size), misc: rec.misc, typ: uint8(rec.typ)}
 	if len(r.Events) == 0 {
 		return e, errors.New("no event was described before it")
 	}
@@ -139,7 +149,9 @@ func (r *Reader) stamp(rec raw) (entry, error) {
 			return e, errors.New("it is too short for its time")
 		}
 		if t <= math.MaxInt64 { // perf writes all ones for "none"
-			e.key, e.timed = t, true
+			e.key, e.timed, r.current.latest = t, true, max(r.current.latest, t)
+		} else if rec.typ == TypeSample { // a sum of sleeps, which comes after all else
+			e.key = math.MaxInt64
 		}
 	}
 	return e, nil
@@ -150,22 +162,4 @@ func (r *Reader) word(body []byte, at int) (uint64, bool) {
 		return 0, false
 	}
 	return r.order.Uint64(body[at:]), true
-}
-
-// keepDeferred remembers a user call chain that the kernel walked only on its
-// way back to user space. The samples that refer to it come a little earlier,
-// so they are still in the queue; it is dropped when its own turn comes.
-func (r *Reader) keepDeferred(body []byte) error {
-	c := r.cursor("deferred call chain", body)
-	cookie := c.U64()
-	var chain []uint64
-	for range count(&c, 8) {
-		if addr := c.U64(); addr < contextMin {
-			chain = append(chain, addr)
-		}
-	}
-	if c.Err() == nil {
-		r.deferred[cookie] = chain
-	}
-	return c.Err()
 }

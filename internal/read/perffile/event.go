@@ -31,6 +31,7 @@ const (
 const (
 	flagInherit     = 1
 	flagFreq        = 10
+	flagPrecise     = 15 // and 16
 	flagSampleIDAll = 18
 	flagUseClockID  = 25
 )
@@ -45,6 +46,7 @@ const (
 	softwareCPUClock  = 0
 	softwareTaskClock = 1
 	softwareDummy     = 9
+	softwareBPFOutput = 10
 )
 
 // Clock is a clockid_t, or ClockPerf.
@@ -64,6 +66,9 @@ type Event struct {
 	Clock Clock
 	// RegsMask has a bit for each user register that a sample holds.
 	RegsMask uint64
+	// Precise says that the CPU itself notes the sampled address. The rest of the
+	// sample is taken a little later, when the interrupt comes.
+	Precise bool
 
 	pmu         uint32
 	config      uint64
@@ -77,7 +82,7 @@ type Event struct {
 
 // CountsTime reports whether the event's periods are nanoseconds.
 func (e *Event) CountsTime() bool {
-	return e.pmu == pmuSoftware && (e.config == softwareCPUClock || e.config == softwareTaskClock)
+	return e.pmu == pmuSoftware && (e.config == softwareCPUClock || e.config == softwareTaskClock) || e.OffCPU()
 }
 
 // HasTime reports whether the event's samples say when they were taken.
@@ -109,6 +114,7 @@ func parseEvent(attr []byte, bigEndian bool) *Event {
 		e.fixedPeriod = 0
 	}
 	e.sampleIDAll = flags>>flagSampleIDAll&1 != 0
+	e.Precise = flags>>flagPrecise&3 != 0
 	e.inherited = flags>>flagInherit&1 != 0
 	e.Name = e.genericName()
 	return e

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
@@ -37,6 +38,9 @@ type Info struct {
 	BuildIDs map[string]string
 	// OtherBuildIDs has the rest, for a path that is listed with several.
 	OtherBuildIDs map[string][]string
+	// Kernel is the path under which the kernel's own build ID is listed: that of its
+	// vmlinux, if perf found one.
+	Kernel string
 	// Arch, Release and Hostname are as uname gives them; empty if unknown.
 	Arch, Release, Hostname string
 	// Wall is the time of day at the recording's time WallAt; zero if unknown.
@@ -45,6 +49,12 @@ type Info struct {
 	// Counter converts the CPU's cycle counter to the recording's clock; nil if
 	// the recording does not say how.
 	Counter *Counter
+
+	// Simpleperf says that Android's recorder wrote the file. Only that one stores
+	// symbols: those of Files, by path, and the text of /proc/kallsyms.
+	Simpleperf bool
+	Files      map[string]*File
+	Kallsyms   []byte
 }
 
 // Counter holds the fields of the same names in perf_event_mmap_page.
@@ -100,6 +110,9 @@ func (r *Reader) readFeatures(f file, set *features, offset uint64) (first error
 func (r *Reader) readFeature(f file, n int, s section) error {
 	decode := featureDecoders[uint64(n)]
 	if decode == nil && f.holds(s) {
+		if n == featureFirstMaps {
+			r.addPart(r.name, newFileSource(f.ReaderAt, int64(s.offset), int64(s.offset+s.size)))
+		}
 		return nil
 	}
 	name := fmt.Sprintf("feature section %d", n)
@@ -113,12 +126,15 @@ func (r *Reader) readFeature(f file, n int, s section) error {
 }
 
 var featureDecoders = map[uint64]func(*Reader, *cursor.Cursor){
-	featureBuildID:   (*Reader).decodeBuildIDs,
-	featureHostname:  func(r *Reader, c *cursor.Cursor) { r.Hostname = featureString(c) },
-	featureRelease:   func(r *Reader, c *cursor.Cursor) { r.Release = featureString(c) },
-	featureArch:      func(r *Reader, c *cursor.Cursor) { r.Arch = featureString(c) },
-	featureEventDesc: (*Reader).decodeEventNames,
-	featureClockData: (*Reader).decodeClockData,
+	featureBuildID:    (*Reader).decodeBuildIDs,
+	featureHostname:   func(r *Reader, c *cursor.Cursor) { r.Hostname = featureString(c) },
+	featureRelease:    func(r *Reader, c *cursor.Cursor) { r.Release = featureString(c) },
+	featureArch:       func(r *Reader, c *cursor.Cursor) { r.Arch = featureString(c) },
+	featureEventDesc:  (*Reader).decodeEventNames,
+	featureClockData:  (*Reader).decodeClockData,
+	featureMetaInfo:   (*Reader).decodeMetaInfo,
+	featureFiles:      func(r *Reader, c *cursor.Cursor) { r.decodeFiles(c, decodeFile) },
+	featureFilesProto: func(r *Reader, c *cursor.Cursor) { r.decodeFiles(c, decodeFileProto) },
 }
 
 func featureString(c *cursor.Cursor) string { return unpadded(c.Bytes(uint64(c.U32()))) }
@@ -160,7 +176,18 @@ func (r *Reader) addBuildID(misc uint16, body []byte) error {
 		r.OtherBuildIDs[path] = append(r.OtherBuildIDs[path], earlier)
 	}
 	r.BuildIDs[path] = buildID
+	if Mode(misc&miscModeMask) == ModeKernel && isKernelImage(path) {
+		r.Kernel = path
+	}
 	return nil
+}
+
+// isKernelImage tells the kernel from its modules and its BPF programs, which are
+// listed in the same mode.
+func isKernelImage(path string) bool {
+	name := path[strings.LastIndexByte(path, '/')+1:]
+	return strings.HasPrefix(name, "[kernel.kallsyms]") || strings.Contains(name, "vmlinux") ||
+		!strings.HasPrefix(name, "[") && !strings.HasPrefix(name, "bpf_") && !strings.Contains(name, ".ko")
 }
 
 func (r *Reader) decodeEventNames(c *cursor.Cursor) {

@@ -108,7 +108,10 @@ func (r *Reader) openFile(f file) error {
 		end = int64(data.offset + data.size)
 		r.cut = r.readFeatures(f, features, uint64(end))
 	}
-	r.src = newFileSource(f, int64(data.offset), end)
+	r.addPart(r.name, newFileSource(f.ReaderAt, int64(data.offset), end))
+	if r.inFolder {
+		return r.openFolder(f.ReaderAt)
+	}
 	return nil
 }
 

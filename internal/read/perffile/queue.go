@@ -2,7 +2,6 @@ package perffile
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sort"
 )
@@ -22,8 +21,9 @@ type entry struct {
 	// key orders the record: its time or, if it has none, that of the latest before it.
 	key    uint64
 	offset int64
-	chunk  int32 // or inFile
 	pos    uint32
+	chunk  int16 // or inFile
+	part   uint16
 	size   uint16
 	misc   uint16
 	event  uint16
@@ -48,11 +48,18 @@ type queue struct {
 	head, ready int
 	// latest is the highest key so far, and safe what it was at the last round.
 	latest, safe uint64
+	// allowed is the key up to which records may be released, if pending is set.
+	allowed uint64
+	pending bool
+	// sorted is how many entries were left waiting by the last sort.
+	sorted int
+	// overflowed says that those released were so for lack of room.
+	overflowed   bool
 	bytes, limit int
 
 	chunks  []chunk
-	current int32
-	free    []int32
+	current int16
+	free    []int16
 }
 
 // push adds a record. A nil body stays in the file.
@@ -67,10 +74,13 @@ func (q *queue) push(e entry, body []byte) {
 		c.data, c.live = append(c.data, body...), c.live+1
 	}
 	q.entries = append(q.entries, e)
-	q.latest = max(q.latest, e.key)
-	if q.bytes += entrySize; q.full() {
+	if e.timed {
+		q.latest = max(q.latest, e.key)
+	}
+	q.bytes += entrySize
+	if q.full() {
 		q.sort()
-		q.ready = (len(q.entries) + 1) / 2
+		q.ready, q.overflowed = (len(q.entries)+1)/2, true
 	}
 }
 
@@ -86,22 +96,30 @@ func (q *queue) nextChunk() {
 		q.chunks[q.current].data = q.chunks[q.current].data[:0]
 		return
 	}
-	q.current = int32(len(q.chunks))
+	q.current = int16(len(q.chunks))
 	q.chunks = append(q.chunks, chunk{data: make([]byte, 0, chunkSize)})
 }
 
-// endRound releases the records that no later one can precede.
+// endRound allows the release of the records that no later one can precede.
 func (q *queue) endRound() {
-	q.release(q.safe)
+	q.allow(q.safe)
 	q.safe = q.latest
 }
 
-// flush releases all records.
-func (q *queue) flush() { q.release(math.MaxUint64) }
+func (q *queue) allow(upTo uint64) { q.allowed, q.pending = max(q.allowed, upTo), true }
 
-func (q *queue) release(upTo uint64) {
-	q.sort()
-	q.ready = sort.Search(len(q.entries), func(i int) bool { return q.entries[i].key > upTo })
+// doubled reports whether as many records have come as the last release left.
+func (q *queue) doubled() bool { return len(q.entries)-q.ready >= 2*q.sorted }
+
+// release reports whether pop has a record. The sorting waits until now, since many
+// rounds may go by while a sample waits for its deferred chain.
+func (q *queue) release() bool {
+	if q.head >= q.ready && q.pending {
+		q.sort()
+		q.ready = sort.Search(len(q.entries), func(i int) bool { return q.entries[i].key > q.allowed })
+		q.sorted, q.pending = len(q.entries)-q.ready, false
+	}
+	return q.head < q.ready
 }
 
 // sort drops what was delivered and orders the rest. Ties keep the file's order.
@@ -119,6 +137,7 @@ func (q *queue) pop() (e entry, body []byte, ok bool) {
 	}
 	e = q.entries[q.head]
 	q.head++
+	q.overflowed = q.overflowed && q.head < q.ready
 	q.bytes -= entrySize
 	if e.chunk == inFile {
 		return e, nil, true

@@ -1,11 +1,13 @@
 package perffile
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/input"
@@ -22,19 +24,28 @@ type Reader struct {
 	Skipped int64
 	// Late counts the records that came too late to be put in time order.
 	Late int64
+	// Chainless counts the samples whose deferred user chain never came.
+	Chainless int64
 
 	name      string
 	warn      func(error)
 	order     binary.ByteOrder
 	eventByID map[uint64]uint16
-	deferred  map[uint64][]uint64
+	deferred  deferredChains
+	// processOf has each thread's process, if there are off-CPU samples.
+	processOf map[int32]int32
+	pieces    []byte // of a record that simpleperf has split
 	lost      losses
 	counts    counts
 
-	src     *source
-	mapping *mapping // nil if the input is read
-	zstd    *decompressor
+	input   file // zero for a stream
+	parts   []*part
+	current *part // the one being read
+	// merged says that the parts are read side by side, and not one after the other.
+	merged  bool
+	scanned int64
 	queue   queue
+	warned  bool
 	// cut is what the header already shows to be missing.
 	cut error
 	// inFolder says that the file is one of a folder, and sampled that it has samples.
@@ -49,7 +60,8 @@ type Reader struct {
 func newReader(name string, head []byte, warn func(error)) (r *Reader, pipe bool, err error) {
 	r = &Reader{
 		Info: Info{BuildIDs: map[string]string{}, OtherBuildIDs: map[string][]string{}}, name: name, warn: warn, order: binary.LittleEndian,
-		eventByID: map[uint64]uint16{}, deferred: map[uint64][]uint64{}, queue: queue{limit: maxQueued},
+		eventByID: map[uint64]uint16{}, queue: queue{limit: maxQueued},
+		deferred: deferredChains{near: map[uint64]deferredChain{}, execs: map[int32]uint64{}},
 	}
 	switch r.BigEndian, pipe, err = parseMagic(head); {
 	case err == errOtherKind:
@@ -63,7 +75,8 @@ func newReader(name string, head []byte, warn func(error)) (r *Reader, pipe bool
 }
 
 // Open reads a recording of either mode from a file of the given size. Damage
-// that leaves some of it readable goes to warn.
+// that leaves some of it readable goes to warn. If f is the *os.File FolderHead of
+// perf record --threads, the files beside it are read too.
 func Open(name string, f io.ReaderAt, size int64, warn func(error)) (*Reader, error) {
 	head := make([]byte, min(size, sniffSize))
 	if n, err := f.ReadAt(head, 0); n < len(head) {
@@ -73,13 +86,12 @@ func Open(name string, f io.ReaderAt, size int64, warn func(error)) (*Reader, er
 	if err != nil {
 		return nil, err
 	}
+	r.input = file{f, size}
 	if pipe {
-		r.src = newFileSource(f, pipeHeaderSize, size)
-	} else if err := r.openFile(file{f, size}); err != nil {
+		r.addPart(name, newFileSource(f, pipeHeaderSize, size))
+	} else if err := r.openFile(r.input); err != nil {
+		r.Close()
 		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if r.mapping = mapInput(f, size); r.mapping != nil {
-		r.src.window = r.mapping.Data[r.src.offset:r.src.end]
 	}
 	return r, nil
 }
@@ -98,20 +110,23 @@ func OpenStream(name string, stream io.Reader, warn func(error)) (*Reader, error
 	if !pipe {
 		return nil, fmt.Errorf("%s: a recording in file mode cannot be read as a stream", name)
 	}
-	r.src = src
+	r.addPart(name, src)
 	return r, src.skip(pipeHeaderSize)
 }
 
-// Offset returns how far into the input the Reader is.
-func (r *Reader) Offset() int64 { return r.src.offset }
-
-// Close releases the decompressor and the mapping. It does not close the input.
-func (r *Reader) Close() {
-	if r.zstd != nil {
-		r.zstd.stop()
+// Progress returns how many bytes of a file's records have been read, and how many
+// there are.
+func (r *Reader) Progress() (done, total int64) {
+	for _, p := range r.parts {
+		done, total = done+p.src.offset, total+p.src.end
 	}
-	if r.mapping != nil {
-		_ = r.mapping.Close() // it was only read
+	return done, total
+}
+
+// Close releases what the Reader opened. It does not close the input.
+func (r *Reader) Close() {
+	for _, p := range r.parts {
+		p.close()
 	}
 }
 
@@ -148,15 +163,22 @@ func (r *Reader) next(ctx context.Context) (_ *Record, err error) {
 		}
 		if e.chunk == inFile {
 			if body, err = r.reread(e); err != nil {
-				return nil, fmt.Errorf("%s: reading the record at offset %#x: %w", r.name, e.offset, err)
+				return nil, fmt.Errorf("%s: reading the record at offset %#x: %w", r.parts[e.part].name, e.offset, err)
 			}
 		}
 		if Type(e.typ) == typeDeferredChain {
-			delete(r.deferred, r.order.Uint64(body))
-		} else if err := r.decode(e, body); err != nil {
+			delete(r.deferred.near, r.order.Uint64(body))
+			continue
+		}
+		if err := r.decode(e, body); err != nil {
 			r.counts.pending = nil
-			r.skip(Type(e.typ), e.offset, err)
-		} else if len(r.counts.pending) == 0 {
+			r.skip(r.parts[e.part], Type(e.typ), e.offset, err)
+			continue
+		}
+		if r.record.Type == TypeSample && r.record.Sample.Deferred {
+			r.joinDeferred(ctx)
+		}
+		if len(r.counts.pending) == 0 {
 			return &r.record, nil
 		}
 	}
@@ -173,61 +195,93 @@ func (r *Reader) Prefetch(ctx context.Context) {
 
 // refill reads on until the queue releases a record or the input ends.
 func (r *Reader) refill(ctx context.Context) error {
-	if r.end != nil {
-		return r.end
-	}
-	for n := 0; r.queue.head >= r.queue.ready; n++ {
+	for n := 0; !r.queue.release(); n++ {
+		if r.end != nil {
+			return r.end
+		}
 		if n%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		rec, err := r.scan()
-		if err != nil {
-			r.finish(err)
-			break
-		}
-		if err := r.admit(rec); err != nil {
-			r.skip(rec.typ, rec.offset, err)
-		}
+		r.readRecord()
 	}
 	return nil
 }
 
-// finish notes why the input ended, and warns at most once.
-func (r *Reader) finish(err error) {
-	r.queue.flush()
-	r.end = io.EOF
-	fault := r.cut
-	if d, ok := errors.AsType[damage](err); ok {
-		// A cut that the header showed explains a last record that is incomplete.
-		if fault == nil || r.src.end-r.src.offset >= windowSize {
-			fault = d.error
-		}
-	} else if err != io.EOF {
-		r.end = fmt.Errorf("%s: at offset %#x: %w", r.name, r.src.offset, err)
-	}
-	if r.inFolder && !r.sampled && r.end == io.EOF {
-		r.end = fmt.Errorf("%s: the samples of perf record --threads lie in other files, which are not read: record without it", r.name)
-	}
-	if fault != nil {
-		r.warn(fmt.Errorf("%s: %w; all that comes before was read", r.name, fault))
+// readRecord takes in one more record, or finds that the input has ended.
+func (r *Reader) readRecord() {
+	rec, ok := r.scanNext()
+	if !ok {
+		r.finish()
+	} else if err := r.admit(rec); err != nil {
+		r.skip(r.current, rec.typ, rec.offset, err)
 	}
 }
 
-func (r *Reader) skip(typ Type, offset int64, cause error) {
-	if r.Skipped++; r.Skipped == 1 {
-		r.warn(fmt.Errorf("%s: skipped the record of type %d at offset %#x (any more are only counted): %w", r.name, typ, offset, cause))
+// scanNext returns a record of the part whose turn it is.
+func (r *Reader) scanNext() (raw, bool) {
+	for p := r.nextPart(); p != nil && r.end == nil; p = r.nextPart() {
+		rec, err := r.scan(p)
+		if err == nil {
+			r.scanned++
+			return rec, true
+		}
+		r.endPart(p, err)
+	}
+	return raw{}, false
+}
+
+// endPart notes why a part ended.
+func (r *Reader) endPart(p *part, err error) {
+	p.ended = true
+	d, damaged := errors.AsType[damage](err)
+	switch {
+	case !damaged && err != io.EOF:
+		r.end = fmt.Errorf("%s: at offset %#x: %w", p.name, p.src.offset, err)
+	// A cut that the header showed explains a last record that is incomplete.
+	case damaged && (r.cut == nil || p.src.end-p.src.offset >= windowSize):
+		r.report(fmt.Errorf("%s: %w; all that comes before was read", p.name, d.error))
+	}
+}
+
+func (r *Reader) finish() {
+	r.queue.allow(math.MaxUint64)
+	if r.inFolder && !r.merged && !r.sampled && r.end == nil {
+		r.end = fmt.Errorf("%s: the samples of perf record --threads lie in the files data.N beside it: give their folder", r.name)
+	}
+	r.end = cmp.Or(r.end, io.EOF)
+	if r.cut != nil && !r.warned {
+		r.report(fmt.Errorf("%s: %w; all that comes before was read", r.name, r.cut))
+	}
+}
+
+// report warns of a part that is not whole. A full disk cuts them all, so only the
+// first is named, and the others are counted as skipped.
+func (r *Reader) report(fault error) {
+	if r.warned {
+		r.Skipped++
+		return
+	}
+	r.warned = true
+	r.warn(fault)
+}
+
+func (r *Reader) skip(p *part, typ Type, offset int64, cause error) {
+	r.Skipped++
+	if r.Skipped == 1 {
+		r.warn(fmt.Errorf("%s: skipped the record of type %d at offset %#x (any more are only counted): %w", p.name, typ, offset, cause))
 	}
 }
 
 func (r *Reader) reread(e entry) ([]byte, error) {
-	if m := r.mapping; m != nil {
-		return m.body(e), nil
+	p := r.parts[e.part]
+	if p.mapping != nil {
+		return p.mapping.body(e), nil
 	}
 	if r.large == nil {
 		r.large = make([]byte, windowSize)
 	}
 	body := r.large[:e.size]
-	if n, err := r.src.file.ReadAt(body, e.offset+recordHeaderSize); n < len(body) {
+	if n, err := p.src.file.ReadAt(body, e.offset+recordHeaderSize); n < len(body) {
 		if err == io.EOF {
 			err = errors.New("the file has shrunk")
 		}
@@ -254,10 +308,14 @@ func (r *Reader) decode(e entry, body []byte) error {
 		decodeMmap(&c, e.misc, rec)
 	case TypeComm:
 		decodeComm(&c, e.misc, rec)
-	case TypeFork, TypeExit:
-		if decodeFork(&c, e.misc, rec); rec.Type == TypeExit {
-			delete(r.counts.last, rec.TID)
-		}
+		r.noteThread(rec)
+	case TypeFork:
+		decodeFork(&c, e.misc, rec)
+		r.noteThread(rec)
+	case TypeExit:
+		decodeFork(&c, e.misc, rec)
+		delete(r.counts.last, rec.TID)
+		delete(r.deferred.execs, rec.TID)
 	case TypeKsymbol:
 		decodeKsymbol(&c, rec)
 	}

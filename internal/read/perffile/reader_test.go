@@ -171,7 +171,7 @@ func TestDeferredChainJoinsItsSample(t *testing.T) {
 	o := mustRead(t, r.File())
 	require.Len(t, o.records, 1)
 	assert.Equal(t, []Link{{0xf1, ModeKernel, false}, {0xa1, ModeUser, false}, {0xa2, ModeUser, true}}, o.records[0].Sample.Chain)
-	assert.Empty(t, o.deferred)
+	assert.Empty(t, o.deferred.near)
 }
 
 func TestGroupSampleCountsForEachMember(t *testing.T) {

@@ -87,6 +87,8 @@ type Mmap struct {
 	Major, Minor      uint32
 	Inode, Generation uint64
 	Executable        bool
+	// JIT marks one piece of code that simpleperf has read from Android's runtime.
+	JIT bool
 }
 
 // Task is a thread's start, end or change of name.

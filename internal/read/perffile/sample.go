@@ -43,6 +43,9 @@ type Sample struct {
 	Period uint64
 	// Chain is the call chain that the kernel recorded, innermost first.
 	Chain []Link
+	// Deferred says that its user part was walked later, when the thread left the kernel.
+	Deferred bool
+	cookie   uint64
 	// Calls holds the addresses of the open call instructions, innermost first,
 	// from the CPU's branch records (--call-graph lbr).
 	Calls []uint64
@@ -70,7 +73,7 @@ func (r *Reader) decodeSample(c *cursor.Cursor, e *Event, rec *Record) {
 	s, has := &rec.Sample, e.sampleType
 	s.Event, s.IP, s.HasIP, s.Period = e, 0, has&sampleIP != 0, e.fixedPeriod
 	s.Chain, s.Calls, s.Regs = s.Chain[:0], s.Calls[:0], s.Regs[:0]
-	s.ABI, s.Stack, s.HasStack = ABINone, nil, false
+	s.ABI, s.Stack, s.HasStack, s.Deferred = ABINone, nil, false, false
 	c.Skip(uint64(e.width(sampleIdentifier)))
 	if s.HasIP {
 		s.IP = c.U64()
@@ -89,7 +92,14 @@ func (r *Reader) decodeSample(c *cursor.Cursor, e *Event, rec *Record) {
 		r.decodeChain(c, rec)
 	}
 	if has&sampleRaw != 0 {
-		c.Skip(uint64(c.U32()))
+		raw := c.Sub(uint64(c.U32()))
+		if e.OffCPU() {
+			r.decodeOffCPU(&raw, rec)
+			if !raw.OK() {
+				c.Fail("an off-CPU sample: %v", raw.Err())
+			}
+			return
+		}
 	}
 	if has&sampleBranches != 0 {
 		s.decodeBranches(c)
@@ -120,12 +130,10 @@ func (r *Reader) decodeChain(c *cursor.Cursor, rec *Record) {
 		switch {
 		case next.Addr < contextMin:
 			s.Chain = append(s.Chain, next)
-			next.Return = true
+			next.Return = !r.Simpleperf // which has stepped back into the calls already
 		case next.Addr == contextDeferred && n > 1:
 			n--
-			for i, addr := range r.deferred[c.U64()] {
-				s.Chain = append(s.Chain, Link{Addr: addr, Mode: ModeUser, Return: i > 0})
-			}
+			s.Deferred, s.cookie = true, c.U64()
 		default:
 			next = Link{Mode: contextMode(next.Addr)}
 		}

@@ -21,16 +21,16 @@ type damage struct{ error }
 
 // scan returns the next record in the order of the file, uncompressed. Its body
 // is valid until the next call.
-func (r *Reader) scan() (raw, error) {
+func (r *Reader) scan(p *part) (raw, error) {
 	for {
-		if r.zstd != nil {
-			if rec, ok, err := r.scanCompressed(); ok || err != nil {
+		if p.zstd != nil {
+			if rec, ok, err := r.scanCompressed(p); ok || err != nil {
 				return rec, err
 			}
 		}
-		rec, err := r.scanPlain()
+		rec, err := r.scanPlain(p)
 		if err != nil {
-			return raw{}, r.explain(rec.offset, err)
+			return raw{}, p.explain(rec.offset, err)
 		}
 		if rec.typ != typeCompressed && rec.typ != typeCompressed2 {
 			return rec, nil
@@ -42,19 +42,19 @@ func (r *Reader) scan() (raw, error) {
 				return raw{}, damage{fmt.Errorf("at offset %#x: %w", rec.offset, c.Err())}
 			}
 		}
-		if r.zstd == nil {
-			r.zstd = newDecompressor()
+		if p.zstd == nil {
+			p.zstd = newDecompressor()
 		}
-		r.zstd.feed(piece, rec.offset)
+		p.zstd.feed(piece, rec.offset)
 	}
 }
 
 // explain turns the end of the input into damage, if it came too early.
-func (r *Reader) explain(offset int64, err error) error {
+func (p *part) explain(offset int64, err error) error {
 	if err != io.ErrUnexpectedEOF && input.Damaged(err) {
 		return damage{fmt.Errorf("at offset %#x: %w", offset, err)}
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) || err == io.EOF && r.zstd != nil && r.zstd.midRecord() {
+	if errors.Is(err, io.ErrUnexpectedEOF) || err == io.EOF && p.zstd != nil && p.zstd.midRecord() {
 		return damage{fmt.Errorf("cut short inside the record at offset %#x", offset)}
 	}
 	return err
@@ -73,31 +73,31 @@ func (r *Reader) parseRecordHeader(header []byte, offset int64) (raw, error) {
 	return rec, nil
 }
 
-func (r *Reader) scanPlain() (raw, error) {
-	header, err := r.src.peek(recordHeaderSize)
+func (r *Reader) scanPlain(p *part) (raw, error) {
+	header, err := p.src.peek(recordHeaderSize)
 	if err != nil {
-		return raw{offset: r.src.offset}, err
+		return raw{offset: p.src.offset}, err
 	}
-	rec, err := r.parseRecordHeader(header, r.src.offset)
+	rec, err := r.parseRecordHeader(header, p.src.offset)
 	if err != nil {
 		return rec, err
 	}
-	if r.mapping != nil {
-		r.mapping.touch(rec.offset, int64(recordHeaderSize+rec.size))
+	if p.mapping != nil {
+		p.mapping.touch(rec.offset, int64(recordHeaderSize+rec.size))
 	}
 	need := rec.size
-	if rec.typ == TypeSample && rec.size >= largeSample && r.src.file != nil {
+	if rec.typ == TypeSample && rec.size >= largeSample && p.src.file != nil {
 		need = samplePrefix
 	}
-	data, err := r.src.peek(recordHeaderSize + need)
+	data, err := p.src.peek(recordHeaderSize + need)
 	if err != nil {
 		return rec, err
 	}
 	rec.body = data[recordHeaderSize:]
-	if err := r.src.skip(int64(recordHeaderSize + rec.size)); err != nil {
+	if err := p.src.skip(int64(recordHeaderSize + rec.size)); err != nil {
 		return rec, err
 	}
-	return rec, r.src.skip(r.appendixSize(rec))
+	return rec, p.src.skip(r.appendixSize(rec))
 }
 
 // appendixSize is the size of the data that follows a record without being
@@ -106,17 +106,19 @@ func (r *Reader) appendixSize(rec raw) int64 {
 	switch {
 	case rec.typ == typeAuxtrace && rec.size >= 8:
 		return int64(r.order.Uint64(rec.body))
-	case rec.typ == typeTracingData && rec.size >= 4:
+	case rec.typ == typeTracingData && rec.size >= 4 && rec.size <= 8: // simpleperf has put the data inside
 		return int64(r.order.Uint32(rec.body))
+	case rec.typ > typeSimpleperf && rec.typ <= lastSimpleperf: // misc is the size's upper half
+		return int64(rec.misc) << 16
 	}
 	return 0
 }
 
-func (r *Reader) scanCompressed() (rec raw, ok bool, err error) {
-	data, err := r.zstd.peek(recordHeaderSize)
+func (r *Reader) scanCompressed(p *part) (rec raw, ok bool, err error) {
+	data, err := p.zstd.peek(recordHeaderSize)
 	if data != nil {
-		if rec, err = r.parseRecordHeader(data, r.zstd.offset); err == nil {
-			data, err = r.zstd.peek(recordHeaderSize + rec.size)
+		if rec, err = r.parseRecordHeader(data, p.zstd.offset); err == nil {
+			data, err = p.zstd.peek(recordHeaderSize + rec.size)
 		}
 	}
 	if err != nil {
@@ -125,7 +127,7 @@ func (r *Reader) scanCompressed() (rec raw, ok bool, err error) {
 	if data == nil {
 		return raw{}, false, nil
 	}
-	r.zstd.pos += len(data)
+	p.zstd.pos += len(data)
 	rec.body = data[recordHeaderSize:]
 	return rec, true, nil
 }

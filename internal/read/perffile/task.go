@@ -25,7 +25,8 @@ func decodeMmap(c *cursor.Cursor, misc uint16, rec *Record) {
 		// The kernel calls a mapping data unless it is executable, but the records
 		// that old versions of perf make up have no protection at all.
 		prot := c.U32()
-		m.Executable = prot&protExec != 0 || prot == 0 && m.Executable
+		m.JIT = prot&protJIT != 0
+		m.Executable = m.JIT || prot&protExec != 0 || prot == 0 && m.Executable
 		c.U32() // flags
 	}
 	m.Path = string(c.CString())
