@@ -3,7 +3,6 @@ package inflate
 import (
 	"encoding/binary"
 	"io"
-	"unsafe"
 )
 
 // One turn of the fast loop touches no more than this beyond where it starts.
@@ -69,32 +68,32 @@ func (s *Stream) symbol(table []uint32, root uint) (e uint32, value int) {
 // fast decodes symbols while the output is short of limit and the input is far
 // from its end. It stops before the end of a block, and reports false after an
 // invalid match.
-//
-// The loop uses pointers, because with slices it runs out of registers. They
-// stay in bounds because of the two margins and the check of each distance.
 func (s *Stream) fast(dst []byte, limit int) (ok bool) {
-	if s.fill(); s.out >= limit || s.in >= len(s.src)-inMargin {
-		return true
-	}
-	in, out := unsafe.Pointer(&s.src[s.in]), unsafe.Pointer(&dst[s.out])
-	s.inLimit, s.outStart, s.outLimit = unsafe.Pointer(&s.src[len(s.src)-inMargin]), unsafe.Pointer(&dst[0]), unsafe.Pointer(&dst[limit])
+	s.fill()
+	dst = dst[:len(dst):len(dst)]
+	s.inLimit, s.outLimit = len(s.src)-inMargin, limit
 	// Only the low six bits of count are meaningful, so that whole entries can
 	// be taken from it.
-	word, count := s.word, uint32(s.count)
+	word, count, out := s.word, uint32(s.count), s.out
 	e := s.lit[word&(1<<litBits-1)]
-	for uintptr(out) < uintptr(s.outLimit) && uintptr(in) < uintptr(s.inLimit) {
-		word, count, in = refill(word, count, in)
+	for out < s.outLimit && s.in < s.inLimit {
+		word, count = s.refill(word, count)
 		if e&isLiteral != 0 {
-			word, count, out = literal(word, count, out, e)
-			if e = s.lit[word&(1<<litBits-1)]; e&isLiteral != 0 {
-				word, count, out = literal(word, count, out, e)
-				if e = s.lit[word&(1<<litBits-1)]; e&isLiteral != 0 {
-					word, count, out = literal(word, count, out, e)
+			dst[out] = byte(e >> 16)
+			word, count, out = word>>(e&63), count-e, out+1
+			e = s.lit[word&(1<<litBits-1)]
+			if e&isLiteral != 0 {
+				dst[out] = byte(e >> 16)
+				word, count, out = word>>(e&63), count-e, out+1
+				e = s.lit[word&(1<<litBits-1)]
+				if e&isLiteral != 0 {
+					dst[out] = byte(e >> 16)
+					word, count, out = word>>(e&63), count-e, out+1
 					e = s.lit[word&(1<<litBits-1)]
 					continue
 				}
 			}
-			word, count, in = refill(word, count, in)
+			word, count = s.refill(word, count)
 		}
 		if e&isRare != 0 {
 			if e&isLink != 0 {
@@ -103,8 +102,10 @@ func (s *Stream) fast(dst []byte, limit int) (ok bool) {
 			if e&isRare != 0 {
 				break
 			}
-			if word, count = word>>litBits, count-litBits; e&isLiteral != 0 {
-				word, count, out = literal(word, count, out, e)
+			word, count = word>>litBits, count-litBits
+			if e&isLiteral != 0 {
+				dst[out] = byte(e >> 16)
+				word, count, out = word>>(e&63), count-e, out+1
 				e = s.lit[word&(1<<litBits-1)]
 				continue
 			}
@@ -114,39 +115,37 @@ func (s *Stream) fast(dst []byte, limit int) (ok bool) {
 		// enough to look up the next code.
 		length := s.value(e, word)
 		word, count = word>>(e&63), count-e
-		if e = s.dist[word&(1<<distBits-1)]; e&isRare != 0 {
-			if word, count = word>>distBits, count-distBits; e&isLink != 0 {
+		e = s.dist[word&(1<<distBits-1)]
+		if e&isRare != 0 {
+			word, count = word>>distBits, count-distBits
+			if e&isLink != 0 {
 				e = s.dist[s.linked(e, word)%distSize]
 			}
 			if e&isRare != 0 {
-				return s.leave(in, out, word, count, false)
+				return s.leave(out, word, count, false)
 			}
 		}
 		distance := s.value(e, word)
 		word, count = word>>(e&63), count-e
-		if distance > uintptr(out)-uintptr(s.outStart) {
-			return s.leave(in, out, word, count, false)
+		if distance > out {
+			return s.leave(out, word, count, false)
 		}
 		e = s.lit[word&(1<<litBits-1)]
-		out = match(out, distance, length)
+		out = match(dst, out, distance, length)
 	}
-	return s.leave(in, out, word, count, true)
+	return s.leave(out, word, count, true)
 }
 
 // leave stores what fast kept in registers, and returns ok.
-func (s *Stream) leave(in, out unsafe.Pointer, word uint64, count uint32, ok bool) bool {
-	s.out = int(uintptr(out) - uintptr(s.outStart))
-	s.reader = reader{int(uintptr(in) - uintptr(unsafe.Pointer(&s.src[0]))), word, uint(count & 63)}
+func (s *Stream) leave(out int, word uint64, count uint32, ok bool) bool {
+	s.out, s.word, s.count = out, word, uint(count&63)
 	return ok
 }
 
-func refill(word uint64, count uint32, in unsafe.Pointer) (uint64, uint32, unsafe.Pointer) {
-	return word | binary.LittleEndian.Uint64((*[8]byte)(in)[:])<<(count&63), count | 56, unsafe.Add(in, ^count>>3&7)
-}
-
-func literal(word uint64, count uint32, out unsafe.Pointer, e uint32) (uint64, uint32, unsafe.Pointer) {
-	*(*byte)(out) = byte(e >> 16)
-	return word >> (e & 63), count - e, unsafe.Add(out, 1)
+func (s *Stream) refill(word uint64, count uint32) (uint64, uint32) {
+	word |= binary.LittleEndian.Uint64(s.src[s.in:s.in+8]) << (count & 63)
+	s.in += int(^count >> 3 & 7)
+	return word, count | 56
 }
 
 // linked returns the place of an entry in the subtable that e links to.
@@ -155,17 +154,19 @@ func (s *Stream) linked(e uint32, word uint64) uint32 {
 }
 
 // value adds the extra bits in word to e's base length or distance.
-func (s *Stream) value(e uint32, word uint64) uintptr {
-	return uintptr(e>>16 + uint32(word)&s.lowBits[e&31]>>(e>>8&15))
+func (s *Stream) value(e uint32, word uint64) int {
+	return int(e>>16 + uint32(word)&s.lowBits[e&31]>>(e>>8&15))
 }
 
 // match copies 16 bytes at a time, of which at least the first distance are
 // right. What it writes past the match is overwritten later.
-func match(out unsafe.Pointer, distance, length uintptr) unsafe.Pointer {
-	end, step := unsafe.Add(out, length), min(distance, 16)
+func match(dst []byte, out, distance, length int) (end int) {
+	end = out + length
 	for {
-		*(*[16]byte)(out) = *(*[16]byte)(unsafe.Add(out, -int(distance)))
-		if out = unsafe.Add(out, step); uintptr(out) >= uintptr(end) {
+		from := out - distance
+		*(*[16]byte)(dst[out : out+16]) = [16]byte(dst[from : from+16])
+		out += min(distance, 16)
+		if out >= end {
 			return end
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unsafe"
 )
 
 // ErrChecksum says that the whole stream was decoded, but not to the bytes
@@ -28,8 +27,8 @@ type Stream struct {
 	lit  [litSize]uint32
 	dist [distSize]uint32
 	// The fast loop reaches these through the Stream, and so saves registers.
-	lowBits                     [32]uint32 // masks
-	inLimit, outStart, outLimit unsafe.Pointer
+	lowBits           [32]uint32 // masks
+	inLimit, outLimit int
 
 	src []byte
 	reader
