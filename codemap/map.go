@@ -2,6 +2,7 @@ package codemap
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -84,13 +85,48 @@ func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
 	if !ok {
 		return nil
 	}
-	var stays []Code[T]
-	for id := range m.chain(id) {
-		if !m.forgotten(id) {
-			stays = append(stays, m.export(id))
+	return m.history(id)
+}
+
+// Histories yields the History of each piece of code, in the order in which they
+// were first reported. It works on a copy, which costs O(n) and is the caller's.
+func (m *Map[T]) Histories() iter.Seq[[]Code[T]] {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	var all [][]Code[T]
+	for id := range m.stays.Len() {
+		if m.stays.At(id).prev != none {
+			continue
+		}
+		if places := m.history(id); len(places) > 0 {
+			all = append(all, places)
 		}
 	}
-	return stays
+	return slices.Values(all)
+}
+
+// Held reports whether any code has covered addr at any time.
+func (m *Map[T]) Held(addr uint64) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if addr == math.MaxUint64 {
+		return false
+	}
+	for id := range m.index.near(addr, addr+1, 0, Forever) {
+		if s := m.stays.At(id); addr-s.start < uint64(s.size) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *heap[T]) history(id stayID) (places []Code[T]) {
+	for id := range h.chain(id) {
+		if !h.forgotten(id) {
+			places = append(places, h.export(id))
+		}
+	}
+	return places
 }
 
 func (h *heap[T]) export(id stayID) Code[T] {

@@ -10,6 +10,8 @@ import (
 // shared, and must not be changed.
 type Code struct {
 	Name string
+	// Tier is set where the file gives it beside the name, as a JVM's log does.
+	Tier string
 	// Lines is the line table, in order of Offset. Each row holds until the next.
 	Lines []Line
 	// EHFrame is the code's .eh_frame section, or nil. Its pc-relative pointers

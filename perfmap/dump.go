@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -158,6 +160,32 @@ func (d *Dump) Lookup(addr uint64, t Time) (Match, bool) {
 // oldest first. It is nil if there was none, or if the dump was read without
 // times.
 func (d *Dump) History(addr uint64, t Time) []codemap.Code[*Code] { return d.codes.History(addr, t) }
+
+// Histories yields the History of each piece of code, from a copy. In a dump that
+// was read without times, each load and move is a piece of its own, for all time.
+func (d *Dump) Histories() iter.Seq[[]codemap.Code[*Code]] {
+	u := d.untimed.Load()
+	if u == nil {
+		return d.codes.Histories()
+	}
+	u.mu.RLock()
+	defer u.mu.RUnlock()
+	all := make([][]codemap.Code[*Code], len(u.codes))
+	for line, code := range u.codes {
+		e := u.lines.lines.At(uint32(line))
+		all[line] = []codemap.Code[*Code]{{Start: e.Start, Size: e.Size, Died: codemap.Forever, Value: code, Unknown: code == nil}}
+	}
+	return slices.Values(all)
+}
+
+// Held reports whether the dump has code at an address at any time.
+func (d *Dump) Held(addr uint64) bool {
+	if d.untimed.Load() == nil {
+		return d.codes.Held(addr)
+	}
+	_, ok := d.Lookup(addr, 0)
+	return ok
+}
 
 // Bytes reads the instructions of code from the file, into a new slice. It
 // returns nil if the runtime left them out, and an error if the file has been

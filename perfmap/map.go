@@ -3,9 +3,12 @@ package perfmap
 import (
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/symreplay/symreplay/codemap"
 	"github.com/symreplay/symreplay/internal/chunked"
 )
 
@@ -99,6 +102,29 @@ func (m *Map) Entries() []Entry {
 		}
 	}
 	return entries
+}
+
+// All yields a copy of every line of every snapshot, with its name as the Value.
+// Born is the time of the first snapshot that has the line, or zero if that is the
+// first of all. Died is the time of the first that lacks it, or codemap.Forever.
+func (m *Map) All() iter.Seq[codemap.Code[string]] {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	all := make([]codemap.Code[string], 0, m.lines.Len())
+	for k, o := range m.seen {
+		for line := uint32(len(all)); line < o.lines; line++ {
+			e := m.lines.At(line)
+			code := codemap.Code[string]{Start: e.Start, Size: e.Size, Died: codemap.Forever, Value: e.Name}
+			if k > 0 {
+				code.Born = o.at
+			}
+			if gone := m.goneAt(line); gone != 0 && m.seen[gone].at != 0 {
+				code.Died = m.seen[gone].at
+			}
+			all = append(all, code)
+		}
+	}
+	return slices.Values(all)
 }
 
 func (m *Map) goneAt(line uint32) uint32 {

@@ -10,14 +10,18 @@ var HotSpot = &Runtime{
 	split:    splitHotSpot,
 	Remedies: Remedies{
 		NoMap:      "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and for exact names " + hotSpotLog,
-		NotInMap:   "the JVM's map has only the code of the moment when it was written; " + hotSpotLog,
-		Ambiguous:  "the JVM's map has only the code of the moment when it was written; " + hotSpotLog,
+		NotInMap:   hotSpotSnapshot,
+		Ambiguous:  hotSpotSnapshot,
+		Snapshot:   hotSpotSnapshot,
 		NotInDump:  "the JVMTI agent is told of code late, and buffers its jitdump: read it after java has ended normally",
 		StackStops: "run java with -XX:+PreserveFramePointer, so that its code keeps frame pointers",
 	},
 }
 
-const hotSpotLog = "add -XX:+LogCompilation -XX:LogFile=jvm.log, record with -k mono, and give --jvmlog jvm.log"
+const (
+	hotSpotLog      = "add -XX:+LogCompilation -XX:LogFile=jvm.log, record with -k mono, and give --jvmlog jvm.log"
+	hotSpotSnapshot = "the JVM's map shows one moment, and other methods may have lain there at another; " + hotSpotLog
+)
 
 // IsHotSpotMap goes by a map's first bytes: only HotSpot pads both numbers.
 func IsHotSpotMap(head []byte) bool {

@@ -34,6 +34,7 @@ type Remedies struct {
 	NotInMap   string // its map lacks code that ran
 	NotInDump  string // its jitdump does
 	Ambiguous  string // its map cannot say when an address was reused
+	Snapshot   string // its map is of another moment than the sample
 	StackStops string // a walk cannot leave its generated code, or has to guess
 }
 

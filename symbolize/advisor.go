@@ -1,0 +1,153 @@
+package symbolize
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
+	"github.com/symreplay/symreplay/unwind"
+)
+
+// An Advisor finds the remedies for a recording's misses, flags and stops. It
+// learns each process's runtime from the samples, so that it can name that
+// runtime's own options. The zero Advisor is ready, and is for one goroutine at a
+// time.
+type Advisor struct {
+	processes map[int]*runtimes.Runtime
+	binaries  map[string]*runtimes.Runtime // nil for a file that is no runtime's
+	unwound   bool
+
+	reasons, callers remedyCounts[Reason]
+	flags            remedyCounts[Flags]
+	stops            remedyCounts[unwind.Stop]
+}
+
+// Remedies says what to do about each thing that an Advisor has seen, as
+// Result.Remedy does. One that needs no advice has no entry.
+type Remedies struct {
+	// Reasons is for sampled addresses without a name. Callers is for callers
+	// without one, and does not repeat Reasons.
+	Reasons, Callers map[Reason]string
+	// Flags has an entry for each single flag.
+	Flags map[Flags]string
+	Stops map[unwind.Stop]string
+}
+
+// Add looks at a sample. For one with nothing amiss it costs a map lookup, and a
+// pass over the stack.
+func (a *Advisor) Add(s *Sample) {
+	if a.processes == nil {
+		a.processes, a.binaries = map[int]*runtimes.Runtime{}, map[string]*runtimes.Runtime{}
+		a.reasons, a.callers, a.flags, a.stops = remedyCounts[Reason]{}, remedyCounts[Reason]{}, remedyCounts[Flags]{}, remedyCounts[unwind.Stop]{}
+	}
+	if len(s.Stack) > 0 {
+		a.learn(s.PID, &s.Stack[0].Result)
+	}
+	var flagsSeen Flags
+	callerSeen := false
+	for i := range s.Stack {
+		at := &s.Stack[i].Result
+		switch {
+		case len(at.Frames) > 0:
+		case i == 0 && (at.Reason != ReasonUnmapped || at.Region == ""): // a stretch that its reader describes needs no advice
+			a.reasons.add(at.Reason, at.missRemedy(a.runtimeFor(s, at)))
+		case i > 0 && !callerSeen:
+			callerSeen = true
+			a.callers.add(cmp.Or(at.Reason, ReasonUnmapped), at.missRemedy(a.runtimeFor(s, at)))
+		}
+		for rest := at.Flags &^ flagsSeen; rest != 0; rest &= rest - 1 {
+			flag, doubted := rest&-rest, at
+			if flag == FlagCallerInferred && i > 0 {
+				doubted = &s.Stack[i-1].Result // the step out of it was the guess
+			}
+			a.flags.add(flag, doubted.flagRemedy(flag, doubted.runtime(a.runtimeFor(s, doubted))))
+		}
+		flagsSeen |= at.Flags
+	}
+	a.unwound = a.unwound || s.Stop != 0
+	if s.Stop != 0 && s.Stop != unwind.StopEnd {
+		a.stops.add(s.Stop, s.stopRemedy(a.processes[s.PID]))
+	}
+}
+
+// learn notes the process's runtime, if the address is in one's binary.
+func (a *Advisor) learn(pid int, at *Result) {
+	runtime, known := a.binaries[at.Module]
+	if !known {
+		runtime = runtimes.OfBinary(at.Module)
+		a.binaries[at.Module] = runtime
+	}
+	if runtime != nil {
+		a.processes[pid] = runtime
+	}
+}
+
+// runtimeFor returns the runtime of a sample's process if at needs it. Until that
+// is known it searches the whole stack.
+func (a *Advisor) runtimeFor(s *Sample, at *Result) *runtimes.Runtime {
+	if !at.inJITCode() {
+		return nil
+	}
+	for i := 0; i < len(s.Stack) && a.processes[s.PID] == nil; i++ {
+		if own := s.Stack[i].runtime(nil); own != nil {
+			a.processes[s.PID] = own
+		} else {
+			a.learn(s.PID, &s.Stack[i].Result)
+		}
+	}
+	return a.processes[s.PID]
+}
+
+// Remedies returns the advice for the samples so far, of the recording that sum
+// describes. Where one reason, flag or stop had several causes, it has the remedy
+// for each that is common.
+func (a *Advisor) Remedies(sum Summary) Remedies {
+	r := Remedies{Reasons: a.reasons.common(), Callers: a.callers.common(), Flags: a.flags.common(), Stops: a.stops.common()}
+	for _, advice := range []map[Reason]string{r.Reasons, r.Callers} {
+		if sum.Format == FormatV8Log && advice[ReasonNotInJITMap] != "" {
+			advice[ReasonNotInJITMap] = remedyV8Log
+		}
+	}
+	_, strayCallers := r.Callers[ReasonUnmapped]
+	maps.DeleteFunc(r.Callers, func(reason Reason, remedy string) bool {
+		return reason == ReasonUnmapped || r.Reasons[reason] == remedy
+	})
+	// The kernel follows frame pointers into anything. A walk has its stop instead.
+	if strayCallers && !a.unwound && sum.Format == FormatPerfData {
+		r.Callers[ReasonUnmapped] = remedyBadChain
+		if slices.Contains(slices.Collect(maps.Values(a.processes)), runtimes.HotSpot) {
+			r.Callers[ReasonUnmapped] += "; " + runtimes.HotSpot.StackStops
+		}
+	}
+	return r
+}
+
+// remedyCounts counts, for each reason, flag or stop, the samples that need each remedy.
+type remedyCounts[K comparable] map[K]map[string]int
+
+func (c remedyCounts[K]) add(key K, remedy string) {
+	if remedy == "" {
+		return
+	}
+	if c[key] == nil {
+		c[key] = map[string]int{}
+	}
+	c[key][remedy]++
+}
+
+// common joins, for each key, the few remedies that the most samples need.
+func (c remedyCounts[K]) common() map[K]string {
+	const most, rarer = 3, 10
+	advice := map[K]string{}
+	for key, counts := range c {
+		remedies := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+			return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+		})
+		top := counts[remedies[0]]
+		remedies = slices.DeleteFunc(remedies, func(remedy string) bool { return counts[remedy]*rarer < top })
+		advice[key] = strings.Join(remedies[:min(len(remedies), most)], ". Elsewhere: ")
+	}
+	return advice
+}
