@@ -32,14 +32,15 @@ const (
 	StopEnd        Stop = iota + 1 // the outermost frame was reached: the stack is whole
 	StopNoInfo                     // nothing says how to leave this code
 	StopCantUnwind                 // the code's EXIDX entry says CANTUNWIND
-	StopStackCut                   // the stack goes on beyond the memory at hand
+	StopStackCut                   // the stack goes on above the memory at hand
 	StopUnmapped                   // no code is known at the last address
 	StopNoProgress                 // a step did not move up the stack
 	StopDepth                      // the limit on frames was reached
 	StopBadInfo                    // the unwind information is damaged, or needs a register that is lost
+	StopOtherStack                 // the callers are on another stack, which no larger copy would reach
 )
 
-var stopNames = [...]string{"", "end", "no-info", "cantunwind", "stack-cut", "unmapped", "no-progress", "depth", "bad-info"}
+var stopNames = [...]string{"", "end", "no-info", "cantunwind", "stack-cut", "unmapped", "no-progress", "depth", "bad-info", "other-stack"}
 
 // String returns the stop's stable name, such as "stack-cut".
 func (s Stop) String() string {
@@ -55,7 +56,11 @@ type Frame struct {
 	// less any Thumb bit or signature. It is never stepped back.
 	Addr uint64
 	// Return is set when Addr is a return address. It is false for the sampled
-	// frame and for one interrupted by a signal.
+	// frame, for one interrupted by a signal, and for an address that no call
+	// precedes, such as a signal trampoline or the root of a fiber.
 	Return bool
 	Method Method
+	// Inferred is set when the step that found this frame is a guess, so that a
+	// caller may be missing between it and the frame before.
+	Inferred bool
 }
