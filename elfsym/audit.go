@@ -1,12 +1,6 @@
 package elfsym
 
-import (
-	"fmt"
-	"iter"
-
-	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
-	"github.com/symreplay/symreplay/internal/naming/symtab"
-)
+import "github.com/symreplay/symreplay/internal/naming"
 
 // An Audit lists what in a file would make a profile of it less exact. Each list
 // is in order of address, and leaves out PLT stubs and the padding between
@@ -42,63 +36,16 @@ type Stretch struct {
 // to their size. Damage is reported as warnings; the error is for a File that
 // was closed, or cut short under its mapping.
 func (f *File) Audit() (*Audit, error) {
-	a := new(Audit)
-	if err := f.read(func() { f.audit(a) }); err != nil {
+	a, err := f.names.Audit()
+	if err != nil {
 		return nil, err
 	}
-	return a, nil
+	return &Audit{a.CodeSize, a.Stripped, stretches(a.Sizeless), stretches(a.Untyped), stretches(a.Unnamed), stretches(a.NoUnwind)}, nil
 }
 
-func (f *File) audit(a *Audit) {
-	t := f.symbols()
-	a.Stripped = !t.Full()
-	var goCode, unwindable rangeSet
-	if table := f.golang.table(); table != nil {
-		for fn := range table.Functions() {
-			goCode = append(goCode, addrRange{fn.Start, fn.Start + uint64(fn.Size)})
-		}
-	}
-	for _, ranges := range []iter.Seq2[uint64, uint64]{f.callFrames.Ranges(), exidx.New(f.main).Ranges()} {
-		for start, end := range ranges {
-			unwindable = append(unwindable, addrRange{start, end})
-		}
-	}
-	if err := f.callFrames.Err(); err != nil {
-		f.warn(fmt.Errorf("%s: %w", f.main.Name, err))
-	}
-	goCode, unwindable = goCode.merged(), unwindable.merged()
-	for s := range t.Stretches() {
-		if a.CodeSize += s.End - s.Start; s.Stubs {
-			continue
-		}
-		for _, flawed := range s.Flawed {
-			found := Stretch{Start: s.Start, End: s.End, Function: flawed.Function, Symbol: flawed.Symbol}
-			if flawed.Sizeless && !goCode.has(s.Start) {
-				a.Sizeless = append(a.Sizeless, found)
-			}
-			if flawed.Untyped {
-				a.Untyped = append(a.Untyped, found)
-			}
-		}
-		if !s.Named {
-			a.Unnamed = f.appendUncovered(a.Unnamed, t, s, goCode)
-		}
-		a.NoUnwind = f.appendUncovered(a.NoUnwind, t, s, unwindable)
-	}
-}
-
-// appendUncovered appends the parts of s that are neither covered nor padding.
-func (f *File) appendUncovered(list []Stretch, t *symtab.Table, s symtab.Stretch, covered rangeSet) []Stretch {
-	for start, end := range covered.holes(s.Start, s.End) {
-		if isPadding(f.main, start, end) {
-			continue
-		}
-		e := t.Lookup(start)
-		found := Stretch{Start: start, End: end, Region: e.Region()}
-		if e.Symbol != "" {
-			found.Function, found.Symbol = e.Function, e.Symbol
-		}
-		list = append(list, found)
+func stretches(found []naming.Stretch) (list []Stretch) {
+	for _, s := range found {
+		list = append(list, Stretch(s))
 	}
 	return list
 }

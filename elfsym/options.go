@@ -1,5 +1,12 @@
 package elfsym
 
+import (
+	"context"
+	"io/fs"
+
+	"github.com/symreplay/symreplay/internal/locate"
+)
+
 // An Option adjusts how a File is opened.
 type Option func(*config)
 
@@ -61,4 +68,27 @@ type DebugRef struct {
 // the checksum, and is then borrowed as by [New].
 func WithDebugFiles(find func(DebugRef) (name string, data []byte, err error)) Option {
 	return func(c *config) { c.supply = find }
+}
+
+// source returns where the options say that debug files are.
+func (c *config) source() locate.Source {
+	var sources []locate.Source
+	if c.searches {
+		sources = append(sources, locate.Host(c.debugDirs...))
+	}
+	if c.supply != nil {
+		sources = append(sources, locate.One(c.askSupply))
+	}
+	return locate.Join(sources...)
+}
+
+func (c *config) askSupply(_ context.Context, req *locate.Request) (locate.Candidate, error) {
+	if req.Link.Companion {
+		return locate.Candidate{}, req.NotFound()
+	}
+	name, data, err := c.supply(DebugRef{BuildID: req.BuildID, Link: req.Link.Name, From: req.Link.From, Supplement: req.Link.Supplement})
+	if err == nil && len(data) == 0 {
+		err = fs.ErrNotExist
+	}
+	return locate.Candidate{Data: data, Name: name}, err
 }

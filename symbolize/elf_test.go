@@ -6,13 +6,11 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/elfsym"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -61,19 +59,6 @@ func TestELFAnswers(t *testing.T) {
 
 	q := symbolize.Query{Addr: 0x460, Buf: make([]symbolize.Frame, 1)}
 	assert.Zero(t, testing.AllocsPerRun(100, func() { _, _ = r.Lookup(context.Background(), q) }))
-}
-
-// lookupELF casts between the two.
-func TestELFFramesHaveOneLayout(t *testing.T) {
-	ours, theirs := reflect.TypeFor[symbolize.Frame](), reflect.TypeFor[elfsym.Frame]()
-	require.Equal(t, ours.NumField(), theirs.NumField())
-	for i := range ours.NumField() {
-		a, b := ours.Field(i), theirs.Field(i)
-		if b.Name == "_" {
-			b.Name = "Tier"
-		}
-		assert.Equal(t, []any{a.Name, a.Type, a.Offset}, []any{b.Name, b.Type, b.Offset})
-	}
 }
 
 func TestELFFindsDebugFileBelowRoot(t *testing.T) {

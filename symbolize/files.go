@@ -1,19 +1,25 @@
 package symbolize
 
 import (
-	"context"
+	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/symreplay/symreplay/internal/filecache"
+	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 
 const (
 	defaultBudget  = 1 << 30
 	defaultMissTTL = time.Minute
+	// maxUnverified bounds what requests for ever new paths can make a Files hold.
+	maxUnverified = 4096
 )
 
 // Files is a cache of binaries, each with its debug files, that names file
@@ -27,42 +33,40 @@ const (
 // for again after a while ([WithMissTTL]).
 //
 // Files with one build ID are taken to be one file. A build ID is only a claim,
-// so give each tenant a Files of its own.
+// so give each tenant a Files of its own. Two Files share nothing.
 type Files struct {
-	finder   Finder
-	settings *settings.Settings
-	// life ends on Close, and with it the loads in progress.
-	life  context.Context
-	end   context.CancelFunc
-	turns turns
+	settings  *settings.Settings
+	loader    *locate.Loader
+	cache     *filecache.Cache[fileKey, *loadedFile]
+	decoding  *semaphore.Weighted // see admit
+	unwinders unwinders
+	counts    lookupCounts
 
-	// Warm lookups touch only these three, and take no lock.
-	refs   refTable
-	clock  atomic.Uint32 // ticks whenever room is made; orders the uses of files
-	counts lookupCounts
-
-	mu    sync.Mutex
-	loads map[FileID]*load // running or loaded, by loadKey
-	idle  *time.Timer      // runs while the budget is exceeded
-	stats Stats            // all but the counts of lookups
+	mu         sync.Mutex
+	unverified map[string]bool
 }
 
 // NewFiles returns an empty cache that fetches through finder. It heeds
 // WithBudget, WithMissTTL, WithoutLines and WithWarnings.
 func NewFiles(finder Finder, opts ...Option) *Files {
-	f := &Files{finder: finder, settings: settings.Apply(opts), loads: map[FileID]*load{}}
-	if f.finder == nil {
-		f.finder = Finders()
+	s := settings.Apply(opts)
+	if finder == nil {
+		finder = Finders()
 	}
-	if f.settings.Budget <= 0 {
-		f.settings.Budget = defaultBudget
+	if s.Budget <= 0 {
+		s.Budget = defaultBudget
 	}
-	if f.settings.MissTTL <= 0 {
-		f.settings.MissTTL = defaultMissTTL
+	if s.MissTTL <= 0 {
+		s.MissTTL = defaultMissTTL
 	}
-	f.turns = newTurns()
-	f.life, f.end = context.WithCancel(context.Background())
+	f := &Files{settings: s, loader: newLoader(sourceOf(finder), s), unverified: map[string]bool{}}
+	f.decoding = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
+	f.cache = filecache.New(filecache.Config[fileKey, *loadedFile]{Load: f.load, Share: fileKey.shared, Budget: s.Budget, TTL: s.MissTTL})
 	return f
+}
+
+func newLoader(source locate.Source, s *settings.Settings) *locate.Loader {
+	return &locate.Loader{Source: source, NoLines: s.NoLines, Warn: s.Warn}
 }
 
 // FilesFor returns the Files that a reader of recordings should use: that of
@@ -82,42 +86,32 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 }
 
 // Resolver returns a Resolver over the file's offsets. It does no I/O: the first
-// Lookup loads the file, as does the first after the file was dropped. A warm
-// Lookup takes no lock and, given Query.Buf, allocates nothing. Keeping the
-// Resolver saves a hash lookup, and does not keep the file in memory.
+// Lookup loads the file, as does the first after the file was dropped. Given
+// Query.Buf, a warm Lookup allocates nothing. Keeping the Resolver saves a search
+// under a read lock, and does not keep the file in memory.
 //
 // Without a build ID, whatever file lies at the path serves; see Unverified.
-func (f *Files) Resolver(id FileID) Resolver { return f.ref(id) }
+func (f *Files) Resolver(id FileID) Resolver { return &fileRef{files: f, id: id} }
 
 // Unverified returns, sorted, the paths that were asked for without a build ID
 // and served by a file that may therefore not be the one that ran.
 func (f *Files) Unverified() []string {
-	var paths []string
-	for _, v := range f.refs.all.Range {
-		if r := v.(*fileRef); r.unverified.Load() {
-			paths = append(paths, r.id.Path)
-		}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Sorted(maps.Keys(f.unverified))
+}
+
+func (f *Files) noteUnverified(path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.unverified) < maxUnverified {
+		f.unverified[path] = true
 	}
-	slices.Sort(paths)
-	return paths
 }
 
 // Close ends the loads in progress and releases each file once its last lookup
 // has returned. It does not wait. Later lookups miss, with [io/fs.ErrClosed].
 func (f *Files) Close() error {
-	f.end()
-	f.mu.Lock()
-	if f.idle != nil {
-		f.idle.Stop()
-	}
-	var all []*binaryFile
-	for _, l := range f.loads {
-		if l.file != nil {
-			all = append(all, l.file)
-			f.remove(l.file)
-		}
-	}
-	f.mu.Unlock()
-	closeAll(all)
+	f.cache.Close()
 	return nil
 }

@@ -3,6 +3,8 @@ package symbolize
 import (
 	"context"
 	"runtime"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -30,7 +32,9 @@ func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, er
 	results := make([]Result, len(requests))
 	var warm, cold []*fileBatch
 	for _, b := range f.split(requests) {
-		if b.ref.known() {
+		pin, known := b.ref.tryPin()
+		pin.Release()
+		if known {
 			warm = append(warm, b)
 		} else {
 			cold = append(cold, b)
@@ -64,7 +68,7 @@ func (f *Files) split(requests []Request) []*fileBatch {
 	for i := range requests {
 		if id := requests[i].File; b == nil || b.ref.id != id {
 			if b = byFile[id]; b == nil {
-				b = &fileBatch{ref: f.ref(id)}
+				b = &fileBatch{ref: &fileRef{files: f, id: id}}
 				byFile[id], batches = b, append(batches, b)
 			}
 		}
@@ -74,17 +78,13 @@ func (f *Files) split(requests []Request) []*fileBatch {
 }
 
 func (b *fileBatch) lookup(ctx context.Context, requests []Request, results []Result) error {
-	p, err := b.ref.pin(ctx, nil)
-	defer p.release()
-	if p.ok() && !p.file.begun.Load() {
-		if b.ref.files.turns.allTaken() {
-			p.file.shedPages(0) // reading the headers can bring in megabytes
-		}
+	pin, err := b.ref.pin(ctx)
+	defer pin.Release()
+	if pin.Entry != nil && !pin.Value.used.Load() {
 		var done func()
-		if done, err = b.ref.files.turns.take(ctx); err == nil {
-			defer done()
-			defer p.file.begun.Store(true)
-		}
+		done, err = b.ref.files.admit(ctx)
+		defer done()
+		defer pin.Value.used.Store(true)
 	}
 	var room []Frame // the results share a few allocations
 	for n, i := range b.indexes {
@@ -100,12 +100,31 @@ func (b *fileBatch) lookup(ctx context.Context, requests []Request, results []Re
 		if cap(room) < 8 {
 			room = make([]Frame, 0, min(8+2*(len(b.indexes)-n), 256))
 		}
-		b.ref.lookupPinned(&p, q.site(), room, res)
+		b.ref.name(&pin, q.site(), room, res)
 		used := len(res.Frames)
 		res.Frames, room = res.Frames[:used:used], room[min(used, cap(room)):cap(room)][:0]
-		if p.ok() && p.file.outgrewCharge() {
-			b.ref.files.makeRoom(p.file)
+		if pin.Entry != nil {
+			pin.Charge()
 		}
 	}
 	return err
+}
+
+// slowDecoding is enough to decode all of libc twice.
+const slowDecoding = 250 * time.Millisecond
+
+// admit bounds how many newly loaded files all batches decode at once. A file in use
+// cannot be released, so decoding dozens would overshoot the budget, and be no faster
+// than one for each core. A file that takes long gives up its place, so that it holds
+// up no other.
+func (f *Files) admit(ctx context.Context) (done func(), err error) {
+	if err := f.decoding.Acquire(ctx, 1); err != nil {
+		return func() {}, err
+	}
+	release := sync.OnceFunc(func() { f.decoding.Release(1) })
+	timer := time.AfterFunc(slowDecoding, release)
+	return func() {
+		timer.Stop()
+		release()
+	}, nil
 }

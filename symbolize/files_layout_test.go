@@ -6,7 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
@@ -52,11 +53,9 @@ func TestFileWithoutBuildIDMustFitItsMapping(t *testing.T) {
 		{"lib.full", 0x5000, 0x1000, false},
 		{"lld.stripped", 0x1000, 0x1000, false},
 	} {
-		headers, err := elffile.Parse(c.fixture, buildA.File(c.fixture))
+		o, err := object.New(c.fixture, buildA.File(c.fixture), object.Part{})
 		require.NoError(t, err)
-		layout, err := layoutOf(headers)
-		require.NoError(t, err)
-		assert.Equal(t, c.fits, layout.fits(&Mapping{Start: base, End: base + c.size, Offset: c.offset}), "%+v", c)
+		assert.Equal(t, c.fits, locate.Fits(o, "/lib.so", locate.Extent{Start: base, End: base + c.size, Offset: c.offset}), "%+v", c)
 	}
 
 	files := testFiles(t, giving(Source{Data: buildA.File("lib.full")}, nil))
@@ -85,9 +84,10 @@ func FuzzFiles(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, offset uint64) {
 		files := testFiles(t, giving(Source{Data: data}, nil))
-		var res Result
-		m := &Mapping{End: 0x1000, Offset: offset &^ 0xfff}
-		require.NoError(t, files.ref(FileID{Path: "/a"}).lookup(t.Context(), offset, m, nil, &res))
+		p := NewProcess(files)
+		p.Map(0, Mapping{End: 0x1000, Offset: offset &^ 0xfff, File: FileID{Path: "/a"}})
+		res, err := p.Lookup(t.Context(), Query{Addr: offset & 0xfff})
+		require.NoError(t, err)
 		require.Equal(t, len(res.Frames) == 0, res.Reason != "")
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
@@ -78,16 +79,16 @@ func TestDirFinderStaysInItsRoot(t *testing.T) {
 }
 
 func TestHostsVDSOServesByBuildID(t *testing.T) {
-	src, err := NewLocalFinder("").Find(t.Context(), FileID{Path: vdsoPath}, KindBinary)
-	if maps, _ := os.ReadFile("/proc/self/maps"); !strings.Contains(string(maps), vdsoPath) {
+	src, err := NewLocalFinder("").Find(t.Context(), FileID{Path: locate.VDSO}, KindBinary)
+	if maps, _ := os.ReadFile("/proc/self/maps"); !strings.Contains(string(maps), locate.VDSO) {
 		t.Skip("this kernel maps no vDSO")
 	}
 	require.NoError(t, err)
-	vdso, err := elffile.Parse(vdsoPath, src.Data)
+	vdso, err := elffile.Parse(locate.VDSO, src.Data)
 	require.NoError(t, err)
 	rooted := NewLocalFinder(t.TempDir())
-	_, err = rooted.Find(t.Context(), FileID{vdso.BuildID(), vdsoPath}, KindBinary)
+	_, err = rooted.Find(t.Context(), FileID{vdso.BuildID(), locate.VDSO}, KindBinary)
 	assert.NoError(t, err)
-	_, err = rooted.Find(t.Context(), FileID{buildA.ID(), vdsoPath}, KindBinary)
+	_, err = rooted.Find(t.Context(), FileID{buildA.ID(), locate.VDSO}, KindBinary)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }

@@ -1,39 +1,26 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
-	"time"
 
-	"github.com/symreplay/symreplay/elfsym"
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
-	"github.com/symreplay/symreplay/unwind"
 )
 
-// fileRef is a FileID with what was last learnt of it. Several share one
-// binaryFile if they share a build ID, but each has its own misses, since a
-// file that is not at one path may be at another.
+// fileRef is the Resolver of one file of a Files.
 type fileRef struct {
-	files      *Files
-	id         FileID
-	file       atomic.Pointer[binaryFile] // perhaps dropped since
-	miss       atomic.Pointer[fileMiss]   // perhaps expired since
-	unverified atomic.Bool
-}
-
-// fileMiss says why a file does not serve.
-type fileMiss struct {
-	reason  Reason
-	err     error
-	expires time.Time
-}
-
-func (m *fileMiss) holds() bool { return m != nil && time.Until(m.expires) > 0 }
-
-func (f *Files) newMiss(err error) *fileMiss {
-	return &fileMiss{reasonFor(err), err, time.Now().Add(f.settings.MissTTL)}
+	files *Files
+	id    FileID
+	inode uint64
+	// mapping, if not nil, is what the file must fit.
+	mapping *Mapping
+	entry   atomic.Pointer[fileEntry] // perhaps dropped since
 }
 
 // Lookup names a file offset.
@@ -41,120 +28,106 @@ func (r *fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
 	}
-	err = r.lookup(ctx, q.site(), nil, q.Buf, &res)
-	return res, err
-}
-
-// lookup fills res for a file offset. m, if not nil, is the mapping that the
-// file must fit.
-func (r *fileRef) lookup(ctx context.Context, offset uint64, m *Mapping, buf []Frame, res *Result) error {
-	p, err := r.pin(ctx, m)
+	pin, err := r.pin(ctx)
 	if err != nil {
-		return err
+		return res, err
 	}
-	r.lookupPinned(&p, offset, buf, res)
-	p.release()
-	return nil
+	r.name(&pin, q.site(), q.Buf, &res)
+	pin.Release()
+	return res, nil
 }
 
-func (r *fileRef) lookupPinned(p *pinnedFile, offset uint64, buf []Frame, res *Result) {
-	if p.ok() {
-		p.file.lookup(offset, buf, res)
-		if p.file.intact() != nil || res.Reason == ReasonBadFile && errors.Is(res.Err, mapfile.ErrFault) {
-			p.miss = r.spoil(p.file)
-			p.release()
+// name fills res for a file offset.
+func (r *fileRef) name(pin *filePin, offset uint64, buf []Frame, res *Result) {
+	if pin.Err == nil {
+		nameOffset(pin.Value.names, offset, buf, res)
+		if res.Reason == ReasonBadFile && errors.Is(res.Err, mapfile.ErrFault) {
+			r.invalidate(pin, res.Err)
 		}
 	}
-	if p.miss != nil {
-		res.Frames, res.Flags, res.Region = buf[:0], 0, ""
-		res.Reason, res.Err = p.miss.reason, p.miss.err
+	if pin.Err != nil {
+		*res = Result{Frames: buf[:0], Reason: reasonFor(pin.Err), Err: pin.Err}
 	}
 	r.describe(offset, res)
-	r.files.counts.add(res.Reason, p.waited)
+	r.files.counts.add(res.Reason, pin.Waited)
 }
 
 func (r *fileRef) describe(offset uint64, res *Result) {
-	res.Origin, res.Module, res.Offset = OriginNative, r.id.Path, offset
-	if res.Module == "" {
-		res.Module = r.id.BuildID
+	res.Origin, res.Module, res.Offset = OriginNative, cmp.Or(r.id.Path, r.id.BuildID), offset
+}
+
+// reasonFor gives the reason for a file that could not be loaded.
+func reasonFor(err error) Reason {
+	if _, bad := errors.AsType[object.ContentError](err); bad {
+		return ReasonBadFile
 	}
+	if errors.Is(err, ErrWrongBuild) {
+		return ReasonWrongBuild
+	}
+	return ReasonNoFile
 }
 
-// spoil drops a file that changed under its mapping.
-func (r *fileRef) spoil(b *binaryFile) *fileMiss {
-	miss := r.files.newMiss(badFileError{fmt.Errorf("%s: %w", b.name, mapfile.ErrFault)})
-	r.miss.Store(miss)
-	r.files.drop(b)
-	return miss
+// invalidate drops a file that changed under its mapping.
+func (r *fileRef) invalidate(pin *filePin, err error) {
+	key, _ := r.key() // it has served before
+	pin.Invalidate(key.clone(), object.BadContent(err))
 }
 
-// pinnedFile is a file that stays mapped until release, or the reason for none.
-type pinnedFile struct {
-	file   *binaryFile
-	miss   *fileMiss
-	ticket mapfile.Ticket
-	waited bool // for a load
+func (r *fileRef) key() (fileKey, error) {
+	buildID, err := locate.CanonicalID(r.id.BuildID)
+	return fileKey{FileID{BuildID: buildID, Path: r.id.Path}, r.inode}, err
 }
 
-func (p *pinnedFile) ok() bool             { return p.file != nil }
-func (p *pinnedFile) elf() *elfsym.File    { return p.file.elf }
-func (p *pinnedFile) table() *unwind.Table { return p.file.unwindTable() }
+// clone is for a key that is kept: the caller's strings may be slices of a whole request.
+func (k fileKey) clone() fileKey {
+	k.BuildID, k.Path = strings.Clone(k.BuildID), strings.Clone(k.Path)
+	return k
+}
 
-// release may be called for a miss too.
-func (p *pinnedFile) release() {
-	b := p.file
-	if b == nil {
+// pin loads the file if need be. The error is ctx's.
+func (r *fileRef) pin(ctx context.Context) (filePin, error) {
+	if pin, known := r.tryPin(); known {
+		return pin, nil
+	}
+	key, _ := r.key() // tryPin has dealt with an error
+	pin, err := r.files.cache.Get(ctx, key.clone())
+	if err == nil {
+		r.bind(&pin)
+	}
+	return pin, err
+}
+
+// tryPin answers from what is known without a load.
+func (r *fileRef) tryPin() (pin filePin, known bool) {
+	if e := r.entry.Load(); e != nil {
+		if pin, ok := e.Pin(); ok {
+			return pin, true
+		}
+	}
+	key, err := r.key()
+	if err != nil {
+		return filePin{Err: err}, true
+	}
+	pin, known = r.files.cache.Peek(key)
+	if known {
+		r.bind(&pin)
+	}
+	return pin, known
+}
+
+// bind keeps a file for the next lookup, unless it cannot be the one that was mapped.
+func (r *fileRef) bind(pin *filePin) {
+	if pin.Err != nil {
 		return
 	}
-	p.file = nil
-	grown := b.outgrewCharge()
-	b.gate.Leave(p.ticket)
-	if grown {
-		b.files.makeRoom(b)
+	main := pin.Value.found.Main
+	if m := r.mapping; m != nil && r.id.BuildID == "" && !locate.Fits(main, r.id.Path, locate.Extent{Start: m.Start, End: m.End, Offset: m.Offset}) {
+		pin.Release()
+		pin.Err = fmt.Errorf("%s: %w: its code does not fit the recorded mapping", main.Name, ErrWrongBuild)
+		return
 	}
-}
-
-// pin loads the file if need be. m, if not nil, is the mapping that it must
-// fit. The error is ctx's.
-func (r *fileRef) pin(ctx context.Context, m *Mapping) (pinnedFile, error) {
-	p, known := r.tryPin()
-	if !known {
-		var err error
-		if p, err = r.await(ctx); err != nil {
-			return p, err
-		}
+	if r.id.BuildID == "" {
+		r.files.noteUnverified(r.id.Path)
 	}
-	if !p.ok() {
-		return p, nil
-	}
-	p.file.touch()
-	if r.id.BuildID != "" {
-		return p, nil
-	}
-	if m != nil && !p.file.layout.fits(m) {
-		p.miss = p.file.misfit
-		p.release()
-	} else if !r.unverified.Load() {
-		r.unverified.Store(true)
-	}
-	return p, nil
-}
-
-// known reports whether pin would be likely to answer without a load.
-func (r *fileRef) known() bool {
-	b := r.file.Load()
-	return b != nil && !b.gate.Closed() || r.miss.Load().holds()
-}
-
-// tryPin answers from what the ref already knows.
-func (r *fileRef) tryPin() (p pinnedFile, known bool) {
-	if b := r.file.Load(); b != nil && !b.gate.Closed() {
-		if ticket, ok := b.gate.Enter(); ok {
-			return pinnedFile{file: b, ticket: ticket}, true
-		}
-	}
-	if miss := r.miss.Load(); miss.holds() {
-		return pinnedFile{miss: miss}, true
-	}
-	return p, false
+	r.entry.Store(pin.Entry)
 }

@@ -1,9 +1,9 @@
 package symbolize
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
-	"unsafe"
 )
 
 // Stats holds a Files's counters, as plain numbers for any metrics library.
@@ -28,52 +28,41 @@ type Stats struct {
 	// HeapBytes is for indexes, decoded DWARF, unwind tables, files given as
 	// bytes, and remembered misses.
 	HeapBytes int64
-	// MappedBytes is for mapped files, each up to a quarter of Budget.
+	// MappedBytes is for mapped files, each binary's up to a quarter of Budget.
 	MappedBytes int64
 }
 
 // Stats returns the counters as they stand. It briefly takes the lock that loads
 // take, and delays no warm lookup.
 func (f *Files) Stats() Stats {
-	f.mu.Lock()
-	s := f.stats
-	s.Bytes, s.Budget = f.charged(), f.settings.Budget
-	s.HeapBytes += f.refs.bytes
-	f.mu.Unlock()
-	s.Misses = map[Reason]int64{}
-	for i := range f.counts {
-		for outcome, reason := range outcomes {
-			counts := &f.counts[i].outcomes[outcome]
-			hits := counts[0].Load()
-			all := hits + counts[1].Load()
-			s.Hits += hits
-			s.Lookups += all
-			if reason != "" && all > 0 {
-				s.Misses[reason] += all
-			}
+	c := f.cache.Stats()
+	s := Stats{
+		Misses: map[Reason]int64{}, Loads: c.Loads, FailedLoads: c.FailedLoads, Evictions: c.Evictions, LoadTime: c.LoadTime,
+		Files: c.Files, Loading: c.Loading, Bytes: c.Bytes, Budget: f.settings.Budget, HeapBytes: c.HeapBytes, MappedBytes: c.MappedBytes,
+	}
+	waited := f.counts.waited.Load()
+	for i, reason := range outcomes {
+		n := f.counts.outcomes[i].Load()
+		s.Lookups += n
+		if reason != "" && n > 0 {
+			s.Misses[reason] = n
 		}
 	}
+	s.Hits = s.Lookups - waited
 	return s
 }
 
 // outcomes lists what a lookup in a file can come to.
 var outcomes = [...]Reason{"", ReasonUnmapped, ReasonStripped, ReasonGap, ReasonNoFile, ReasonWrongBuild, ReasonBadFile}
 
-// lookupCounts is striped, so that cores seldom write to one cache line.
-type lookupCounts [32]struct {
-	_        [80]byte
-	outcomes [len(outcomes)][2]atomic.Int64 // without and with a wait
+type lookupCounts struct {
+	outcomes [len(outcomes)]atomic.Int64
+	waited   atomic.Int64
 }
 
 func (c *lookupCounts) add(reason Reason, waited bool) {
-	outcome, wait := 0, 0
-	for outcome < len(outcomes)-1 && outcomes[outcome] != reason {
-		outcome++
-	}
+	c.outcomes[slices.Index(outcomes[:], reason)].Add(1)
 	if waited {
-		wait = 1
+		c.waited.Add(1)
 	}
-	// The address of a local variable tells goroutines apart.
-	stripe := uint32(uintptr(unsafe.Pointer(&wait))>>11) * 0x9e3779b1 >> 27
-	c[stripe].outcomes[outcome][wait].Add(1)
 }

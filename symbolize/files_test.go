@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,16 +15,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
 // testStore is a Finder over files in memory that counts its calls, and can
 // keep one build waiting.
 type testStore struct {
-	files sync.Map // fileRequest without a path, to []byte
+	files sync.Map // storeKey to []byte
 	calls atomic.Int64
 	slow  string
 	ready chan struct{}
+}
+
+type storeKey struct {
+	buildID string
+	kind    Kind
 }
 
 func storeOf(builds int) *testStore {
@@ -35,7 +42,7 @@ func storeOf(builds int) *testStore {
 }
 
 func (s *testStore) put(b backendtest.Build, kind Kind, fixture string) {
-	s.files.Store(fileRequest{idOf(b), kind}, b.File(fixture))
+	s.files.Store(storeKey{b.ID(), kind}, b.File(fixture))
 }
 
 func idOf(b backendtest.Build) FileID { return FileID{BuildID: b.ID()} }
@@ -49,7 +56,7 @@ func (s *testStore) Find(ctx context.Context, id FileID, want Kind) (Source, err
 			return Source{}, ctx.Err()
 		}
 	}
-	data, ok := s.files.Load(fileRequest{loadKey(id), want})
+	data, ok := s.files.Load(storeKey{id.BuildID, want})
 	if !ok || id.Path == "/elsewhere" {
 		return Source{}, fs.ErrNotExist
 	}
@@ -162,24 +169,27 @@ func TestFileOverTheBudgetStaysOnlyWhileInUse(t *testing.T) {
 		files := testFiles(t, storeOf(2), WithBudget(10_000))
 		for range 10 {
 			assertHidden(t, buildA, lookupHidden(t, files, idOf(buildA)))
-			time.Sleep(idleAfter / 4)
+			time.Sleep(filecache.IdleAfter / 4)
 		}
 		assert.EqualValues(t, 1, files.Stats().Loads)
-		time.Sleep(2 * idleAfter)
+		time.Sleep(2 * filecache.IdleAfter)
 		assert.LessOrEqual(t, files.Stats().Bytes, int64(10_000))
 	})
 }
 
 func TestDecodingCountsAgainstTheBudget(t *testing.T) {
 	files := testFiles(t, storeOf(2))
-	p, err := files.ref(idOf(buildA)).pin(t.Context(), nil)
+	pin, err := files.Resolver(idOf(buildA)).(*fileRef).pin(t.Context())
 	require.NoError(t, err)
-	b, opened := p.file, p.elf().Size()
-	require.NotNil(t, p.table())
-	p.release()
+	file := pin.Value
+	opened, _ := file.Size()
+	require.NotNil(t, file.unwindTable())
+	pin.Release()
 	lookupHidden(t, files, idOf(buildA))
-	assert.Greater(t, b.decodedSize(), opened)
-	assert.GreaterOrEqual(t, files.Stats().HeapBytes, b.decodedSize()+int64(len(buildA.File("lib.full"))))
+	decoded, _ := file.Size()
+	assert.Greater(t, decoded, opened)
+	assert.Greater(t, opened, int64(len(buildA.File("lib.full"))))
+	assert.GreaterOrEqual(t, files.Stats().HeapBytes, decoded)
 }
 
 func TestEvictionUnderLookupsGivesNoWrongAnswer(t *testing.T) {
@@ -215,11 +225,7 @@ func TestUnknownBuildsCannotFillMemory(t *testing.T) {
 		lookupHidden(t, files, FileID{BuildID: fmt.Sprintf("%040x", n)})
 		lookupHidden(t, files, FileID{buildA.ID(), fmt.Sprint("/copy", n)})
 	}
-	refs := 0
-	for range files.refs.all.Range {
-		refs++
-	}
-	assert.Less(t, refs*refOverhead, budget/8)
+	assert.Less(t, files.Stats().HeapBytes, int64(budget/8))
 	assert.EqualValues(t, 1, files.Stats().Loads)
 }
 
@@ -260,33 +266,31 @@ func TestLookupAllKeepsWhatItHadAtTheDeadline(t *testing.T) {
 	})
 }
 
-func TestSlowDecodingGivesUpItsTurn(t *testing.T) {
+func TestSlowDecodingGivesUpItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		files, start := testFiles(t, storeOf(2)), time.Now()
-		for range cap(files.turns.quick) {
-			done, err := files.turns.take(t.Context())
+		for range runtime.GOMAXPROCS(0) {
+			done, err := files.admit(t.Context())
 			require.NoError(t, err)
 			defer done()
 		}
 		results, err := files.LookupAll(t.Context(), []Request{{File: idOf(buildA), Offset: backendtest.Hidden}})
 		require.NoError(t, err)
 		assertHidden(t, buildA, results[0])
-		assert.Equal(t, quickTurn, time.Since(start))
+		assert.Equal(t, slowDecoding, time.Since(start))
 	})
 }
 
-func TestWarmLookupThroughFilesAllocatesNothingAndTakesNoLock(t *testing.T) {
+func TestWarmLookupThroughFilesAllocatesNothing(t *testing.T) {
 	files := testFiles(t, storeOf(2))
-	present, absent := idOf(buildA), idOf(buildB)
-	lookupHidden(t, files, present)
-	lookupHidden(t, files, absent)
+	lookupHidden(t, files, idOf(buildA))
+	lookupHidden(t, files, idOf(buildB))
+	present, absent := files.Resolver(idOf(buildA)), files.Resolver(idOf(buildB))
 	q := Query{Addr: backendtest.Hidden, Buf: make([]Frame, 4)}
-	files.mu.Lock()
 	allocs := testing.AllocsPerRun(99, func() {
-		_, _ = files.Resolver(present).Lookup(context.Background(), q)
-		_, _ = files.Resolver(absent).Lookup(context.Background(), q)
+		_, _ = present.Lookup(context.Background(), q)
+		_, _ = absent.Lookup(context.Background(), q)
 	})
-	files.mu.Unlock()
 	assert.Zero(t, allocs)
 	s := files.Stats()
 	assert.EqualValues(t, 202, s.Lookups)

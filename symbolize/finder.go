@@ -2,17 +2,15 @@ package symbolize
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"slices"
+
+	"github.com/symreplay/symreplay/internal/locate"
 )
 
 // A Finder fetches files for a Files: from folders, from a debuginfod server,
 // or from a store of the caller's own.
 //
-// Find returns an error that wraps [fs.ErrNotExist] if it has no such file. Any
+// Find returns an error that wraps [io/fs.ErrNotExist] if it has no such file. Any
 // error becomes a miss that expires, and never fails a lookup. Find is called
 // from several goroutines at once, may be slow, and should return when ctx
 // ends. Files checks the build ID of whatever is returned.
@@ -25,7 +23,7 @@ type Finder interface {
 }
 
 // Kind says which of a build's files is wanted. The set may grow; a Finder
-// answers a Kind that it does not know with [fs.ErrNotExist].
+// answers a Kind that it does not know with [io/fs.ErrNotExist].
 type Kind uint8
 
 const (
@@ -65,7 +63,7 @@ type Source struct {
 
 // ErrWrongBuild is wrapped by the error for a file that is not the build that
 // ran. A Finder that returns it causes a miss with [ReasonWrongBuild].
-var ErrWrongBuild = errors.New("not the build that ran")
+var ErrWrongBuild = locate.ErrWrongBuild
 
 // FinderFunc makes a Finder of a function.
 type FinderFunc func(ctx context.Context, id FileID, want Kind) (Source, error)
@@ -73,60 +71,4 @@ type FinderFunc func(ctx context.Context, id FileID, want Kind) (Source, error)
 // Find calls f.
 func (f FinderFunc) Find(ctx context.Context, id FileID, want Kind) (Source, error) {
 	return f(ctx, id, want)
-}
-
-// Finders returns a Finder that asks each in turn, until one has a readable
-// file with the right build ID. If none has, the most telling error is returned.
-func Finders(finders ...Finder) Finder {
-	finders = slices.Clone(finders)
-	return FinderFunc(func(ctx context.Context, id FileID, want Kind) (Source, error) {
-		s := search{req: fileRequest{id, want}}
-		for _, f := range finders {
-			if err := ctx.Err(); err != nil {
-				return Source{}, err
-			}
-			if src, err := f.Find(ctx, id, want); s.accept(src, err) {
-				return src, nil
-			}
-		}
-		return Source{}, s.failure()
-	})
-}
-
-// search judges the candidates for one file, and remembers why they failed.
-type search struct {
-	req fileRequest
-	err error
-}
-
-// accept reports whether a candidate serves, and closes one that does not.
-func (s *search) accept(src Source, err error) bool {
-	if err == nil {
-		if err = checkSource(src, s.req); err == nil {
-			return true
-		}
-		src.close()
-	}
-	// A file that was there and failed says more than one that was not.
-	if s.err == nil || errors.Is(s.err, fs.ErrNotExist) && !errors.Is(err, fs.ErrNotExist) {
-		s.err = err
-	}
-	return false
-}
-
-func (s *search) failure() error {
-	if s.err == nil {
-		return notFound(s.req.id, s.req.want)
-	}
-	return s.err
-}
-
-func notFound(id FileID, want Kind) error {
-	return fmt.Errorf("%s %s: %w", want, id.label(), fs.ErrNotExist)
-}
-
-func (s Source) close() {
-	if s.File != nil {
-		_ = s.File.Close() // it was only read
-	}
 }

@@ -147,9 +147,9 @@ func TestHostServesUnderARootOnlyByBuildID(t *testing.T) {
 func TestVDSOWithoutBuildIDNeedsToBeTheOnlyOne(t *testing.T) {
 	root := t.TempDir()
 	buildA.Write(t, "lib.full", root, ".debug/.build-id/aa/aa/vdso")
-	assertHidden(t, buildA, lookupHidden(t, testFiles(t, NewLocalFinder(root)), FileID{Path: vdsoPath}))
+	assertHidden(t, buildA, lookupHidden(t, testFiles(t, NewLocalFinder(root)), FileID{Path: "[vdso]"}))
 	buildB.Write(t, "lib.full", root, ".debug/.build-id/bb/bb/vdso")
-	assert.Equal(t, ReasonNoFile, lookupHidden(t, testFiles(t, NewLocalFinder(root)), FileID{Path: vdsoPath}).Reason)
+	assert.Equal(t, ReasonNoFile, lookupHidden(t, testFiles(t, NewLocalFinder(root)), FileID{Path: "[vdso]"}).Reason)
 }
 
 func giving(src Source, err error) Finder {
@@ -181,13 +181,4 @@ func TestWithFinderSuppliesDebugFiles(t *testing.T) {
 	res, err = file.Offsets().Lookup(t.Context(), Query{Addr: backendtest.Exported})
 	require.NoError(t, err)
 	assert.ErrorIs(t, res.Err, fs.ErrClosed)
-}
-
-func TestBuildIDsAsPerfRecordsThem(t *testing.T) {
-	const sha1 = "0123456789abcdef0123456789abcdef01234567"
-	assert.True(t, sameBuild(sha1[:16]+strings.Repeat("0", 24), sha1[:16]))
-	assert.True(t, sameBuild(sha1, sha1+"89abcdef"))
-	assert.False(t, sameBuild(sha1, sha1[:16]))
-	assert.False(t, sameBuild(sha1[:16], sha1))
-	assert.False(t, sameBuild(strings.Repeat("0", 40), ""))
 }

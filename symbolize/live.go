@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,7 +39,6 @@ const (
 // One where no file is mapped may read /proc/PID/maps again.
 type Live struct {
 	proc     *procfs.Process
-	opts     []Option
 	settings *settings.Settings
 	opened   time.Time
 	view     atomic.Pointer[liveView]
@@ -48,7 +46,6 @@ type Live struct {
 	mu      sync.Mutex // held while the view is replaced
 	files   *Files
 	known   map[string]*liveFile // what was last seen at each path
-	retired []*Files             // see resetFiles
 	jits    map[string]*JIT      // by path
 	refused map[string]bool      // the JIT maps that were warned of
 	closed  bool
@@ -88,8 +85,8 @@ func openLive(pid int, opts []Option) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Live{proc: proc, opts: slices.Clone(opts), settings: settings.Apply(opts), opened: time.Now(), jits: map[string]*JIT{}, refused: map[string]bool{}}
-	l.resetFiles()
+	l := &Live{proc: proc, settings: settings.Apply(opts), opened: time.Now(), jits: map[string]*JIT{}, refused: map[string]bool{}}
+	l.files, l.known = NewFiles(l.finder(), opts...), map[string]*liveFile{}
 	l.view.Store(&liveView{Process: NewProcess(l.files)})
 	if err := l.refresh().ended; err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -211,7 +208,7 @@ func (l *Live) newView(list []procfs.Mapping) *liveView {
 		if m.file != nil {
 			id.BuildID = m.file.buildID
 		}
-		v.Map(0, Mapping{Start: m.Start, End: m.End, Offset: m.Offset, File: id})
+		v.mapInode(0, Mapping{Start: m.Start, End: m.End, Offset: m.Offset, File: id}, m.Inode)
 	}
 	for _, j := range l.jits {
 		v.AddJIT(j)
@@ -229,9 +226,5 @@ func (l *Live) Close() error {
 	l.closed = true
 	l.view.Store(&liveView{Process: NewProcess(l.files), ended: fs.ErrClosed})
 	l.proc.Close()
-	err := l.closeJITs()
-	for _, files := range append(l.retired, l.files) {
-		err = errors.Join(err, files.Close())
-	}
-	return err
+	return errors.Join(l.closeJITs(), l.files.Close())
 }

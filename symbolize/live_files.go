@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"math/bits"
 
+	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/internal/read/procfs"
 )
@@ -16,78 +18,68 @@ type liveFile struct {
 	info    fs.FileInfo // nil if it could not be opened
 }
 
-// resetFiles starts an empty cache. Lookups under way keep the old one, so that
-// is closed only with the Live.
-func (l *Live) resetFiles() {
-	finder := Finders(FinderFunc(l.findMapped), FinderFunc(l.findDebug), provenByBuildID{NewLocalFinder("")})
+func (l *Live) finder() Finder {
+	sources := []locate.Source{l.mappedFiles, l.debugFiles, locate.ByBuildID(locate.Local(""))}
 	if extra, _ := l.settings.Finder.(Finder); extra != nil {
-		finder = Finders(finder, extra)
+		sources = append(sources, sourceOf(extra))
 	}
-	if l.files != nil {
-		l.retired = append(l.retired, l.files)
-	}
-	l.files, l.known = NewFiles(finder, l.opts...), map[string]*liveFile{}
+	return &sourceFinder{locate.Join(sources...)}
 }
 
-// identify reads a mapped file's build ID, by which Files tells it from another
-// that was once at the same path.
+// identify reads a mapped file's build ID, by which it can still be found once the
+// process has exited.
 func (l *Live) identify(m *procfs.Mapping) *liveFile {
-	old, file := l.known[m.Path], new(liveFile)
-	if src, err := l.openMapped(m); err == nil {
-		defer src.close()
-		if src.File != nil {
-			file.info, _ = src.File.Stat() // unknown, if that fails
-		}
-		if old != nil && old.info != nil && file.info != nil && mapfile.Unchanged(old.info, file.info) {
-			return old
-		}
-		if img, _, err := openImage(src, fileRequest{FileID{Path: m.Path}, KindBinary}); err == nil {
-			_, file.buildID, _ = img.parse() // a fault here recurs, and is reported, on loading
-			img.close()
-		}
+	old := l.known[m.Path]
+	if old != nil && old.info != nil && l.proc.Holds(m, old.info) {
+		return old
 	}
-	if old != nil && file.buildID == "" && file.info != nil && l.files.ref(FileID{Path: m.Path}).known() {
-		// Files knows such a file by its path alone, and holds its predecessor.
-		l.resetFiles()
+	file := new(liveFile)
+	if o, err := locate.Find(context.Background(), l.mapped(m), &locate.Request{Kind: locate.KindBinary, Path: m.Path}); err == nil {
+		file.buildID, file.info = o.BuildID, o.Info
+		o.Close()
+	}
+	if old != nil && old.info != nil && file.info != nil && !mapfile.Unchanged(old.info, file.info) {
+		// An inode's number is reused at once.
+		l.files.cache.Forget(func(key fileKey) bool { return key == fileKey{FileID{Path: m.Path}, m.Inode} })
 	}
 	l.known[m.Path] = file
 	return file
 }
 
-func (l *Live) openMapped(m *procfs.Mapping) (Source, error) {
-	if m.Path == vdsoPath {
-		data, err := l.proc.Copy(m)
-		if is64 := m.End>>32 != 0; errors.Is(err, fs.ErrPermission) && is64 == (bits.UintSize == 64) {
-			// Every process of one word size has the same one.
-			return findOwnVDSO(context.Background(), FileID{Path: vdsoPath}, KindBinary)
+// mapped returns the Source of the very file that m maps.
+func (l *Live) mapped(m *procfs.Mapping) locate.Source {
+	return func(ctx context.Context, req *locate.Request) iter.Seq2[locate.Candidate, error] {
+		c := locate.Candidate{Name: m.Path}
+		var err error
+		switch {
+		case m.Path == locate.VDSO:
+			c.Data, err = l.proc.Copy(m)
+			if is64 := m.End>>32 != 0; errors.Is(err, fs.ErrPermission) && is64 == (bits.UintSize == 64) {
+				return locate.Local("")(ctx, req) // every process of one word size has the same one
+			}
+		case m.Inode == 0:
+			err = req.NotFound()
+		default:
+			c.File, err = l.proc.OpenMapped(m)
 		}
-		return Source{Data: data, Path: m.Path}, err
+		return func(yield func(locate.Candidate, error) bool) { yield(c, err) }
 	}
-	if m.Inode == 0 {
-		return Source{}, notFound(FileID{Path: m.Path}, KindBinary)
-	}
-	f, err := l.proc.OpenMapped(m)
-	return Source{File: f, Path: m.Path}, err
 }
 
-func (l *Live) findMapped(_ context.Context, id FileID, want Kind) (Source, error) {
+func (l *Live) mappedFiles(ctx context.Context, req *locate.Request) iter.Seq2[locate.Candidate, error] {
 	v := l.view.Load()
 	for i := range v.mappings {
-		if m := &v.mappings[i]; want == KindBinary && m.Path == id.Path && m.file != nil && m.file.buildID == id.BuildID {
-			return l.openMapped(&m.Mapping)
+		if m := &v.mappings[i]; req.Kind == locate.KindBinary && m.Path == req.Path && m.file != nil && m.file.buildID == req.BuildID {
+			return l.mapped(&m.Mapping)(ctx, req)
 		}
 	}
-	return Source{}, notFound(id, want)
+	return locate.Join()(ctx, req)
 }
 
-// findDebug looks for debug files among the process's own, as in its container.
-func (l *Live) findDebug(ctx context.Context, id FileID, want Kind) (Source, error) {
-	if want != KindDebug {
-		return Source{}, notFound(id, want)
+// debugFiles looks among the process's own files, as in its container.
+func (l *Live) debugFiles(ctx context.Context, req *locate.Request) iter.Seq2[locate.Candidate, error] {
+	if req.Kind != locate.KindDebug {
+		return locate.Join()(ctx, req)
 	}
-	tree := treeFinder{open: func(name string) (Source, error) {
-		f, err := l.proc.OpenPath(name)
-		return Source{File: f, Path: name}, err
-	}}
-	return tree.Find(ctx, id, want)
+	return locate.Tree(l.proc.OpenPath)(ctx, req)
 }

@@ -59,12 +59,16 @@ func (p *Process) record(c change) {
 // there lives on, since the kernel also reports a change of protection as a new
 // mapping. It does no I/O. An empty mapping is ignored.
 func (p *Process) Map(t Time, m Mapping) {
+	p.mapInode(t, m, 0)
+}
+
+func (p *Process) mapInode(t Time, m Mapping, inode uint64) {
 	if m.Start >= m.End {
 		return
 	}
 	r := &region{Mapping: m}
 	if !isAnonymous(m.File) {
-		r.file = p.files.ref(m.File)
+		r.file = &fileRef{files: p.files, id: m.File, inode: inode, mapping: &r.Mapping}
 	}
 	p.record(change{time: t, start: m.Start, end: m.End, region: r})
 }
@@ -151,9 +155,12 @@ func (p *Process) Lookup(ctx context.Context, q Query) (res Result, err error) {
 
 func (s addressSpace) lookupFile(ctx context.Context, r *region, q Query, res *Result) error {
 	offset := r.offset(q.Addr)
-	if err := r.file.lookup(ctx, offset, &r.Mapping, q.Buf, res); err != nil {
+	pin, err := r.file.pin(ctx)
+	if err != nil {
 		return err
 	}
+	r.file.name(&pin, offset, q.Buf, res)
+	pin.Release()
 	if n := len(res.Frames); n > 0 {
 		if outer := &res.Frames[n-1]; outer.Start != 0 {
 			outer.Start += q.Addr - offset

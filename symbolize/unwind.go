@@ -3,8 +3,8 @@ package symbolize
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
-	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
@@ -34,10 +34,10 @@ func (p *Process) Unwind(ctx context.Context, t Time, regs *unwind.Regs, stack u
 	if err := ctx.Err(); err != nil {
 		return buf[:0], 0, err
 	}
-	u := takeUnwinder()
+	u := p.files.unwinders.take()
 	u.ctx, u.space, u.time = ctx, p.at(t), t
 	frames, stop, fault := u.walk(regs, stack, buf)
-	if u.spoilChanged(fault) {
+	if u.dropChanged(fault) {
 		// The files that changed now count as missing.
 		frames, stop, fault = u.walk(regs, stack, buf)
 	}
@@ -47,7 +47,7 @@ func (p *Process) Unwind(ctx context.Context, t Time, regs *unwind.Regs, stack u
 		u.warnOfDamage(frames[len(frames)-1])
 	}
 	err := u.err
-	u.release(fault == nil)
+	p.files.unwinders.put(u)
 	if err != nil {
 		return buf[:0], 0, err
 	}
@@ -68,36 +68,42 @@ type unwinder struct {
 // unwindPin keeps a file mapped until the walk is over.
 type unwindPin struct {
 	region *region
-	file   pinnedFile
+	file   filePin
 	code   unwind.Code
 }
 
-// A Walker's cache serves all processes. One is kept outside the pool, which
-// would give a goroutine a cold one whenever it moves to another thread.
-var (
-	idleUnwinder   atomic.Pointer[unwinder]
-	spareUnwinders = sync.Pool{New: func() any { return new(unwinder) }}
-)
-
-func takeUnwinder() *unwinder {
-	if u := idleUnwinder.Swap(nil); u != nil {
-		return u
-	}
-	return spareUnwinders.Get().(*unwinder)
+// unwinders are the idle ones of a Files, whose Walkers' rules serve all its
+// processes. A sync.Pool would give a goroutine a cold one whenever it moves to
+// another thread.
+type unwinders struct {
+	mu   sync.Mutex
+	idle []*unwinder
 }
 
-// release gives u up. A Walker that a fault broke off is not used again.
-func (u *unwinder) release(reuse bool) {
+func (us *unwinders) take() *unwinder {
+	us.mu.Lock()
+	defer us.mu.Unlock()
+	if len(us.idle) == 0 {
+		return new(unwinder)
+	}
+	u := us.idle[len(us.idle)-1]
+	us.idle = us.idle[:len(us.idle)-1]
+	return u
+}
+
+func (us *unwinders) put(u *unwinder) {
 	u.unpin()
 	u.ctx, u.space, u.err = nil, addressSpace{}, nil
-	if reuse && !idleUnwinder.CompareAndSwap(nil, u) {
-		spareUnwinders.Put(u)
+	us.mu.Lock()
+	defer us.mu.Unlock()
+	if len(us.idle) < cap(us.idle) || len(us.idle) < runtime.GOMAXPROCS(0) {
+		us.idle = append(us.idle, u)
 	}
 }
 
 func (u *unwinder) unpin() {
 	for i := range u.pins {
-		u.pins[i].file.release()
+		u.pins[i].file.Release()
 	}
 	clear(u.pins)
 	u.pins = u.pins[:0]
@@ -109,12 +115,16 @@ func (u *unwinder) walk(regs *unwind.Regs, stack unwind.Stack, buf []unwind.Fram
 	return frames, stop, nil
 }
 
-// spoilChanged drops the files that were truncated or overwritten during the
+// dropChanged drops the files that were truncated or overwritten during the
 // walk, and reports whether there were any.
-func (u *unwinder) spoilChanged(fault error) (changed bool) {
+func (u *unwinder) dropChanged(fault error) (changed bool) {
 	for i := range u.pins {
-		if pin := &u.pins[i]; pin.file.ok() && pin.file.file.intact() != nil {
-			pin.region.file.spoil(pin.file.file)
+		pin := &u.pins[i]
+		if pin.file.Entry == nil {
+			continue
+		}
+		if err := pin.file.Value.names.Read(func() {}); err != nil {
+			pin.region.file.invalidate(&pin.file, err)
 			changed = true
 		}
 	}
@@ -135,8 +145,8 @@ func (u *unwinder) warnOfDamage(last unwind.Frame) {
 	q := Query{Addr: last.Addr, Return: last.Return}
 	r := u.space.regionAt(q.site())
 	for i := range u.pins {
-		if b := u.pins[i].file.file; u.pins[i].region == r && b != nil && !b.unwindWarned.Swap(true) {
-			b.files.settings.Warn(err)
+		if file := u.pins[i].file; u.pins[i].region == r && file.Entry != nil && !file.Value.unwindWarned.Swap(true) {
+			r.file.files.settings.Warn(err)
 		}
 	}
 }
@@ -169,8 +179,9 @@ func (u *unwinder) fileCode(r *region) unwind.Code {
 	}
 	u.pins = append(u.pins, unwindPin{region: r})
 	pin := &u.pins[len(u.pins)-1]
-	if pin.file, u.err = r.file.pin(u.ctx, &r.Mapping); pin.file.ok() {
-		if table := pin.file.table(); table != nil {
+	pin.file, u.err = r.file.pin(u.ctx)
+	if pin.file.Entry != nil {
+		if table := pin.file.Value.unwindTable(); table != nil {
 			pin.code = table.MappedAt(r.Start, r.End, r.Offset)
 		}
 	}

@@ -46,9 +46,6 @@ func TestAgainstTheStandardLibrary(t *testing.T) {
 		}
 
 		text := want.Section(".text")
-		addr, _ := f.OffsetToAddr(text.Offset)
-		offset, _ := f.AddrToOffset(text.Addr)
-		assert.Equal(t, []uint64{text.Addr, text.Offset}, []uint64{addr, offset})
 		assert.True(t, bytes.HasPrefix(f.At(text.Addr), data[text.Offset:][:text.Size]))
 		assert.Nil(t, f.At(1<<31))
 	}

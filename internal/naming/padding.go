@@ -1,4 +1,4 @@
-package elfsym
+package naming
 
 import (
 	"bytes"

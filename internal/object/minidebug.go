@@ -1,4 +1,4 @@
-package elfsym
+package object
 
 import (
 	"bytes"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/ulikunitz/xz"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
@@ -20,31 +19,18 @@ const (
 	maxDictionaries = 4 << 30
 )
 
-// miniDebugInfo returns the small debug file that Fedora and Android keep in
-// .gnu_debugdata, with the functions that .dynsym lacks, or nil.
-func (f *File) miniDebugInfo() *elffile.File {
-	s := f.main.Section(".gnu_debugdata")
-	if s == nil || hasSymtab(f.main) {
-		return nil
+// miniDebugInfo returns the file in .gnu_debugdata, or nil.
+func (o *Object) miniDebugInfo() (*Object, error) {
+	packed, err := o.Data(o.Section(".gnu_debugdata"))
+	if err != nil || packed == nil {
+		return nil, err
 	}
-	name := f.main.Name + ": " + s.Name
-	packed, err := f.main.Raw(s)
-	var mini *elffile.File
-	if err == nil {
-		var data []byte
-		if data, err = unxz(packed); err == nil {
-			mini, err = elffile.Parse(name, data)
-		} else {
-			err = fmt.Errorf("%s: %w", name, err)
-		}
-	}
+	name := o.Name + ": .gnu_debugdata"
+	data, err := unxz(packed)
 	if err != nil {
-		f.refused = err
-		f.warn(err)
-		return nil
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	f.inflated.Store(int64(cap(mini.Bytes)))
-	return mini
+	return New(name, data, Part{})
 }
 
 func unxz(packed []byte) ([]byte, error) {

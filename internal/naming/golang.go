@@ -1,4 +1,4 @@
-package elfsym
+package naming
 
 import (
 	"errors"
@@ -21,12 +21,12 @@ type goTable struct {
 	err   error // set before tried
 }
 
-func (f *File) newGoTable(c *config) *goTable {
-	if !pclntab.Present(f.main) {
+func (f *File) newGoTable(c Config) *goTable {
+	if !pclntab.Present(f.main.ELF) {
 		return nil
 	}
 	// With DWARF the frames are those of a debugger, and without, the runtime's.
-	return &goTable{file: f.main, config: pclntab.Config{Lines: !c.noLines, HideWrappers: f.dwarfHolder() == nil, Warn: f.warn}}
+	return &goTable{file: f.main.ELF, config: pclntab.Config{Lines: !c.NoLines, HideWrappers: f.Binary.DWARF() == nil, Warn: f.warn}}
 }
 
 // known returns the table if it has been read.
@@ -68,6 +68,7 @@ func appendSites(frames []Frame, site *pclntab.Site, line int32, start uint64) [
 		frames = append(frames, Frame{})
 		to := &frames[len(frames)-1]
 		to.Function, to.Symbol, to.File, to.Line = site.Function, site.Symbol, site.File, int(line)
+		to.StartLine = int(site.StartLine)
 		if to.Inlined = site.Caller != nil; !to.Inlined {
 			to.Start = start
 		}

@@ -1,4 +1,4 @@
-package elfsym
+package naming
 
 import (
 	"github.com/symreplay/symreplay/internal/naming/dwarf"

@@ -1,0 +1,74 @@
+package locate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+// ErrWrongBuild is wrapped by the error for a file that is not the build that ran.
+var ErrWrongBuild = errors.New("not the build that ran")
+
+// check returns nil if o is of the build and the kind that r asks for.
+func (r *Request) check(o *object.Object) (err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	switch {
+	case o.Damage != nil && (r.Kind == KindDebug || r.BuildID != "" && o.BuildID == ""):
+		return object.BadContent(o.Damage)
+	case r.Kind == KindDebug && !o.HasSymbols && !slices.ContainsFunc(o.Sections, isDWARF):
+		// A stripped copy of the binary has the right build ID too.
+		return r.NotFound()
+	case r.Link != nil:
+		return r.checkLinked(o)
+	case r.BuildID == "" || sameBuild(r.BuildID, o.BuildID):
+		return nil
+	case o.BuildID == "":
+		return fmt.Errorf("%s: %w: it has no build ID, and %s is wanted", o.Name, ErrWrongBuild, r.BuildID)
+	}
+	return fmt.Errorf("%s: %w: its build ID is %s, and %s is wanted", o.Name, ErrWrongBuild, o.BuildID, r.BuildID)
+}
+
+func isDWARF(s object.Section) bool { return strings.HasPrefix(s.Name, ".debug_") }
+
+func (r *Request) checkLinked(o *object.Object) error {
+	switch link := r.Link; {
+	case link.addrSize != 0 && (o.Machine != r.Machine || o.AddrSize != link.addrSize):
+		return link.refusal(o, "it is for another machine")
+	case link.crc != nil && (o.BuildID == "" || r.BuildID == ""):
+		if crc32.ChecksumIEEE(o.Bytes) != *link.crc {
+			return link.refusal(o, "it is of another build (its checksum is not the one in .gnu_debuglink)")
+		}
+	case r.BuildID != "" && o.BuildID != r.BuildID:
+		return link.refusal(o, fmt.Sprintf("it is of another build (build ID %s, not %s)", cmp.Or(o.BuildID, "none"), r.BuildID))
+	}
+	return nil
+}
+
+func (l *Link) refusal(o *object.Object, why string) error {
+	return refusal(fmt.Sprintf("%s: refused as the debug file of %s: %s", o.Name, l.From, why))
+}
+
+// refusal is an ErrWrongBuild in its own words.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrWrongBuild }
+
+// perfBuildIDDigits is the size of perf's field for a build ID.
+const perfBuildIDDigits = 40
+
+// sameBuild compares a recorded build ID with a file's. perf cuts a longer ID to
+// fit its field, and before version 5.11 it padded a shorter one with zeros.
+func sameBuild(recorded, actual string) bool {
+	if len(recorded) != perfBuildIDDigits || actual == "" {
+		return recorded == actual
+	}
+	n := min(len(recorded), len(actual))
+	return recorded[:n] == actual[:n] && strings.Trim(recorded[n:], "0") == ""
+}

@@ -1,0 +1,140 @@
+package locate
+
+import (
+	"cmp"
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+// addDebugFiles gives f what the Source has for its Main, which lay at mainPath.
+func (l *Loader) addDebugFiles(ctx context.Context, f *Found, mainPath string) (err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	mainPath = filepath.ToSlash(cmp.Or(mainPath, f.Main.Path))
+	if req := debugRequest(f.Main, mainPath); req != nil && l.wantsDebugFile(f.Main) {
+		f.Debug, f.Refused = l.findLinked(ctx, f, req)
+	}
+	holder := f.DWARF()
+	if holder == nil || l.NoLines {
+		return nil
+	}
+	f.Find = l.companions(ctx, mainPath, holder)
+	if req := supplementRequest(holder, cmp.Or(holder.Path, mainPath)); req != nil {
+		var refused error
+		f.Supplement, refused = l.findLinked(ctx, f, req)
+		if f.Supplement == nil && refused == nil {
+			l.Warn(fmt.Errorf("%s: some inlined functions will lack names: their DWARF is in %s, which was not found", holder.Name, req.Link.Name))
+		}
+	}
+	return nil
+}
+
+func (l *Loader) wantsDebugFile(main *object.Object) bool {
+	if main.DebugOnly {
+		return false
+	}
+	// Names need nothing more than symbols, but an unwinder may need a .debug_frame.
+	unwinds := main.Section(".eh_frame_hdr") != nil && main.Machine != elf.EM_ARM
+	return !main.HasSymbols || !main.HasDWARF() && (!l.NoLines || !unwinds)
+}
+
+// findLinked returns the best copy of a debug file: one with DWARF before one with
+// symbols alone. Without either it returns why a file that exists was refused.
+func (l *Loader) findLinked(ctx context.Context, f *Found, req *Request) (best *object.Object, refused error) {
+	err := search(ctx, l.Source, req, func(c Candidate, o *object.Object) bool {
+		c.close()
+		enough := o.HasDWARF() || req.Link.Supplement
+		if best != nil && !enough {
+			o.Close()
+			return false
+		}
+		if best != nil {
+			best.Close()
+		}
+		best = o
+		return enough
+	})
+	if best != nil {
+		return f.Own(best), nil
+	}
+	f.missing = append(f.missing, req)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	l.Warn(err)
+	return nil, err
+}
+
+// debugRequest returns nil if main has nothing to know its debug file by.
+func debugRequest(main *object.Object, mainPath string) *Request {
+	link := &Link{From: main.Name, binary: main.Info, addrSize: main.AddrSize}
+	req := &Request{Kind: KindDebug, Part: object.Part{BuildID: main.BuildID, Machine: main.Machine}, Link: link}
+	if name, crc := main.ELF.DebugLink(); name != "" {
+		link.Name, link.crc = name, &crc
+		req.pointTo(path.Base(name), main, mainPath)
+	} else if main.BuildID == "" {
+		return nil
+	}
+	return req
+}
+
+// supplementRequest returns nil if dwz took nothing from holder.
+func supplementRequest(holder *object.Object, holderPath string) *Request {
+	name, id := holder.ELF.AltLink()
+	id, err := CanonicalID(id)
+	if err != nil || name == "" && id == "" {
+		return nil
+	}
+	req := &Request{Kind: KindDebug, Part: object.Part{BuildID: id}, Link: &Link{Name: name, From: holder.Name, Supplement: true}}
+	req.pointTo(name, holder, holderPath)
+	return req
+}
+
+// companionTimeout frees a lookup from a Source that waits for ever.
+const companionTimeout = time.Minute
+
+// companions returns the search for the files that holder's DWARF names.
+func (l *Loader) companions(ctx context.Context, mainPath string, holder *object.Object) func(string) (*object.Object, error) {
+	ctx = context.WithoutCancel(ctx)
+	return func(name string) (*object.Object, error) {
+		ctx, cancel := context.WithTimeout(ctx, companionTimeout)
+		defer cancel()
+		req := &Request{Kind: KindDebug, Link: &Link{Name: name, From: holder.Name, Companion: true}}
+		req.pointTo(name, holder, mainPath)
+		return Find(ctx, l.Source, req)
+	}
+}
+
+// pointTo sets where a link in the file from may point: reckoned from the path at
+// which that file lay, or from where symbolic links lead; or, since files are often
+// moved together, just beside it.
+func (r *Request) pointTo(link string, from *object.Object, fromPath string) {
+	if link == "" {
+		return
+	}
+	homes := []string{path.Dir(fromPath)}
+	// Only a file of this host's own tree has its path as its name.
+	if absolute(from.Name) == from.Path {
+		if target, err := filepath.EvalSymlinks(from.Name); err == nil {
+			homes = append(homes, path.Dir(absolute(target)))
+		}
+	}
+	var paths []string
+	for _, home := range homes {
+		if path.IsAbs(link) {
+			paths = append(paths, link)
+		} else {
+			paths = append(paths, path.Join(home, link))
+		}
+		paths = append(paths, path.Join(home, path.Base(link)))
+	}
+	r.Path, r.Link.otherPaths = paths[0], paths[1:]
+}

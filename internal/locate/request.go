@@ -1,0 +1,91 @@
+package locate
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/object"
+)
+
+// Kind says which of a build's files is wanted. The values are symbolize.Kind's.
+type Kind uint8
+
+// The kinds of file.
+const (
+	KindBinary Kind = iota + 1
+	KindDebug
+)
+
+// Request says what is known of a file that is wanted.
+type Request struct {
+	Kind Kind
+	// Part holds the build ID, if that is known.
+	object.Part
+	// Path is where the file lay on the machine that ran it, or where a link to it
+	// points. It may be anything.
+	Path string
+	// Link is set for a file that another refers to.
+	Link *Link
+}
+
+// Link is what one file says of another that holds its debug data.
+type Link struct {
+	// Name is as the file has it, and may be empty.
+	Name string
+	// From is the name of the file that refers to it.
+	From string
+	// Supplement says that the file is the one in which dwz put shared DWARF.
+	Supplement bool
+	// Companion says that DWARF names the file, and that it is wanted by a lookup.
+	Companion bool
+
+	otherPaths []string    // where else Name may point
+	crc        *uint32     // from .gnu_debuglink
+	binary     fs.FileInfo // which is not its own debug file; may be nil
+	addrSize   int
+}
+
+const (
+	// maxBuildIDDigits is for 128 bytes; a SHA-1, the usual kind, has 20.
+	maxBuildIDDigits = 256
+	// VDSO is the path of the library that the kernel maps into each process.
+	VDSO = "[vdso]"
+)
+
+// CanonicalID returns a build ID in lower case. It refuses one that is not
+// hexadecimal, since build IDs become parts of paths and URLs.
+func CanonicalID(id string) (string, error) {
+	if len(id) > maxBuildIDDigits {
+		return id, fmt.Errorf("build ID %.40q...: longer than the limit of %d digits", id, maxBuildIDDigits)
+	}
+	if len(id)%2 != 0 || strings.Trim(id, "0123456789abcdefABCDEF") != "" {
+		return id, fmt.Errorf("build ID %q: not pairs of hexadecimal digits", id)
+	}
+	return strings.ToLower(id), nil
+}
+
+// String names the file in a message.
+func (r *Request) String() string {
+	what := "binary"
+	if r.Kind == KindDebug {
+		what = "debug file"
+	}
+	if r.Path != "" {
+		what += " " + r.Path
+	}
+	if r.BuildID != "" {
+		what += " with build ID " + r.BuildID
+	}
+	return what
+}
+
+// NotFound returns the error for a file that no source has.
+func (r *Request) NotFound() error { return fmt.Errorf("%s: %w", r, fs.ErrNotExist) }
+
+// WithoutPaths returns the request for a source in which paths mean nothing.
+func (r *Request) WithoutPaths() *Request {
+	byID := *r
+	byID.Path = ""
+	return &byID
+}

@@ -1,0 +1,150 @@
+// Package naming says which function, line and chain of inlined calls is at an
+// address of one binary, from its symbols, stubs, DWARF and Go's pclntab. Package
+// elfsym is its public face for ELF.
+//
+//	f, err := naming.New(binary, naming.Config{Warn: warn})
+//	...
+//	defer f.Close()
+//	res := f.Lookup(addr, nil)
+package naming
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/naming/symtab"
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
+)
+
+// Config says how much of a binary is read.
+type Config struct {
+	NoLines bool
+	// Warn is told once of each fault that was worked around.
+	Warn func(error)
+}
+
+// A File names the addresses of one binary. It is safe for concurrent use, and what
+// its lookups return stays valid after Close.
+type File struct {
+	// Binary's bytes may be read only inside Read.
+	Binary *object.Binary
+
+	main  *object.Object
+	lines *lines // nil without DWARF
+	warn  func(error)
+	// refused is why a debug file that was found does not serve.
+	refused error
+	// callFrames bounds symbols without a size.
+	callFrames *cfi.Info
+	golang     *goTable // nil unless this is a Go binary
+
+	indexing sync.Mutex
+	index    atomic.Pointer[symtab.Table]
+
+	gate    mapfile.Gate
+	changed atomic.Pointer[error] // set once a file has changed under its mapping
+}
+
+// New reads the headers of b, which it takes over even if it fails.
+func New(b *object.Binary, c Config) (*File, error) {
+	f := &File{Binary: b, main: b.Main, warn: c.Warn, refused: b.Refused}
+	if f.main.ELF.Type == elf.ET_REL {
+		b.Close()
+		return nil, object.BadContent(fmt.Errorf("%s: an object file, whose code has no addresses until it is linked", f.main.Name))
+	}
+	if f.main.Damage != nil {
+		f.warn(f.main.Damage)
+	}
+	err := f.Read(func() {
+		f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.Debug))
+		f.golang = f.newGoTable(c)
+		if holder := b.DWARF(); holder != nil && !c.NoLines {
+			f.lines = newLines(holder.ELF, elfOf(b.Supplement), f.warn)
+		}
+	})
+	if err != nil {
+		f.Close()
+		return nil, object.BadContent(err)
+	}
+	return f, nil
+}
+
+func elfOf(o *object.Object) *elffile.File {
+	if o == nil {
+		return nil
+	}
+	return o.ELF
+}
+
+// Close releases the binary once the calls in progress have returned. It does not
+// wait for them.
+func (f *File) Close() {
+	f.gate.Close(func() {
+		if f.lines != nil {
+			f.lines.close()
+		}
+		f.Binary.Close()
+	})
+}
+
+// Read runs a function that reads the mapped bytes. What that found holds only if
+// there is no error. The error wraps [fs.ErrClosed] after Close, and
+// [mapfile.ErrFault] for good once a file has changed under its mapping.
+func (f *File) Read(do func()) error {
+	ticket, ok := f.gate.Enter()
+	if !ok {
+		return fmt.Errorf("%s: %w", f.main.Name, fs.ErrClosed)
+	}
+	defer f.gate.Leave(ticket)
+	if f.changed.Load() == nil {
+		if err := f.guarded(do); err != nil {
+			f.noteChange(err)
+		}
+	}
+	if err := f.changed.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (f *File) guarded(do func()) (err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	do()
+	return f.Binary.Intact()
+}
+
+func (f *File) noteChange(err error) {
+	if errors.Unwrap(err) == nil { // a fault, which does not say where
+		err = fmt.Errorf("%s: %w", f.main.Name, err)
+	}
+	if f.changed.CompareAndSwap(nil, &err) {
+		f.warn(err)
+	}
+}
+
+// Layout says where the binary's addresses lie in its file.
+func (f *File) Layout() *object.Layout { return &f.main.Layout }
+
+// Size returns about how many bytes of heap the File has decoded into. It grows with
+// lookups, and costs a few atomic loads.
+func (f *File) Size() int64 {
+	const base = 4096
+	size := base + f.callFrames.Size()
+	if t := f.golang.known(); t != nil {
+		size += t.Size()
+	}
+	if t := f.index.Load(); t != nil {
+		size += t.Size()
+	}
+	if f.lines != nil {
+		size += f.lines.size()
+	}
+	return size
+}

@@ -1,0 +1,135 @@
+package naming
+
+import (
+	"errors"
+
+	"github.com/symreplay/symreplay/internal/naming/pclntab"
+	"github.com/symreplay/symreplay/internal/naming/symtab"
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/object/elffile"
+)
+
+// Lookup names a virtual address. The frames are written over buf, which may be nil.
+func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
+	if err := f.Read(func() { f.lookup(addr, buf[:0], &res) }); err != nil {
+		return Result{Frames: buf[:0], Reason: ReasonBadFile, Err: err}
+	}
+	return res
+}
+
+func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
+	askDWARF := f.lines != nil
+	if table := f.golang.table(); table != nil {
+		if site, line, start := table.Shortcut(addr); site != nil {
+			res.Frames = appendSites(buf, site, line, start)
+			return
+		}
+		if fn := table.Function(addr); fn != nil {
+			res.Frames = appendGo(buf, table, fn, addr)
+			return
+		}
+		askDWARF = askDWARF && !table.Covers(addr)
+	}
+	t := f.symbols()
+	res.Frames = buf
+	e := t.Lookup(addr)
+	if e == nil {
+		res.Reason = ReasonUnmapped
+		return
+	}
+	named := e
+	if e.Symbol == "" {
+		named = nil
+	}
+	bounded := false
+	if askDWARF && !e.Stub {
+		res.Frames, bounded = f.lines.frames(buf, addr, named)
+	}
+	if len(res.Frames) == 0 && named != nil {
+		res.Frames = appendSymbol(buf, e)
+	}
+	if res.SizeInferred = e.Inferred && !bounded; len(res.Frames) == 0 {
+		res.Region = e.Region()
+		res.Reason, res.Err = f.whyUnnamed(t)
+	}
+}
+
+func appendSymbol(frames []Frame, e *symtab.Entry) []Frame {
+	frames = append(frames, Frame{})
+	to := &frames[len(frames)-1]
+	to.Function, to.Symbol, to.Start = e.Function, e.Symbol, e.Start
+	return frames
+}
+
+func (f *File) whyUnnamed(t *symtab.Table) (Reason, error) {
+	switch {
+	case t.Damage() != nil:
+		return ReasonBadFile, t.Damage()
+	case t.Full():
+		return ReasonGap, nil
+	case f.main.Damage != nil:
+		return ReasonBadFile, f.main.Damage
+	case f.golang != nil && errors.Is(f.golang.err, pclntab.ErrOld):
+		return ReasonStripped, f.golang.err
+	case f.golang != nil && f.golang.err != nil:
+		return ReasonBadFile, f.golang.err
+	}
+	return ReasonStripped, f.refused
+}
+
+// Bounds returns the extent of the function at a virtual address, as the
+// symbols or the pclntab give it. It costs what a Lookup without lines does.
+func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
+	err := f.Read(func() {
+		if table := f.golang.table(); table != nil {
+			if fn := table.Function(addr); fn != nil {
+				start, end, ok = fn.Start, fn.Start+uint64(fn.Size), true
+				return
+			}
+		}
+		if e := f.symbols().Lookup(addr); e != nil && e.Symbol != "" {
+			start, end, ok = e.Start, e.End, true
+		}
+	})
+	return start, end, ok && err == nil
+}
+
+// symbols returns the index, which the first caller makes. It reads the mapping.
+func (f *File) symbols() *symtab.Table {
+	if t := f.index.Load(); t != nil {
+		return t
+	}
+	f.indexing.Lock()
+	defer f.indexing.Unlock()
+	if f.index.Load() == nil {
+		c := symtab.Config{Main: f.main.ELF, Warn: f.warn, FunctionEnd: f.functionEnd}
+		if more := f.moreSymbols(); more != nil {
+			c.Debug = []*elffile.File{more.ELF}
+		}
+		f.index.Store(symtab.New(c))
+	}
+	return f.index.Load()
+}
+
+// moreSymbols returns the file that has the symbols that the binary lacks, or nil.
+func (f *File) moreSymbols() *object.Object {
+	if debug := f.Binary.Debug; debug != nil && debug.HasSymbols {
+		return debug
+	}
+	if f.main.HasSymbols {
+		return nil
+	}
+	mini, err := f.Binary.MiniDebugInfo()
+	if err != nil {
+		f.refused = err
+		f.warn(err)
+	}
+	return mini
+}
+
+// functionEnd returns the end of the FDE that covers addr. An entry of ARM's
+// EXIDX is no such bound, since linkers merge those of several functions.
+func (f *File) functionEnd(addr uint64) (end uint64, ok bool) {
+	_, end, ok = f.callFrames.Bounds(addr)
+	return end, ok
+}

@@ -1,0 +1,102 @@
+package object
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Binary is a file that runs, with the files that describe it. It owns them. Its
+// fields are set before it is shared; then it is safe for concurrent use.
+type Binary struct {
+	Main *Object
+	// Debug is the separate debug file, and Supplement the file in which dwz put
+	// part of the DWARF. Either may be nil.
+	Debug, Supplement *Object
+	// Refused is why a debug file that was found does not serve.
+	Refused error
+	// Find opens a file that the DWARF names by its path. It may be nil.
+	Find func(path string) (*Object, error)
+
+	mini  func() (*Object, error)
+	mu    sync.Mutex // held to add to owned
+	owned atomic.Pointer[[]*Object]
+}
+
+// NewBinary returns the Binary of main alone.
+func NewBinary(main *Object) *Binary {
+	b := &Binary{Main: main}
+	b.owned.Store(&[]*Object{main})
+	b.mini = sync.OnceValues(func() (*Object, error) {
+		mini, err := main.miniDebugInfo()
+		return b.Own(mini), err
+	})
+	return b
+}
+
+// Own has o checked, measured and closed with b, and returns it. It ignores nil.
+func (b *Binary) Own(o *Object) *Object {
+	if o != nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		owned := append(slices.Clip(b.Objects()), o)
+		b.owned.Store(&owned)
+	}
+	return o
+}
+
+// Objects returns the files that are open, Main first.
+func (b *Binary) Objects() []*Object { return *b.owned.Load() }
+
+// DWARF returns the file that has the DWARF, or nil.
+func (b *Binary) DWARF() *Object {
+	switch {
+	case b.Main.HasDWARF():
+		return b.Main
+	case b.Debug != nil && b.Debug.HasDWARF():
+		return b.Debug
+	}
+	return nil
+}
+
+// MiniDebugInfo returns the small debug file that Fedora and Android keep in
+// Main's .gnu_debugdata, or nil. The first call decompresses it.
+func (b *Binary) MiniDebugInfo() (*Object, error) { return b.mini() }
+
+// Companion opens a file that the DWARF names, such as a .dwo file, by the search
+// that found the debug file. It is opened anew on each call, and closed with b.
+func (b *Binary) Companion(path string) (*Object, error) {
+	if b.Find == nil {
+		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	}
+	o, err := b.Find(path)
+	return b.Own(o), err
+}
+
+// Intact is Object.Intact for all the files.
+func (b *Binary) Intact() error {
+	for _, o := range b.Objects() {
+		if err := o.Intact(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Size is Object.Size for all the files.
+func (b *Binary) Size() (heap, mapped int64) {
+	for _, o := range b.Objects() {
+		h, m := o.Size()
+		heap, mapped = heap+h, mapped+m
+	}
+	return heap, mapped
+}
+
+// Close closes all the files.
+func (b *Binary) Close() {
+	for _, o := range b.Objects() {
+		o.Close()
+	}
+}

@@ -1,0 +1,104 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+// Part says which binary is meant, in a file that holds several.
+type Part struct {
+	BuildID string
+	Machine elf.Machine
+	// Offset is a file offset that lies in it.
+	Offset uint64
+}
+
+// ContentError marks an error as the fault of a file's contents.
+type ContentError struct{ error }
+
+// Unwrap returns the cause.
+func (e ContentError) Unwrap() error { return e.error }
+
+// BadContent marks err as a ContentError.
+func BadContent(err error) error { return ContentError{err} }
+
+// New reads the headers of a file in memory, which the Object borrows.
+func New(name string, data []byte, part Part) (*Object, error) {
+	return (&Object{Name: name, Bytes: data}).init(part)
+}
+
+// Map maps a regular file, which may be closed afterwards, and reads its headers.
+func Map(name string, file *os.File, part Part) (*Object, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	mapping, err := mapfile.Map(file)
+	if err != nil {
+		return nil, err
+	}
+	return (&Object{Name: name, Bytes: mapping.Data, Info: info, mapping: mapping}).init(part)
+}
+
+// Open is Map for a path that the user gave. A pipe or a gzipped file is copied
+// to a temporary file first.
+func Open(path string, part Part, warn func(error)) (*Object, error) {
+	s, err := input.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = s.Close() }() // only read from
+	if head := s.Head(); s.File == nil && readerFor(head) == nil {
+		return nil, input.WrongKind(path, input.ELF, head)
+	}
+	file, damage, err := s.Seekable()
+	if err != nil {
+		return nil, err
+	}
+	if damage != nil {
+		warn(damage)
+	}
+	return Map(path, file, part)
+}
+
+func (o *Object) init(part Part) (*Object, error) {
+	err := o.readHeaders(part)
+	if err == nil {
+		return o, nil
+	}
+	o.Close()
+	if errors.Is(err, mapfile.ErrFault) {
+		err = fmt.Errorf("%s: %w", o.Name, err)
+	}
+	return nil, BadContent(err)
+}
+
+func (o *Object) readHeaders(part Part) (err error) {
+	defer mapfile.Recover(mapfile.Guard(), &err)
+	read := readerFor(o.Bytes)
+	if read == nil {
+		return input.WrongKind(o.Name, input.ELF, o.Bytes)
+	}
+	if err := read(o, part); err != nil {
+		return err
+	}
+	if len(o.Segments) > maxSegments {
+		return fmt.Errorf("%s: %d loadable segments exceed the limit of %d", o.Name, len(o.Segments), maxSegments)
+	}
+	o.setCanaries()
+	return nil
+}
+
+// readerFor returns what fills in an Object that starts with head, or nil.
+func readerFor(head []byte) func(*Object, Part) error {
+	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
+		return readELF
+	}
+	return nil
+}

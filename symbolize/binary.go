@@ -1,0 +1,135 @@
+package symbolize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/naming"
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/settings"
+)
+
+// ELF is a Resolver over the ELF virtual addresses of one file, as nm prints
+// them. A Query's Time is ignored.
+type ELF struct {
+	names *naming.File
+	path  string
+}
+
+// OpenELF opens an executable, a shared library or a debug file. Its separate
+// debug file is looked for beside it and in /usr/lib/debug, below [WithRoot]
+// first; one of another build is refused with a warning. Files are mapped, and
+// only their headers are read before the first lookup.
+func OpenELF(path string, opts ...Option) (*ELF, error) {
+	s := settings.Apply(opts)
+	main, err := locate.Open(path, object.Part{}, s.Warn)
+	if err != nil {
+		return nil, err
+	}
+	source := locate.Beside(s.Root)
+	if finder, ok := s.Finder.(Finder); ok {
+		source = locate.Join(source, withoutPaths(sourceOf(finder)))
+	}
+	found, err := newLoader(source, s).Complete(context.Background(), main)
+	if err != nil {
+		return nil, err
+	}
+	names, err := naming.New(found.Binary, naming.Config{NoLines: s.NoLines, Warn: s.Warn})
+	if err != nil {
+		return nil, err
+	}
+	return &ELF{names, path}, nil
+}
+
+// Lookup names an ELF virtual address. After the first lookup in a function it
+// takes no lock, and allocates nothing if q.Buf has room.
+func (e *ELF) Lookup(ctx context.Context, q Query) (res Result, err error) {
+	if err := ctx.Err(); err != nil {
+		return res, err
+	}
+	nameAddr(e.names, q.site(), q.Buf, &res)
+	res.Module = e.path
+	return res, nil
+}
+
+// Offsets returns a Resolver over the same file's offsets, which are what a
+// process's mappings give. Closing e closes it too.
+func (e *ELF) Offsets() Resolver { return elfOffsets{e} }
+
+// BuildID returns the file's GNU build ID in lower-case hexadecimal, or "".
+func (e *ELF) BuildID() string { return e.names.Binary.Main.BuildID }
+
+// Close unmaps the file once the lookups in progress have returned. Later
+// lookups miss.
+func (e *ELF) Close() error {
+	e.names.Close()
+	return nil
+}
+
+type elfOffsets struct{ elf *ELF }
+
+func (o elfOffsets) Lookup(ctx context.Context, q Query) (res Result, err error) {
+	if err := ctx.Err(); err != nil {
+		return res, err
+	}
+	nameOffset(o.elf.names, q.site(), q.Buf, &res)
+	res.Module = o.elf.path
+	if res.Err == errNoOffsets {
+		res.Err = fmt.Errorf("%s: %w", o.elf.path, res.Err)
+	}
+	return res, nil
+}
+
+// namer is what names the addresses of one binary.
+type namer interface {
+	naming.Namer
+	Layout() *object.Layout
+}
+
+var errNoOffsets = errors.New("only the debug file was found, and it does not show where the binary's code lay")
+
+// nameAddr sets what n knows of a virtual address, which is all but Module and Mapping.
+func nameAddr(n namer, addr uint64, buf []Frame, res *Result) {
+	var found naming.Result
+	res.Frames, found = naming.LookupInto(n, addr, buf, frameOf)
+	res.Origin, res.Reason, res.Region, res.Err = OriginNative, Reason(found.Reason), found.Region, found.Err
+	if found.SizeInferred {
+		res.Flags |= FlagSizeInferred
+	}
+	if layout := n.Layout(); layout.Offsets == object.OffsetsRead {
+		res.Offset, _ = layout.AddrToOffset(addr)
+	}
+}
+
+func frameOf(f *naming.Frame) Frame {
+	return Frame{
+		Function: f.Function, Symbol: f.Symbol, File: f.File, Line: f.Line, Column: f.Column,
+		StartLine: f.StartLine, Start: f.Start, Inlined: f.Inlined,
+	}
+}
+
+// nameOffset is nameAddr for a file offset. It gives the function's Start as one too.
+func nameOffset(n namer, offset uint64, buf []Frame, res *Result) {
+	layout := n.Layout()
+	addr, ok := layout.OffsetToAddr(offset)
+	switch {
+	case ok:
+		nameAddr(n, addr, buf, res)
+	case layout.Offsets == object.OffsetsUnknown:
+		res.Frames, res.Origin, res.Reason, res.Err = buf[:0], OriginNative, ReasonNoFile, errNoOffsets
+	default:
+		res.Frames, res.Origin, res.Reason = buf[:0], OriginNative, ReasonUnmapped
+	}
+	res.Offset = offset
+	if len(res.Frames) == 0 {
+		return
+	}
+	if outer := &res.Frames[len(res.Frames)-1]; outer.Start != 0 {
+		outer.Start, _ = layout.AddrToOffset(outer.Start)
+	}
+	if layout.Offsets != object.OffsetsRead {
+		res.Flags |= FlagNameInferred
+	}
+}

@@ -1,0 +1,102 @@
+package symbolize
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+// NewDirFinder returns a Finder over the folder root. It looks for a file at
+// its recorded path below root, and by build ID in these layouts:
+//
+//	.debug/.build-id/ab/cdef/elf          perf's cache (also vdso, debug)
+//	.build-id/ab/cdef[.debug]             a debug folder, or a perf archive
+//	usr/lib/debug/.build-id/ab/cdef.debug a distribution's debug packages
+//	abcdef/executable, abcdef/debuginfo   a debuginfod client's cache
+//
+// Nothing outside root is reached, whatever the path or the links on its way:
+// they resolve as under chroot. Only regular files are opened. An empty root
+// means the current folder.
+func NewDirFinder(root string) Finder { return &sourceFinder{locate.Dir(root)} }
+
+// NewFSFinder returns a Finder over a file system, such as an embed.FS or a zip
+// file, laid out as for [NewDirFinder]. Files are read into memory, up to 2 GiB
+// each. Links are fsys's own business: os.DirFS follows them out of its folder,
+// so use NewDirFinder for a folder.
+func NewFSFinder(fsys fs.FS) Finder { return &sourceFinder{locate.FS(fsys)} }
+
+// NewLocalFinder returns the Finder for one's own recordings and processes. It
+// reads any regular file of this host, so a server should use [NewDirFinder].
+//
+// With an empty root it searches the host as NewDirFinder searches a folder,
+// then the running kernel's vDSO and perf's cache in ~/.debug. Otherwise it
+// searches root first, and the host's files serve only if their build ID is the
+// one asked for.
+func NewLocalFinder(root string) Finder { return &sourceFinder{locate.Local(root)} }
+
+// Finders returns a Finder that asks each in turn, until one has a readable
+// file with the right build ID. If none has, the most telling error is returned.
+func Finders(finders ...Finder) Finder {
+	sources := make([]locate.Source, len(finders))
+	for i, f := range finders {
+		sources[i] = sourceOf(f)
+	}
+	return &sourceFinder{locate.Join(sources...)}
+}
+
+// sourceFinder is one of this package's own Finders. A Files searches its source
+// directly, and so keeps the mapping by which a file was checked.
+type sourceFinder struct{ source locate.Source }
+
+func (f *sourceFinder) Find(ctx context.Context, id FileID, want Kind) (Source, error) {
+	buildID, err := locate.CanonicalID(id.BuildID)
+	if err != nil {
+		return Source{}, err
+	}
+	c, err := locate.FindCandidate(ctx, f.source, &locate.Request{Kind: locate.Kind(want), Part: object.Part{BuildID: buildID}, Path: id.Path})
+	return Source{Data: c.Data, File: c.File, Path: c.Name, inRoot: c.Path}, err
+}
+
+func sourceOf(finder Finder) locate.Source {
+	if own, ok := finder.(*sourceFinder); ok {
+		return own.source
+	}
+	return locate.One(func(ctx context.Context, req *locate.Request) (locate.Candidate, error) {
+		src, err := finder.Find(ctx, FileID{BuildID: req.BuildID, Path: req.Path}, Kind(req.Kind))
+		if err != nil {
+			return locate.Candidate{}, err
+		}
+		return src.candidate(req)
+	})
+}
+
+func (s Source) candidate(req *locate.Request) (c locate.Candidate, err error) {
+	c = locate.Candidate{Data: s.Data, File: s.File, Name: s.Path, Path: s.inRoot}
+	switch {
+	case s.Data == nil && s.File == nil && s.Path == "":
+		err = errors.New("the Finder returned an empty Source and no error")
+	case s.Data == nil && s.File == nil:
+		c.File, err = mapfile.OpenRegular(s.Path)
+	case s.Path == "" && s.File != nil:
+		c.Name = s.File.Name()
+	case s.Path == "":
+		c.Name = "the " + req.String()
+	}
+	return c, err
+}
+
+// withoutPaths asks by build ID alone, since a path of this host means nothing to a
+// Finder that does not know where the binary lay.
+func withoutPaths(source locate.Source) locate.Source {
+	return func(ctx context.Context, req *locate.Request) iter.Seq2[locate.Candidate, error] {
+		if req.BuildID == "" {
+			return locate.Join()(ctx, req)
+		}
+		return source(ctx, req.WithoutPaths())
+	}
+}
