@@ -70,8 +70,8 @@ func (l *loadedFile) unwindTable() *unwind.Table {
 			return
 		}
 		var debug []byte
-		if l.found.Debug != nil {
-			debug = l.found.Debug.Bytes
+		if file := l.found.DebugFrames(); file != nil {
+			debug = file.Bytes
 		}
 		table, err := unwind.NewTable(main.Name, main.Bytes, unwind.WithDebugFile(debug), unwind.WithFunctions(l.names.Bounds))
 		if err != nil {

@@ -47,7 +47,34 @@ func (r *Request) checkLinked(o *object.Object) error {
 	case r.BuildID != "" && o.BuildID != r.BuildID:
 		return link.refusal(o, fmt.Sprintf("it is of another build (build ID %s, not %s)", cmp.Or(o.BuildID, "none"), r.BuildID))
 	}
+	if _, ok := r.Link.distance(o); !ok {
+		return r.Link.refusal(o, "its code is laid out differently, as after a tool has rewritten the binary")
+	}
 	return nil
+}
+
+// distance returns how far the binary's code lies from where its debug file has it.
+// It fails unless all the code that both have has moved as one.
+func (l *Link) distance(debug *object.Object) (shift uint64, ok bool) {
+	theirs := map[string]object.Section{}
+	for _, s := range slices.Backward(debug.Sections) {
+		if s.Code {
+			theirs[s.Name] = s
+		}
+	}
+	compared := false
+	for _, s := range l.sections {
+		other, both := theirs[s.Name]
+		if !s.Code || !both || s.Name == "" {
+			continue
+		}
+		if s.Size != other.Size || compared && s.Addr-other.Addr != shift {
+			return 0, false
+		}
+		shift, compared = s.Addr-other.Addr, true
+		delete(theirs, s.Name) // of several with one name, the first stands for all
+	}
+	return shift, true
 }
 
 func (l *Link) refusal(o *object.Object, why string) error {

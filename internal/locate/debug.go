@@ -21,6 +21,9 @@ func (l *Loader) addDebugFiles(ctx context.Context, f *Found, mainPath string) (
 	mainPath = filepath.ToSlash(cmp.Or(mainPath, f.Main.Path))
 	if req := debugRequest(f.Main, mainPath); req != nil && l.wantsDebugFile(f.Main) {
 		f.Debug, f.Refused = l.findLinked(ctx, f, req)
+		if f.Debug != nil {
+			f.Shift, _ = req.Link.distance(f.Debug)
+		}
 	}
 	holder := f.DWARF()
 	if holder == nil || l.NoLines {
@@ -75,7 +78,7 @@ func (l *Loader) findLinked(ctx context.Context, f *Found, req *Request) (best *
 
 // debugRequest returns nil if main has nothing to know its debug file by.
 func debugRequest(main *object.Object, mainPath string) *Request {
-	link := &Link{From: main.Name, binary: main.Info, addrSize: main.AddrSize}
+	link := &Link{From: main.Name, binary: main.Info, addrSize: main.AddrSize, sections: main.Sections}
 	req := &Request{Kind: KindDebug, Part: object.Part{BuildID: main.BuildID, Machine: main.Machine}, Link: link}
 	if name, crc := main.ELF.DebugLink(); name != "" {
 		link.Name, link.crc = name, &crc

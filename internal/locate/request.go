@@ -44,6 +44,7 @@ type Link struct {
 	crc        *uint32     // from .gnu_debuglink
 	binary     fs.FileInfo // which is not its own debug file; may be nil
 	addrSize   int
+	sections   []object.Section // the binary's
 }
 
 const (

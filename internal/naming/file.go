@@ -49,6 +49,7 @@ type File struct {
 	index    atomic.Pointer[symtab.Table]
 
 	gate    mapfile.Gate
+	checked atomic.Int64          // the Size at which the files were last found unwritten
 	changed atomic.Pointer[error] // set once a file has changed under its mapping
 }
 
@@ -63,10 +64,10 @@ func New(b *object.Binary, c Config) (*File, error) {
 		f.warn(f.main.Damage)
 	}
 	err := f.Read(func() {
-		f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.Debug))
+		f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.DebugFrames()))
 		f.golang = f.newGoTable(c)
 		if holder := b.DWARF(); holder != nil && !c.NoLines {
-			f.lines = newLines(holder.ELF, elfOf(b.Supplement), f.warn)
+			f.lines = newLines(holder.ELF, elfOf(b.Supplement), b.ShiftOf(holder), f.warn)
 		}
 	})
 	if err != nil {
@@ -117,6 +118,13 @@ func (f *File) Read(do func()) error {
 func (f *File) guarded(do func()) (err error) {
 	defer mapfile.Recover(mapfile.Guard(), &err)
 	do()
+	// Only what was decoded just now can come from other bytes than those opened.
+	if size := f.Size(); size != f.checked.Load() {
+		if err := f.Binary.Unwritten(); err != nil {
+			return err
+		}
+		f.checked.Store(size)
+	}
 	return f.Binary.Intact()
 }
 

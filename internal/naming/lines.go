@@ -7,11 +7,14 @@ import (
 )
 
 // lines gives the places in the source and the inlined calls that DWARF records.
-type lines struct{ data *dwarf.Data }
+type lines struct {
+	data  *dwarf.Data
+	shift uint64 // from its addresses to the binary's
+}
 
-func newLines(main, alt *elffile.File, warn func(error)) *lines {
+func newLines(main, alt *elffile.File, shift uint64, warn func(error)) *lines {
 	if data := dwarf.New(main, alt, warn); data != nil {
-		return &lines{data}
+		return &lines{data, shift}
 	}
 	return nil
 }
@@ -21,12 +24,15 @@ func newLines(main, alt *elffile.File, warn func(error)) *lines {
 // function's extent, so the answer does not rest on the symbol's size.
 func (l *lines) frames(dst []Frame, addr uint64, sym *symtab.Entry) (frames []Frame, bounded bool) {
 	var at dwarf.Frame
-	if !l.data.Lookup(addr, &at) {
+	if !l.data.Lookup(addr-l.shift, &at) {
 		return dst, false
 	}
 	start, bounded := at.Start()
 	if bounded && start == 0 && sym != nil && sym.Start != 0 {
 		return dst, false // discarded code, in a program that has real code at 0
+	}
+	if bounded {
+		start += l.shift
 	}
 	frames = dst
 	for ; at.Inlined(); at.Next() {

@@ -104,7 +104,7 @@ func (f *File) symbols() *symtab.Table {
 	if f.index.Load() == nil {
 		c := symtab.Config{Main: f.main.ELF, Warn: f.warn, FunctionEnd: f.functionEnd}
 		if more := f.moreSymbols(); more != nil {
-			c.Debug = []*elffile.File{more.ELF}
+			c.Debug, c.DebugShift = []*elffile.File{more.ELF}, f.Binary.ShiftOf(more)
 		}
 		f.index.Store(symtab.New(c))
 	}

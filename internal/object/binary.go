@@ -15,6 +15,9 @@ type Binary struct {
 	// Debug is the separate debug file, and Supplement the file in which dwz put
 	// part of the DWARF. Either may be nil.
 	Debug, Supplement *Object
+	// Shift is an address in Main less the same code's in Debug. It is not zero where
+	// Main was moved after the two were split, as prelink does.
+	Shift uint64
 	// Refused is why a debug file that was found does not serve.
 	Refused error
 	// Find opens a file that the DWARF names by its path. It may be nil.
@@ -61,6 +64,22 @@ func (b *Binary) DWARF() *Object {
 	return nil
 }
 
+// ShiftOf returns what to add to an address in one of the files to get Main's.
+func (b *Binary) ShiftOf(o *Object) uint64 {
+	if o == b.Debug {
+		return b.Shift
+	}
+	return 0
+}
+
+// DebugFrames returns Debug if its .debug_frame describes Main's addresses, or nil.
+func (b *Binary) DebugFrames() *Object {
+	if b.Shift != 0 {
+		return nil
+	}
+	return b.Debug
+}
+
 // MiniDebugInfo returns the small debug file that Fedora and Android keep in
 // Main's .gnu_debugdata, or nil. The first call decompresses it.
 func (b *Binary) MiniDebugInfo() (*Object, error) { return b.mini() }
@@ -79,6 +98,16 @@ func (b *Binary) Companion(path string) (*Object, error) {
 func (b *Binary) Intact() error {
 	for _, o := range b.Objects() {
 		if err := o.Intact(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Unwritten is Object.Unwritten for all the files.
+func (b *Binary) Unwritten() error {
+	for _, o := range b.Objects() {
+		if err := o.Unwritten(); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,8 @@ package object
 import (
 	"bytes"
 	"fmt"
+	"os"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
@@ -40,6 +42,28 @@ func (o *Object) Intact() error {
 		}
 	}
 	return nil
+}
+
+// Unwritten is the dearer check that a file without a build ID needs, as two builds
+// can agree in all that Intact compares. It costs such a file a system call.
+func (o *Object) Unwritten() error {
+	if o.mapping == nil || len(o.idBytes) > 0 {
+		return nil
+	}
+	// If the path leads elsewhere by now, this file has no name to be written by.
+	if now, err := os.Stat(o.hostPath); err == nil && os.SameFile(o.Info, now) && !mapfile.Unchanged(o.Info, now) {
+		return fmt.Errorf("%s: %w", o.Name, mapfile.ErrFault)
+	}
+	return nil
+}
+
+// awaitNextTick sees to it that a write from now on changes the file's time, which
+// Linux takes from a clock that ticks as seldom as 100 times a second.
+func (o *Object) awaitNextTick() {
+	const tick = 10 * time.Millisecond
+	if age := time.Since(o.Info.ModTime()); len(o.idBytes) == 0 && age >= 0 && age < tick {
+		time.Sleep(tick - age)
+	}
 }
 
 // Size returns the bytes of heap and of mapped file that the Object's contents take.

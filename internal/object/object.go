@@ -50,6 +50,7 @@ type Object struct {
 	format   format
 	idBytes  []byte // where Bytes holds the build ID
 	mapping  *mapfile.File
+	hostPath string // by which the file was opened
 	canaries []canary
 }
 

@@ -43,7 +43,11 @@ func Map(name string, file *os.File, part Part) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&Object{Name: name, Bytes: mapping.Data, Info: info, mapping: mapping}).init(part)
+	o, err := (&Object{Name: name, Bytes: mapping.Data, Info: info, mapping: mapping, hostPath: file.Name()}).init(part)
+	if err == nil {
+		o.awaitNextTick()
+	}
+	return o, err
 }
 
 // Open is Map for a path that the user gave. A pipe or a gzipped file is copied

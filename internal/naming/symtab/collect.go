@@ -117,7 +117,13 @@ func (t *Table) collect(out []symbol, src *source) []symbol {
 			r.value &^= t.modeBit
 		}
 		// A marker like _etext, at the end of its section, must not name the next.
-		if home != nil && (!home.IsCode() || r.value-home.Addr >= home.Size) || r.value-t.low >= t.high-t.low {
+		if home != nil && (!home.IsCode() || r.value-home.Addr >= home.Size) {
+			continue
+		}
+		if src.file != t.config.Main {
+			r.value += t.config.DebugShift
+		}
+		if r.value-t.low >= t.high-t.low {
 			continue
 		}
 		if uint64(r.name) >= uint64(len(src.strings)) {

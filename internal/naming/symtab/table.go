@@ -17,6 +17,8 @@ type Config struct {
 	Main *elffile.File
 	// Debug holds files with more symbols for Main's addresses.
 	Debug []*elffile.File
+	// DebugShift is to be added to their addresses.
+	DebugShift uint64
 	// FunctionEnd, if set, gives other evidence of where the function at an
 	// address ends. It is asked about symbols without a size.
 	FunctionEnd func(addr uint64) (end uint64, ok bool)

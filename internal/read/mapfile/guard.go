@@ -6,7 +6,7 @@ import (
 )
 
 // ErrFault is the error for a memory fault in a mapped file.
-var ErrFault = errors.New("the file was truncated or became unreadable while in use")
+var ErrFault = errors.New("the file was truncated, overwritten or unreadable while in use")
 
 // Guard makes a memory fault on this goroutine recoverable. It goes with
 // Recover, at the top of a function that reads mapped bytes:
