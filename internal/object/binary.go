@@ -94,6 +94,26 @@ func (b *Binary) Companion(path string) (*Object, error) {
 	return b.Own(o), err
 }
 
+// CompanionCopy is Companion for one of many small files. It reads the file into
+// memory and does not keep it, since every mapping that b keeps adds to the cost of
+// each lookup, and a process may have only so many.
+func (b *Binary) CompanionCopy(path string) (*Object, error) {
+	if b.Find == nil {
+		return nil, fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+	}
+	o, err := b.Find(path)
+	if err != nil || o.mapping == nil {
+		return o, err
+	}
+	defer o.Close()
+	if len(o.Bytes) > maxCopied {
+		return nil, fmt.Errorf("%s: its %d bytes exceed the limit of %d MiB in memory", o.Name, len(o.Bytes), maxCopied>>20)
+	}
+	return New(o.Name, slices.Clone(o.Bytes), Part{})
+}
+
+const maxCopied = 1 << 30
+
 // Intact is Object.Intact for all the files.
 func (b *Binary) Intact() error {
 	for _, o := range b.Objects() {

@@ -22,6 +22,18 @@ func readELF(o *Object, _ Part) error {
 	if f.Type == elf.ET_CORE {
 		return fmt.Errorf("%s: a core dump, not an executable or a shared library", o.Name)
 	}
+	o.describeELF(f)
+	return nil
+}
+
+// FromELF returns the Object of a file that is parsed already.
+func FromELF(f *elffile.File) *Object {
+	o := &Object{Name: f.Name, Bytes: f.Bytes}
+	o.describeELF(f)
+	return o
+}
+
+func (o *Object) describeELF(f *elffile.File) {
 	o.ELF, o.format = f, elfFormat{f}
 	o.AddrSize, o.BigEndian, o.Machine, o.Damage = f.AddrSize, f.BigEndian, f.Machine, f.Damage
 	o.BuildID = cmp.Or(f.SupplementID(), f.BuildID())
@@ -49,12 +61,14 @@ func readELF(o *Object, _ Part) error {
 			})
 		}
 	}
-	if o.DebugOnly {
+	switch {
+	case f.IsModule() && o.DebugOnly:
+		o.Offsets = OffsetsUnknown
+	case o.DebugOnly:
 		o.restoreOffsets(codeAlign)
-	} else {
+	default:
 		o.coverCodeSections()
 	}
-	return nil
 }
 
 // coverCodeSections lengthens a segment that ends inside its code. perf inject

@@ -79,7 +79,7 @@ func (o *Object) Size() (heap, mapped int64) {
 // Release lets the system take a part of Bytes out of resident memory.
 func (o *Object) Release(part []byte) {
 	if o.mapping != nil {
-		mapfile.Release(part)
+		o.mapping.Release(part)
 	}
 }
 

@@ -30,6 +30,8 @@ type File struct {
 	Segments  []Segment
 	// Damage says why Sections or Segments is missing, if the file claims them.
 	Damage error
+
+	module bool
 }
 
 // Section is a section header. Addr is an ELF virtual address.
@@ -97,6 +99,11 @@ func Parse(name string, data []byte) (*File, error) {
 		f.Damage = fmt.Errorf("%s: %w", name, err)
 		if len(f.Sections) == 0 && len(f.Segments) == 0 {
 			return nil, f.Damage
+		}
+	}
+	if f.looksLikeModule() {
+		if err := f.layOutModule(); err != nil {
+			return nil, err
 		}
 	}
 	return f, nil

@@ -69,10 +69,24 @@ type Stored struct {
 	// Size is the size that the file claims for the plain contents. It is
 	// within the limits on size and expansion, but may be untrue.
 	Size int
+	// Copied says that Payload is not borrowed from the file.
+	Copied bool
 }
 
-// Compression says how a section is stored.
+// IsZlib reports whether Payload is a zlib stream.
+func (s Stored) IsZlib() bool { return s.Format == elf.COMPRESS_ZLIB }
+
+// Compression says how a section is stored. Where a kernel module's needs
+// relocating, it gives a relocated copy, made on every call.
 func (f *File) Compression(s *Section) (Stored, error) {
+	if !f.needsLinking(s) {
+		return f.compression(s)
+	}
+	data, err := f.Data(s)
+	return Stored{Payload: data, Size: len(data), Copied: true}, err
+}
+
+func (f *File) compression(s *Section) (Stored, error) {
 	raw, err := f.Raw(s)
 	if len(raw) == 0 {
 		return Stored{}, err
@@ -111,7 +125,18 @@ func (f *File) Compression(s *Section) (Stored, error) {
 // are compressed, decompressed whole on every call. With an error it returns
 // what was readable.
 func (f *File) Data(s *Section) ([]byte, error) {
-	stored, err := f.Compression(s)
+	data, err := f.unlinked(s)
+	switch {
+	case !f.needsLinking(s):
+		return data, err
+	case err != nil:
+		return nil, err
+	}
+	return f.link(s, data)
+}
+
+func (f *File) unlinked(s *Section) ([]byte, error) {
+	stored, err := f.compression(s)
 	if stored.Format == 0 {
 		return stored.Payload, err
 	}
@@ -133,7 +158,7 @@ func (f *File) Data(s *Section) ([]byte, error) {
 // Open returns a reader of compressed contents. It works on the caller's
 // goroutine alone, so the caller's guard against faults covers it.
 func (s Stored) Open() (io.ReadCloser, error) {
-	if s.Format == elf.COMPRESS_ZLIB {
+	if s.IsZlib() {
 		return zlib.NewReader(bytes.NewReader(s.Payload))
 	}
 	// 128 MiB is the window of zstd's highest level.
