@@ -32,11 +32,11 @@ func openBytes(t *testing.T, data []byte, opts ...elfsym.Option) *elfsym.File {
 func TestInlinedFrames(t *testing.T) {
 	data, leaf := withoutMarks(t, "gcc-zlib")
 	want := []elfsym.Frame{
-		{Function: "geo::Box::area() const", Symbol: "_ZNK3geo3Box4areaEv", File: "/src/shape.h", Line: 12, Column: 5, Inlined: true},
-		{Function: "geo::(anonymous namespace)::volume", Symbol: "volume", File: "/src/first.cc", Line: 18, Column: 21, Inlined: true},
+		{Function: "geo::Box::area() const", Symbol: "_ZNK3geo3Box4areaEv", File: "/src/shape.h", Line: 12, Column: 5, StartLine: 11, Inlined: true},
+		{Function: "geo::(anonymous namespace)::volume", Symbol: "volume", File: "/src/first.cc", Line: 18, Column: 21, StartLine: 17, Inlined: true},
 		{Function: "geo::outer(int)::{lambda}::operator()", Symbol: "operator()", File: "/src/first.cc", Line: 35, Column: 18, Inlined: true},
 		{
-			Function: "geo::outer(int)", Symbol: "_ZN3geo5outerEi", File: "/src/first.cc", Line: 37, Column: 15,
+			Function: "geo::outer(int)", Symbol: "_ZN3geo5outerEi", File: "/src/first.cc", Line: 37, Column: 15, StartLine: 22,
 			Start: addrOfSymbol(t, dwarfBuilds+"gcc-zlib", "_ZN3geo5outerEi"),
 		},
 	}
@@ -53,11 +53,24 @@ func TestInlinedFrames(t *testing.T) {
 	assert.Equal(t, want, openBytes(t, data).Lookup(leaf, nil).Frames)
 }
 
-func TestSplitDWARFGivesTheSymbolAndTheLine(t *testing.T) {
-	data, leaf := withoutMarks(t, "gcc-split5")
-	got := openBytes(t, data).Lookup(leaf, nil).Frames
+func TestSplitDWARFIsFoundBesideTheProgram(t *testing.T) {
+	data, leaf := withoutMarks(t, "gcc-split4")
+	for from, to := range map[string]string{"gcc-split4-first.dwo": "gcc-split4-first.dwo", "gcc-split4.dwp": "prog.dwp"} {
+		dir := t.TempDir()
+		placeFile(t, dir+"/"+to, readFixture(t, dwarfBuilds+from))
+		f, err := elfsym.Open(placeFile(t, dir+"/prog", data))
+		require.NoError(t, err)
+		assert.Len(t, f.Lookup(leaf, nil).Frames, 4, from)
+		assert.NoError(t, f.Close())
+	}
+
+	// Without it the line is that of an inlined function, which nothing names.
+	var warnings []string
+	got := openBytes(t, data, collectWarnings(&warnings)).Lookup(leaf, nil).Frames
 	require.Len(t, got, 1)
-	assert.Equal(t, []any{"geo::outer(int)", "/src/shape.h", 12}, []any{got[0].Function, got[0].File, got[0].Line})
+	assert.Equal(t, []any{"geo::outer(int)", "", 0}, []any{got[0].Function, got[0].File, got[0].Line})
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "/src/bin/gcc-split4-first.dwo")
 }
 
 func TestCallsWithoutANameCountAsTheirCaller(t *testing.T) {

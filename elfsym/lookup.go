@@ -49,6 +49,10 @@ type Result struct {
 	// SizeInferred says that the function's symbol has no size, so the address
 	// may belong to code after it that has no symbol.
 	SizeInferred bool
+	// Candidates is not empty if the name is ambiguous: equal functions were folded
+	// into this one copy, so any of them may have run. Frames is true of one, and
+	// these are the names of the others. It is shared, and must not be changed.
+	Candidates []string
 	// Reason says why Frames is empty.
 	Reason Reason
 	// Region describes the unnamed stretch that a miss lies in, such as
@@ -67,7 +71,10 @@ type Result struct {
 // that, a lookup with enough room in buf allocates nothing and takes no lock.
 func (f *File) Lookup(addr uint64, buf []Frame) Result {
 	frames, res := naming.LookupInto(f.names, addr, buf, func(frame *naming.Frame) Frame { return Frame(*frame) })
-	return Result{Frames: frames, SizeInferred: res.SizeInferred, Reason: Reason(res.Reason), Region: res.Region, Err: res.Err}
+	return Result{
+		Frames: frames, SizeInferred: res.SizeInferred, Candidates: res.Candidates,
+		Reason: Reason(res.Reason), Region: res.Region, Err: res.Err,
+	}
 }
 
 // Bounds returns the extent of the function at an ELF virtual address, as the

@@ -24,6 +24,9 @@ type Stretch struct {
 
 // Audit reads all of an ELF file's symbols and unwind tables.
 func (f *File) Audit() (*Audit, error) {
+	if f.main.ELF == nil {
+		return nil, fmt.Errorf("%s: only an ELF file can be audited", f.main.Name)
+	}
 	a := new(Audit)
 	if err := f.Read(func() { f.audit(a) }); err != nil {
 		return nil, err

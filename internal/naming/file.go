@@ -56,7 +56,7 @@ type File struct {
 // New reads the headers of b, which it takes over even if it fails.
 func New(b *object.Binary, c Config) (*File, error) {
 	f := &File{Binary: b, main: b.Main, warn: c.Warn, refused: b.Refused}
-	if f.main.ELF.Type == elf.ET_REL {
+	if e := f.main.ELF; e != nil && e.Type == elf.ET_REL && !e.IsModule() {
 		b.Close()
 		return nil, object.BadContent(fmt.Errorf("%s: an object file, whose code has no addresses until it is linked", f.main.Name))
 	}
@@ -66,8 +66,8 @@ func New(b *object.Binary, c Config) (*File, error) {
 	err := f.Read(func() {
 		f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.DebugFrames()))
 		f.golang = f.newGoTable(c)
-		if holder := b.DWARF(); holder != nil && !c.NoLines {
-			f.lines = newLines(holder.ELF, elfOf(b.Supplement), b.ShiftOf(holder), f.warn)
+		if b.DWARF() != nil && !c.NoLines {
+			f.lines = newLines(b, f.warn)
 		}
 	})
 	if err != nil {

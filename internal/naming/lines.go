@@ -1,9 +1,16 @@
 package naming
 
 import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/symreplay/symreplay/internal/naming/dwarf"
 	"github.com/symreplay/symreplay/internal/naming/symtab"
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 // lines gives the places in the source and the inlined calls that DWARF records.
@@ -12,11 +19,42 @@ type lines struct {
 	shift uint64 // from its addresses to the binary's
 }
 
-func newLines(main, alt *elffile.File, shift uint64, warn func(error)) *lines {
-	if data := dwarf.New(main, alt, warn); data != nil {
-		return &lines{data, shift}
+func newLines(b *object.Binary, warn func(error)) *lines {
+	holder := b.DWARF()
+	data := dwarf.New(dwarf.Config{
+		Main: holder, Supplement: b.Supplement, Linker: linkerOf(holder), Warn: warn,
+		Split: b.CompanionCopy, Package: func() (*object.Object, error) { return findPackage(b) },
+	})
+	if data == nil {
+		return nil
 	}
-	return nil
+	return &lines{data, b.ShiftOf(holder)}
+}
+
+// findPackage opens the .dwp file, which has the name of the binary or of its debug
+// file, and a suffix.
+func findPackage(b *object.Binary) (o *object.Object, err error) {
+	debug := path.Base(b.DWARF().Path)
+	for _, name := range slices.Compact([]string{path.Base(b.Main.Path), strings.TrimSuffix(debug, ".debug"), debug}) {
+		o, err = b.Companion(name + ".dwp")
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return o, err
+}
+
+// linkerOf goes by the marks that linkers leave. GNU ld alone adds nothing to the
+// compilers' comments.
+func linkerOf(o *object.Object) dwarf.Linker {
+	if slices.ContainsFunc(o.Sections, func(s object.Section) bool { return s.Name == ".note.gnu.gold-version" }) {
+		return dwarf.Gold
+	}
+	comments, _ := o.Data(o.Section(".comment")) // without them, any linker is possible
+	if len(comments) == 0 || bytes.Contains(comments, []byte("Linker: ")) || bytes.Contains(comments, []byte("mold ")) {
+		return dwarf.AnyLinker
+	}
+	return dwarf.GNULd
 }
 
 // frames appends the frames at addr, innermost first, or none if DWARF adds
@@ -59,7 +97,12 @@ func appendFrame(frames []Frame, at *dwarf.Frame, symbol, function string) []Fra
 	frames = append(frames, Frame{})
 	f := &frames[len(frames)-1]
 	f.Function, f.Symbol, f.File, f.Line, f.Column = function, symbol, at.File, at.Line, at.Column
+	f.StartLine = at.StartLine()
 	return frames
+}
+
+func (l *lines) known(addr uint64, e *symtab.Entry) bool {
+	return l.data.Known(addr-l.shift, e.Symbol == "")
 }
 
 func (l *lines) size() int64 { return l.data.Size() }

@@ -54,6 +54,27 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 	}
 }
 
+// Known reports whether a Lookup of addr would decode nothing, and so wait for
+// nothing. It takes no lock and reads no file.
+func (f *File) Known(addr uint64) bool {
+	if f.golang != nil && !f.golang.tried.Load() {
+		return false
+	}
+	askDWARF := f.lines != nil
+	if table := f.golang.known(); table != nil {
+		if table.Known(addr) != nil {
+			return true
+		}
+		askDWARF = askDWARF && !table.Covers(addr)
+	}
+	t := f.index.Load()
+	if t == nil {
+		return false
+	}
+	e := t.Known(addr)
+	return e != nil && (!askDWARF || e.Stub || f.lines.known(addr, e))
+}
+
 func appendSymbol(frames []Frame, e *symtab.Entry) []Frame {
 	frames = append(frames, Frame{})
 	to := &frames[len(frames)-1]

@@ -27,6 +27,7 @@ const (
 type Result struct {
 	Frames       []Frame
 	SizeInferred bool
+	Candidates   []string // not empty if the name is ambiguous
 	Reason       Reason
 	Region       string
 	Err          error

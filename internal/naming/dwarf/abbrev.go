@@ -52,7 +52,7 @@ const (
 	attrRanges
 	attrOrigin
 	attrSpecification
-	attrDeclLine
+	attrSignature
 	attrCallFile
 	attrCallLine
 	attrCallColumn
@@ -62,15 +62,25 @@ const (
 	attrStrOffsetsBase
 	attrAddrBase
 	attrRnglistsBase
+	attrDwoName
+	attrDwoID
+	attrSplitRangesBase
+	// The rest are read in functions only. Most entries have one of them, and a
+	// step for it would slow their skipping.
+	attrDeclLine
+	attrDeclaration
+	attrExternal
+	attrInline
 	numAttrs
 )
 
 // standardAttrs is indexed by DW_AT_ number (7.5.4).
 var standardAttrs = [0x80]attr{
 	0x01: attrSibling, 0x03: attrName, 0x10: attrStmtList, 0x11: attrLowPC, 0x12: attrHighPC,
-	0x13: attrLanguage, 0x1b: attrCompDir, 0x31: attrOrigin, 0x3b: attrDeclLine, 0x47: attrSpecification,
-	0x55: attrRanges, 0x57: attrCallColumn, 0x58: attrCallFile, 0x59: attrCallLine, 0x6e: attrLinkageName,
-	0x72: attrStrOffsetsBase, 0x73: attrAddrBase, 0x74: attrRnglistsBase,
+	0x13: attrLanguage, 0x1b: attrCompDir, 0x20: attrInline, 0x31: attrOrigin, 0x3b: attrDeclLine,
+	0x3c: attrDeclaration, 0x3f: attrExternal, 0x47: attrSpecification, 0x55: attrRanges,
+	0x57: attrCallColumn, 0x58: attrCallFile, 0x59: attrCallLine, 0x69: attrSignature, 0x6e: attrLinkageName,
+	0x72: attrStrOffsetsBase, 0x73: attrAddrBase, 0x74: attrRnglistsBase, 0x76: attrDwoName,
 }
 
 func attrOf(code uint64) attr {
@@ -81,6 +91,12 @@ func attrOf(code uint64) attr {
 		return attrLinkageName
 	case code == 0x2133: // DW_AT_GNU_addr_base
 		return attrAddrBase
+	case code == 0x2130: // DW_AT_GNU_dwo_name
+		return attrDwoName
+	case code == 0x2131: // DW_AT_GNU_dwo_id
+		return attrDwoID
+	case code == 0x2132: // DW_AT_GNU_ranges_base
+		return attrSplitRangesBase
 	}
 	return attrOther
 }
@@ -109,7 +125,10 @@ type abbrev struct {
 	tag      tag
 	children bool
 	hasCode  bool // it has DW_AT_low_pc or DW_AT_ranges
-	sibling  bool
+	// isDefinition says that it is neither a prototype nor a header's inline
+	// copy of an external function.
+	isDefinition bool
+	sibling      bool
 	// siblingLast says that the last four bytes are DW_AT_sibling, as with GCC.
 	siblingLast bool
 }
@@ -190,8 +209,8 @@ func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 			}
 			rest, i = c.Rest(), 0
 		}
-		if name == attrDeclLine && a.tag != tagFunction {
-			name = attrOther // nearly every entry has one, and a step would slow their skipping
+		if name >= attrDeclLine && a.tag != tagFunction {
+			name = attrOther
 		}
 		size := sizes[f]
 		if total += int(size); size == variable {
@@ -210,7 +229,10 @@ func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 func (t *abbrevTable) finish(a *abbrev, seen uint32, size, tail int) {
 	a.count, a.tail, a.size = uint16(len(t.specs)-int(a.first)), uint16(tail), int16(max(size, variable))
 	a.hasCode = seen&(1<<attrLowPC|1<<attrRanges) != 0
-	if a.sibling = seen&(1<<attrSibling) != 0; a.sibling && tail == 0 {
+	const externInline = 1<<attrExternal | 1<<attrInline
+	a.isDefinition = seen&(1<<attrDeclaration) == 0 && seen&externInline != externInline
+	a.sibling = seen&(1<<attrSibling) != 0
+	if a.sibling && tail == 0 {
 		last := &t.specs[len(t.specs)-1]
 		a.siblingLast = last.attr == attrSibling && last.form == formRef4
 	}

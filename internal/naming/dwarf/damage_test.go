@@ -75,7 +75,7 @@ func TestEverySectionCutAtEveryLength(t *testing.T) {
 		}
 		for i := range f.main.Sections {
 			s := &f.main.Sections[i]
-			if !slices.ContainsFunc(whole.main.sections, func(read *section) bool { return f.main.Section(read.name) == s }) {
+			if !slices.ContainsFunc(whole.sections, func(read *section) bool { return f.main.Section(read.name) == s }) {
 				continue
 			}
 			size := s.Size

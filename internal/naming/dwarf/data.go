@@ -1,39 +1,42 @@
 package dwarf
 
 import (
-	"debug/elf"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 // maxWarnings is how many causes of damage one Data reports.
 const maxWarnings = 20
 
-// Data is the DWARF of one ELF file. It is safe for concurrent use. It borrows
+// Data is the DWARF of one binary. It is safe for concurrent use. It borrows
 // the file's bytes, but no string that it returns does.
 type Data struct {
-	tiles directory
-	texts texts
-	size  atomic.Int64
-	code  spans // where the ELF file has instructions
-	warn  func(error)
+	tiles  directory
+	texts  texts
+	size   atomic.Int64
+	code   spans // where the binary has instructions
+	config Config
 
-	mu         sync.Mutex // guards the rest, and all that is not published atomically
-	main, alt  *file
-	listed     *unitIndex // from .debug_aranges
-	scanned    unitIndex  // from the units themselves
-	claims     []interval // behind scanned
-	credit     int64      // see spend
-	tableLimit int64      // see fits
-	inflated   int64      // the part of size that is sections
-	full       bool
-	warned     map[string]bool
-	pending    []error
-	scratch    scratch
+	mu          sync.Mutex // guards the rest, and all that is not published atomically
+	main, alt   *file
+	split       map[string]*file // by path, and the package by ""; nil if it is missing
+	sections    []*section       // of all files
+	listed      *unitIndex       // from .debug_aranges
+	scanned     unitIndex        // from the units themselves
+	claims      []interval       // behind scanned
+	defined     *definitions     // of all units
+	credit      int64            // see spend
+	tableLimit  int64            // see fits
+	inflated    int64            // the part of size that is sections
+	full        bool
+	warned      map[string]bool
+	pending     []error
+	scratch     scratch
+	libraryZlib bool // for BenchmarkInflaters
 }
 
 // scratch is room that is reused from one table to the next.
@@ -54,34 +57,41 @@ type scratch struct {
 	sizesFor  encoding
 }
 
-// New returns the DWARF of main, or nil if it has none that can be used. alt is
-// the second file that dwz made, or nil. Each cause of damage that lookups come
-// upon is passed to warn, once; warn may be nil. New reads section headers only.
-func New(main, alt *elffile.File, warn func(error)) *Data {
-	if main.Section(".debug_info") == nil {
+// Config says where the DWARF of one binary is.
+type Config struct {
+	Main *object.Object
+	// Supplement is the second file that dwz made, or nil.
+	Supplement *object.Object
+	// Split reads the .dwo file at a path that Main names into memory, and Package
+	// opens the .dwp file. Either may be nil. A lookup calls them, and holds a lock.
+	Split   func(path string) (*object.Object, error)
+	Package func() (*object.Object, error)
+	Linker  Linker
+	// Warn is told once of each cause of damage that lookups come upon.
+	Warn func(error)
+}
+
+// New returns the DWARF of c.Main, or nil if it has none that can be used. It reads
+// section headers only.
+func New(c Config) *Data {
+	if c.Main.Section(".debug_info") == nil {
 		return nil
 	}
-	if warn == nil {
-		warn = func(error) {}
-	}
-	if main.Type == elf.ET_REL {
-		warn(fmt.Errorf("%s: no lines: the DWARF of an object file needs relocating, which is not supported", main.Name))
-		return nil
-	}
-	d := &Data{warn: warn, credit: initialCredit, tableLimit: freeTables}
-	d.main = newFile(d, main)
-	if alt != nil {
-		d.alt = newFile(d, alt)
+	d := &Data{config: c, credit: initialCredit, tableLimit: freeTables, split: map[string]*file{}}
+	d.main = d.newFile(c.Main, false)
+	if c.Supplement != nil {
+		d.alt = d.newFile(c.Supplement, false)
 	}
 	var code []interval
-	for i := range main.Sections {
-		if s := &main.Sections[i]; s.IsCode() && s.Addr < s.Addr+s.Size {
+	for _, s := range c.Main.Sections {
+		if s.Code && s.Addr < s.Addr+s.Size {
 			code = append(code, interval{lo: s.Addr, hi: s.Addr + s.Size})
 		}
 	}
-	if d.code = d.flatten(code); len(code) == 0 {
+	if len(code) == 0 {
 		return nil
 	}
+	d.code = d.flatten(code)
 	d.tiles = newDirectory(d.code.starts[len(d.code.starts)-1] - d.code.starts[0])
 	d.hold(int(unsafe.Sizeof(*d)) + 8*len(d.tiles))
 	return d
@@ -96,12 +106,8 @@ func (d *Data) Size() int64 { return d.size.Load() }
 func (d *Data) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, f := range []*file{d.main, d.alt} {
-		if f != nil {
-			for _, s := range f.sections {
-				s.close()
-			}
-		}
+	for _, s := range d.sections {
+		s.close()
 	}
 }
 
@@ -111,7 +117,7 @@ func (d *Data) unlock() {
 	d.pending = nil
 	d.mu.Unlock()
 	for _, err := range pending {
-		d.warn(err)
+		d.config.Warn(err)
 	}
 }
 
@@ -126,7 +132,7 @@ func (f *file) report(err error) {
 	}
 	d.warned[err.Error()] = true
 	if len(d.warned) > maxWarnings {
-		err = fmt.Errorf("DWARF is damaged in more than %d places; the rest are not reported", maxWarnings)
+		err = fmt.Errorf("DWARF is damaged or missing in more than %d places; the rest are not reported", maxWarnings)
 	}
-	d.pending = append(d.pending, fmt.Errorf("%s: %w", f.elf.Name, err))
+	d.pending = append(d.pending, fmt.Errorf("%s: %w", f.object.Name, err))
 }

@@ -39,13 +39,13 @@ type walker struct {
 }
 
 func (u *unit) walk(pos int) walker {
-	return walker{data: u.info.data[:u.end], pos: pos, table: u.abbrevs, unit: u, big: u.elf.BigEndian}
+	return walker{data: u.info.data[:u.end], pos: pos, table: u.abbrevs, unit: u, big: u.object.BigEndian}
 }
 
 func (w *walker) more() bool { return w.pos < len(w.data) }
 
 func (w *walker) fail(format string, args ...any) {
-	w.failWith(&cursor.Error{Section: ".debug_info", Offset: min(w.pos, len(w.data)), Cause: fmt.Sprintf(format, args...)})
+	w.failWith(&cursor.Error{Section: w.unit.info.name, Offset: min(w.pos, len(w.data)), Cause: fmt.Sprintf(format, args...)})
 }
 
 func (w *walker) failWith(err error) {

@@ -5,41 +5,90 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
-// A file holds the sections and units of the main file, or of dwz's second one.
+// A file holds the sections and units of the main file, of dwz's second one, or
+// of a file of split DWARF.
 type file struct {
-	d   *Data
-	elf *elffile.File
+	d      *Data
+	object *object.Object
+	sections
+	isSplit, isPackage bool
 
-	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rnglists, aranges *section
+	// A file can have several sections of units. Each of the others is a part: a
+	// file of its own, which shares the rest of the whole one's sections.
+	whole    *file
+	allParts []*file
+	keyed    map[unitKey]*unit // of all parts
 
-	sections     []*section
 	units        map[int]*unit // by offset
-	chain        []*unit       // the first units of .debug_info, in order
+	chain        []*unit       // the first units of the section, in order
 	chainEnded   bool
 	abbrevTables map[abbrevKey]*abbrevTable
 	names        map[int]label // of each entry that has been named
 	specials     map[specialKey]*specialOpcodes
 }
 
-func newFile(d *Data, elf *elffile.File) *file {
+type sections struct {
+	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rnglists, aranges *section
+
+	unitIndex, typeIndex *section // of a package
+}
+
+func (d *Data) newFile(o *object.Object, isSplit bool) *file {
 	f := &file{
-		d: d, elf: elf, units: map[int]*unit{}, names: map[int]label{},
+		d: d, object: o, isSplit: isSplit, units: map[int]*unit{}, names: map[int]label{},
 		abbrevTables: map[abbrevKey]*abbrevTable{}, specials: map[specialKey]*specialOpcodes{},
 	}
-	d.tableLimit += tablesPerByte * int64(len(elf.Bytes))
-	add := func(name string) *section {
-		s := &section{name: name, file: f}
-		f.sections = append(f.sections, s)
-		return s
+	f.whole = f
+	d.tableLimit += tablesPerByte * int64(len(o.Bytes))
+	add := func(name string) *section { return f.newSection(name, o.Section(name)) }
+	f.info, f.abbrev = add(f.nameOf(".debug_info")), add(f.nameOf(".debug_abbrev"))
+	f.str, f.strOffsets = add(f.nameOf(".debug_str")), add(f.nameOf(".debug_str_offsets"))
+	f.lineStr, f.rnglists = add(".debug_line_str"), add(f.nameOf(".debug_rnglists"))
+	if !isSplit {
+		f.line, f.addr, f.ranges, f.aranges = add(".debug_line"), add(".debug_addr"), add(".debug_ranges"), add(".debug_aranges")
+		return f
 	}
-	f.info, f.abbrev, f.line = add(".debug_info"), add(".debug_abbrev"), add(".debug_line")
-	f.str, f.lineStr, f.strOffsets = add(".debug_str"), add(".debug_line_str"), add(".debug_str_offsets")
-	f.addr, f.ranges, f.rnglists = add(".debug_addr"), add(".debug_ranges"), add(".debug_rnglists")
-	f.aranges = add(".debug_aranges")
+	// What needs relocating stays in the main file (7.3.2).
+	f.line, f.addr, f.ranges = d.main.line, d.main.addr, d.main.ranges
+	f.unitIndex, f.typeIndex = add(".debug_cu_index"), add(".debug_tu_index")
+	f.isPackage = f.unitIndex.header != nil
+	if f.rnglists.header == nil {
+		f.rnglists = d.main.rnglists
+	}
 	return f
+}
+
+// nameOf returns what the file calls a section.
+func (f *file) nameOf(section string) string {
+	if f.isSplit {
+		return section + ".dwo"
+	}
+	return section
+}
+
+// parts returns f, and a file for each further section of units. DWARF 4 keeps
+// type units in .debug_types, and in a .dwo file GCC gives each a section.
+func (f *file) parts() []*file {
+	if f.allParts != nil {
+		return f.allParts
+	}
+	f.allParts = []*file{f}
+	info, types := f.info.name, f.nameOf(".debug_types")
+	for i := range f.object.Sections {
+		s := &f.object.Sections[i]
+		if s == f.info.header || s.Name != info && s.Name != types || !f.d.fits(0) {
+			continue
+		}
+		part := *f
+		part.units, part.names, part.chain, part.chainEnded = map[int]*unit{}, map[int]label{}, nil, false
+		part.info = f.newSection(s.Name, s)
+		f.allParts = append(f.allParts, &part)
+		f.d.hold(int(unsafe.Sizeof(part)))
+	}
+	return f.allParts
 }
 
 // unit returns the unit that starts at an offset, without reading it.
@@ -88,7 +137,7 @@ func (f *file) findHeader(off int) int {
 			continue
 		}
 		h, err := f.parseHeader(off)
-		if err != nil || int(h.enc.addrSize) != f.elf.AddrSize {
+		if err != nil || int(h.enc.addrSize) != f.object.AddrSize {
 			continue
 		}
 		if _, err := f.parseHeader(h.end); err != nil && h.end != len(data) {
@@ -117,7 +166,7 @@ func (f *file) unitHolding(off uint64) (*unit, error) {
 		return 1
 	})
 	if i == 0 || !f.chain[i-1].holds(off) || !f.chain[i-1].open() {
-		return nil, fmt.Errorf("a reference to offset %#x of .debug_info in %s leads to no readable unit", off, f.elf.Name)
+		return nil, fmt.Errorf("a reference to offset %#x of .debug_info in %s leads to no readable unit", off, f.object.Name)
 	}
 	return f.chain[i-1], nil
 }

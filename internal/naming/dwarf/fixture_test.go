@@ -4,21 +4,23 @@ import (
 	"bytes"
 	"debug/elf"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
 // A fixture is a build of the programs in testdata, which tests may alter.
 type fixture struct {
 	main, alt *elffile.File
+	split     map[string]*elffile.File // the .dwo files by name, or the "package"
 	symbols   map[string]uint64
 	warnings  []string
 }
@@ -27,7 +29,7 @@ func fixtureNames(t testing.TB) (names []string) {
 	paths, err := filepath.Glob("testdata/bin/*")
 	require.NoError(t, err)
 	for _, p := range paths {
-		if !strings.HasSuffix(p, ".alt") {
+		if filepath.Ext(p) == "" {
 			names = append(names, filepath.Base(p))
 		}
 	}
@@ -35,17 +37,25 @@ func fixtureNames(t testing.TB) (names []string) {
 	return names
 }
 
-func load(t testing.TB, name string) *fixture {
+func parse(t testing.TB, name string) *elffile.File {
 	data, err := os.ReadFile("testdata/bin/" + name)
 	require.NoError(t, err)
-	f := &fixture{symbols: map[string]uint64{}}
-	f.main, err = elffile.Parse(name, data)
+	f, err := elffile.Parse(name, data)
 	require.NoError(t, err)
-	if alt, err := os.ReadFile("testdata/bin/" + name + ".alt"); err == nil {
-		f.alt, err = elffile.Parse(name+".alt", alt)
-		require.NoError(t, err)
+	return f
+}
+
+func load(t testing.TB, name string) *fixture {
+	f := &fixture{main: parse(t, name), symbols: map[string]uint64{}, split: map[string]*elffile.File{}}
+	if _, err := os.Stat("testdata/bin/" + name + ".alt"); err == nil {
+		f.alt = parse(t, name+".alt")
 	}
-	std, err := elf.NewFile(bytes.NewReader(data))
+	dwos, err := filepath.Glob("testdata/bin/" + name + "-*.dwo")
+	require.NoError(t, err)
+	for _, p := range dwos {
+		f.split[filepath.Base(p)] = parse(t, filepath.Base(p))
+	}
+	std, err := elf.NewFile(bytes.NewReader(f.main.Bytes))
 	require.NoError(t, err)
 	symbols, err := std.Symbols()
 	require.NoError(t, err)
@@ -57,7 +67,18 @@ func load(t testing.TB, name string) *fixture {
 
 func (f *fixture) open() *Data {
 	f.warnings = nil
-	return New(f.main, f.alt, func(err error) { f.warnings = append(f.warnings, err.Error()) })
+	c := Config{Main: object.FromELF(f.main), Warn: func(err error) { f.warnings = append(f.warnings, err.Error()) }}
+	if f.alt != nil {
+		c.Supplement = object.FromELF(f.alt)
+	}
+	c.Split = func(name string) (*object.Object, error) {
+		if f.split[path.Base(name)] == nil {
+			return nil, fs.ErrNotExist
+		}
+		return object.FromELF(f.split[path.Base(name)]), nil
+	}
+	c.Package = func() (*object.Object, error) { return c.Split("package") }
+	return New(c)
 }
 
 // section returns a section as it is stored. Changing it changes the fixture.

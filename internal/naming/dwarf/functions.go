@@ -29,17 +29,24 @@ type function struct {
 // and narrows w to where that holds. ok is false if damage hides the answer. A
 // line would then mislead, since it may belong to an inlined function.
 func (u *unit) bodyAt(w *window, addr uint64) (b *body, ok bool) {
+	f, ok := u.functionAt(w, addr)
+	if f == nil {
+		return nil, ok
+	}
+	if f.body == nil {
+		f.body = u.readBody(f.pos)
+	}
+	return f.body, len(f.body.calls) > 0
+}
+
+func (u *unit) functionAt(w *window, addr uint64) (f *function, ok bool) {
 	for pass := quickPass; ; pass++ {
 		if u.functions[pass] == nil {
 			u.functions[pass] = u.readFunctions(pass)
 		}
 		t := u.functions[pass]
 		if i := t.narrow(w, addr); i >= 0 {
-			f := &t.functions[i]
-			if f.body == nil {
-				f.body = u.readBody(f.pos)
-			}
-			return f.body, len(f.body.calls) > 0
+			return &t.functions[i], true
 		}
 		if t.complete {
 			return nil, !t.damaged

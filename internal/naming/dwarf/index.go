@@ -5,6 +5,8 @@ type unitIndex struct {
 	spans
 	units    []*unit
 	complete bool // every unit has been looked at
+	// hidden holds units whose range starts at an address that another has.
+	hidden map[uint64][]*unit
 }
 
 // unitAt returns the unit that has addr, or nil, and narrows w to where that
@@ -48,7 +50,7 @@ func (d *Data) scanUnits(addr uint64) {
 		}
 	}
 	d.hold(-d.scanned.bytes())
-	d.scanned = unitIndex{d.flatten(claims), f.chain[:n], complete}
+	d.scanned = unitIndex{spans: d.flatten(claims), units: f.chain[:n], complete: complete}
 	if d.claims = claims; complete {
 		d.claims = nil
 	}

@@ -15,6 +15,8 @@ type body struct {
 	spans spans  // address to innermost call; a gap is the function itself
 	calls []call // the first stands for the function; empty if it is damaged
 	start uint64
+	// startLine is apart from the name, which would cost a demangling that few need.
+	startLine uint32
 }
 
 // A place is a position in the source. file is an index in the line table.
@@ -85,6 +87,7 @@ func (u *unit) readBody(pos int) *body {
 		return b
 	}
 	b.spans, b.calls = u.d.flatten(r.ranges), make([]call, len(r.calls))
+	b.startLine = ref{u, pos}.startLine()
 	for i := range r.calls {
 		b.calls[i].callSite = r.calls[i]
 	}

@@ -16,11 +16,16 @@ type lineTable struct {
 	spans  spans // address to block
 	blocks []lineState
 	unit   *unit
+	// contested holds the addresses at which sequences start from different lines.
+	contested map[uint64]bool
 	lineProgram
 	fileTable
 }
 
 func (u *unit) lineTable() *lineTable {
+	if u.skeleton != nil {
+		return u.skeleton.lineTable()
+	}
 	if u.lines == nil {
 		u.lines = u.readLines()
 	}
@@ -64,7 +69,7 @@ func (t *lineTable) appendLines(dst []line, w window) []line {
 }
 
 func (t *lineTable) cursor() cursor.Cursor {
-	return t.unit.elf.Cursor(".debug_line", t.unit.line.data[:t.end])
+	return t.unit.object.Cursor(".debug_line", t.unit.line.data[:t.end])
 }
 
 // readLines returns an empty table if the unit has none, or a damaged header.
@@ -126,10 +131,12 @@ func (t *lineTable) cutIntoBlocks() error {
 	buf, states, found := &d.scratch.rows, d.scratch.blocks[:0], d.scratch.intervals[:0]
 	c := t.cursor()
 	sound := 0
+	var firsts []int // the first block of each live sequence
 	for s := (lineState{pos: t.start}); s.pos < t.end; {
 		s = lineState{pos: s.pos, place: place{file: 1, line: 1}}
 		_, _, stop := t.run(&c, &s, nil)
 		first, live := s.addr, d.isCode(s.addr)
+		before := len(states)
 		for stop < stopSequence {
 			from := s
 			var end uint64
@@ -142,6 +149,9 @@ func (t *lineTable) cutIntoBlocks() error {
 		}
 		if stop == stopSequence {
 			sound = len(states)
+			if before < sound {
+				firsts = append(firsts, before)
+			}
 		}
 	}
 	if sound < len(states) {
@@ -149,5 +159,6 @@ func (t *lineTable) cutIntoBlocks() error {
 	}
 	d.scratch.blocks, d.scratch.intervals = states, found
 	t.spans, t.blocks = d.flatten(found[:sound]), slices.Clone(states[:sound])
+	t.settleFolded(found[:sound], firsts)
 	return c.Err()
 }

@@ -14,7 +14,7 @@ type Frame struct {
 	call int32
 }
 
-// Lookup sets f to the innermost frame at an ELF virtual address, and reports
+// Lookup sets f to the innermost frame at a virtual address, and reports
 // whether DWARF has a function or a line there. Once an address has been looked
 // up and its frames visited, doing so again allocates nothing and takes no lock.
 func (d *Data) Lookup(addr uint64, f *Frame) bool {
@@ -32,8 +32,9 @@ func (d *Data) Lookup(addr uint64, f *Frame) bool {
 }
 
 // Known reports whether a Lookup of addr, and the naming of its frames, would
-// decode nothing. It takes no lock and reads no section.
-func (d *Data) Known(addr uint64) bool {
+// decode nothing. The outermost frame's name counts only if asked for, as a symbol
+// usually gives that. It takes no lock and reads no section.
+func (d *Data) Known(addr uint64, outermost bool) bool {
 	t := d.tiles.find(addr)
 	if t == nil {
 		return !d.isCode(addr)
@@ -41,12 +42,12 @@ func (d *Data) Known(addr uint64) bool {
 	if len(t.calls) == 0 {
 		return true
 	}
-	for i := t.rowAt(addr).call; t.calls[i].name.Load() != 0; i = t.calls[i].parent {
-		if i == 0 {
-			return true
+	for i := t.rowAt(addr).call; i > 0; i = t.calls[i].parent {
+		if t.calls[i].name.Load() == 0 {
+			return false
 		}
 	}
-	return false
+	return !outermost || t.calls[0].name.Load() != 0
 }
 
 func (f *Frame) moveTo(path, line, column uint32) {
@@ -79,8 +80,8 @@ func (f *Frame) Name() (symbol, function string) {
 
 // StartLine returns the line on which the function's definition begins, or 0.
 func (f *Frame) StartLine() int {
-	if len(f.tile.calls) == 0 {
-		return 0
+	if !f.Inlined() {
+		return int(f.tile.startLine & math.MaxInt32)
 	}
 	return int(f.resolved().startLine & math.MaxInt32)
 }

@@ -48,7 +48,7 @@ func (f *fixture) check(t *testing.T, d *Data, want map[string][]string) {
 
 func TestEveryBuildGivesTheSourceChain(t *testing.T) {
 	for _, name := range fixtureNames(t) {
-		if name == "rust" || name == "ghc" || strings.Contains(name, "split") {
+		if name == "rust" || name == "ghc" || name == "clang-split" || strings.HasPrefix(name, "types") {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -69,18 +69,6 @@ func TestPartialAranges(t *testing.T) {
 	aranges := f.section(".debug_aranges")
 	f.set(".debug_aranges", aranges[4+le.Uint32(aranges):])
 	f.check(t, f.open(), marks("gcc5"))
-}
-
-func TestSplitDWARFGivesWhatTheSkeletonHas(t *testing.T) {
-	for _, name := range []string{"gcc-split4", "gcc-split5"} {
-		f := load(t, name)
-		f.check(t, f.open(), map[string][]string{"leaf": {" shape.h:12"}, "second": {" second.cc:12"}})
-		assert.Empty(t, f.warnings)
-	}
-	f := load(t, "clang-split")
-	f.check(t, f.open(), map[string][]string{"leaf": {
-		"area shape.h:12", "volume first.cc:18", "operator() first.cc:35", "outer first.cc:37",
-	}})
 }
 
 func TestRust(t *testing.T) {
@@ -154,20 +142,22 @@ func TestStartLines(t *testing.T) {
 func TestKnownWaitsForEveryName(t *testing.T) {
 	f := load(t, "gcc5")
 	d, leaf := f.open(), f.symbols["mark_leaf"]
-	assert.True(t, d.Known(1<<40), "outside the code")
-	assert.False(t, d.Known(leaf))
+	assert.True(t, d.Known(1<<40, true), "outside the code")
+	assert.False(t, d.Known(leaf, true))
 	for at := range visit(d, leaf) {
-		assert.False(t, d.Known(leaf))
+		assert.False(t, d.Known(leaf, true))
+		assert.Equal(t, !at.Inlined(), d.Known(leaf, false))
 		at.Name()
 	}
-	assert.True(t, d.Known(leaf))
+	assert.True(t, d.Known(leaf, true))
 }
 
 func TestAgreesWithLLVMAtEveryAddress(t *testing.T) {
 	llvm := testenv.Tool(t, "llvm-symbolizer-22")
-	// llvm-symbolizer is misled by what GNU ld leaves of discarded code.
+	// llvm-symbolizer is misled by what GNU ld leaves of discarded code, and does not
+	// find the .dwo files from here.
 	for _, name := range fixtureNames(t) {
-		if strings.HasPrefix(name, "gcc") && name != "gcc-lto" {
+		if strings.HasPrefix(name, "gcc") && name != "gcc-lto" || strings.Contains(name, "split4") || strings.Contains(name, "split5") {
 			continue
 		}
 		f := load(t, name)

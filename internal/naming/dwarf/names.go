@@ -16,6 +16,7 @@ type namer struct {
 	d        *Data
 	language uint16 // for the units that dwz makes, which state none
 	hops     int
+	lineOnly bool // no string is read
 	err      error
 }
 
@@ -81,6 +82,15 @@ func (n *namer) declaration(r ref) (decl declaration) {
 	return decl
 }
 
+// startLine returns the line of a function's definition, or 0.
+func (r ref) startLine() uint32 {
+	n, decl := namer{d: r.d, lineOnly: true}, declaration{}
+	for more := true; more && decl.line == 0; {
+		r, more = n.read(r, &decl)
+	}
+	return decl.line
+}
+
 func (n *namer) textOf(decl *declaration) uint32 {
 	if id := n.d.texts.names[string(decl.linkage)]; id != 0 {
 		return id
@@ -123,7 +133,7 @@ func (n *namer) read(r ref, decl *declaration) (next ref, more bool) {
 	if decl.line == 0 {
 		decl.line = uint32(e.number(attrDeclLine))
 	}
-	for _, a := range [...]attr{attrOrigin, attrSpecification} {
+	for _, a := range [...]attr{attrOrigin, attrSpecification, attrSignature} {
 		if e.has(a) {
 			next, err = r.follow(e.forms[a], e.values[a])
 			return next, n.ok(err)
@@ -133,6 +143,9 @@ func (n *namer) read(r ref, decl *declaration) (next ref, more bool) {
 }
 
 func (n *namer) text(r ref, e *entry, a attr) []byte {
+	if n.lineOnly {
+		return nil
+	}
 	b, err := r.text(e.forms[a], e.values[a], r.info)
 	if !n.ok(err) || len(b) == 0 {
 		return nil

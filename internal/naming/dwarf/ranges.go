@@ -15,12 +15,15 @@ func (d *Data) isCode(addr uint64) bool {
 	return d.code.find(addr) >= 0
 }
 
+// lastResort is the bit of a rank that yields to all those without it.
+const lastResort = 1 << 31
+
 // firstWins ranks the nth claim to a range that starts at lo. Of several copies
 // of a function, linkers keep the first. Where code really lies at address 0,
 // as in firmware, what starts there may yet be discarded, so it yields to all else.
 func firstWins(n int, lo uint64) uint32 {
 	if lo == 0 {
-		return uint32(n) | 1<<31
+		return uint32(n) | lastResort
 	}
 	return uint32(n)
 }
@@ -58,6 +61,8 @@ func (u *unit) appendRangeList(dst []interval, f form, off uint64, value int32) 
 			return dst, err
 		}
 		off = u.rnglistsBase + relative
+	} else {
+		off += u.rangesBase
 	}
 	if err := u.d.spend(0); err != nil {
 		return dst, err

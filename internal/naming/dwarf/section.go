@@ -1,15 +1,13 @@
 package dwarf
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/inflate"
-	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 const (
@@ -23,16 +21,23 @@ const (
 
 // A section is a DWARF section, inflated only as far as it has been read.
 type section struct {
-	name string
-	file *file
-	data []byte // what is available so far; slices of it stay valid until close
+	name   string
+	file   *file
+	header *object.Section // nil if the file has no such section
+	data   []byte          // what is available so far; slices of it stay valid until close
 
 	opened, done bool
-	stored       elffile.Stored
+	stored       object.Stored
 	zlib         *inflate.Stream
-	zstd         io.ReadCloser
+	stream       io.ReadCloser // for any other format
 	released     int
 	buffers      []*buffer // the last one holds data
+}
+
+func (f *file) newSection(name string, header *object.Section) *section {
+	s := &section{name: name, file: f, header: header}
+	f.d.sections = append(f.d.sections, s)
+	return s
 }
 
 // upTo returns the section's first n bytes or more, or all that it has.
@@ -46,7 +51,7 @@ func (s *section) upTo(n uint64) []byte {
 // at returns a cursor at off with n bytes or more before it, if the section has
 // that many.
 func (s *section) at(off, n uint64) cursor.Cursor {
-	c := cursor.New(s.name, s.upTo(off+n), s.file.elf.BigEndian)
+	c := cursor.New(s.name, s.upTo(off+n), s.file.object.BigEndian)
 	c.Seek(off)
 	return c
 }
@@ -82,28 +87,25 @@ func (s *section) load(n uint64) {
 		}
 	}
 	s.file.d.credit += creditPerByte * int64(len(s.data)-before)
-	if s.stored.Format != 0 {
+	if s.stored.Format != 0 || s.stored.Copied {
 		s.file.d.holdInflated(len(s.data) - before)
 	}
 }
 
 // open returns io.EOF if there is nothing to decompress.
 func (s *section) open() (err error) {
-	header := s.file.elf.Section(s.name)
-	if header == nil {
-		return io.EOF
-	}
-	if s.stored, err = s.file.elf.Compression(header); err != nil {
+	s.stored, err = s.file.object.Stored(s.header)
+	switch {
+	case err != nil:
 		return err
-	}
-	switch s.stored.Format {
-	case 0:
+	case s.stored.Format == 0:
 		s.data = s.stored.Payload
 		return io.EOF
-	case elf.COMPRESS_ZLIB:
+	case s.stored.IsZlib() && !s.file.d.libraryZlib:
 		s.zlib = inflate.New(s.stored.Payload)
 	default:
-		if s.zstd, err = s.stored.Open(); err != nil {
+		s.stream, err = s.stored.Open()
+		if err != nil {
 			return err
 		}
 	}
@@ -117,20 +119,20 @@ func (s *section) decompress(want int) (err error) {
 	case s.zlib != nil:
 		n, err = s.zlib.Inflate(room, want)
 		if used := s.zlib.Consumed(); used-s.released >= releaseStep || err == io.EOF {
-			mapfile.Release(s.stored.Payload[s.released:used])
+			s.file.object.Release(s.stored.Payload[s.released:used])
 			s.released = used
 		}
 	case n == s.stored.Size:
 		// Only the end of the stream may follow.
-		if _, err = io.ReadFull(s.zstd, make([]byte, 1)); err == nil {
+		if _, err = io.ReadFull(s.stream, make([]byte, 1)); err == nil {
 			err = io.ErrShortBuffer
 		}
-		mapfile.Release(s.stored.Payload)
+		s.file.object.Release(s.stored.Payload)
 	case n == len(room):
 		err = io.ErrShortBuffer
 	default:
 		var got int
-		got, err = s.zstd.Read(room[n:min(want, len(room))])
+		got, err = s.stream.Read(room[n:min(want, len(room))])
 		n += got
 	}
 	s.data = room[:n:n]
@@ -156,10 +158,10 @@ func (s *section) grow(size int64) error {
 }
 
 func (s *section) finish() {
-	if s.zstd != nil {
-		_ = s.zstd.Close() // it only frees memory
+	if s.stream != nil {
+		_ = s.stream.Close() // it only frees memory
 	}
-	s.done, s.zlib, s.zstd = true, nil, nil
+	s.done, s.zlib, s.stream = true, nil, nil
 }
 
 func (s *section) close() {

@@ -18,9 +18,10 @@ const (
 // line tables instead costs about twenty cache misses, and this costs three.
 type tile struct {
 	window
-	next  *tile  // in the same slot
-	rows  []row  // in order of address; none if nothing is known
-	start uint64 // of the function
+	next      *tile  // in the same slot
+	rows      []row  // in order of address; none if nothing is known
+	start     uint64 // of the function
+	startLine uint32
 	// A bit for each address at which a row starts, and for each word of them,
 	// how many the earlier words have.
 	before [tileSize / 64]uint16
@@ -81,7 +82,10 @@ func (d *Data) addTile(addr uint64) *tile {
 		return t
 	}
 	t = &tile{window: w}
-	if t.unit = d.unitAt(&t.window, addr); t.unit != nil {
+	if u := d.unitAt(&t.window, addr); u != nil {
+		t.unit = u.entries()
+	}
+	if t.unit != nil {
 		if b, ok := t.unit.bodyAt(&t.window, addr); ok {
 			t.fill(b)
 		}
@@ -105,7 +109,7 @@ func (d *Data) addTile(addr uint64) *tile {
 func (t *tile) fill(b *body) {
 	var calls spans
 	if b != nil {
-		t.calls, t.start, calls = b.calls, b.start, b.spans
+		t.calls, t.start, t.startLine, calls = b.calls, b.start, b.startLine, b.spans
 	}
 	room, table := &t.unit.d.scratch, t.unit.lineTable()
 	lines, rows := table.appendLines(room.lines[:0], t.window), room.merged[:0]

@@ -3,6 +3,7 @@ package dwarf
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
@@ -14,6 +15,8 @@ type header struct {
 	first, end int // of the entries
 	enc        encoding
 	abbrevOff  uint64
+	unitKey
+	typeOff uint64 // of a type unit's type, from the unit's start
 }
 
 // A unit is one unit of .debug_info: as a rule, one compiled source file.
@@ -28,7 +31,13 @@ type unit struct {
 	abbrevs *abbrevTable
 	scopes  map[int][]scope // see children
 
+	defined *definitions
+	// A skeleton and its split unit lead to each other, once that was found.
+	split, skeleton *unit
+	contribution    contribution
+
 	headerRead, opened bool
+	splitSought        bool
 	unreadable         bool // the header or the root entry is damaged
 	listed             bool // .debug_aranges has its ranges
 	reported           bool
@@ -36,13 +45,16 @@ type unit struct {
 
 // root is what a unit's first entry says about the rest.
 type root struct {
-	holdsCode                       bool
+	holdsCode, hasChildren          bool
 	hasLines                        bool
 	language                        uint16
-	compDirForm                     form
-	compDir, stmtList               uint64
+	compDirForm, dwoNameForm        form
+	compDir, dwoName, stmtList      uint64
 	base                            uint64 // of range lists
 	strBase, addrBase, rnglistsBase uint64
+	// rangesBase is added to the offset of a range list. A skeleton of DWARF 4
+	// states that of its split unit.
+	rangesBase, splitRangesBase uint64
 }
 
 // readLength reads an initial length (7.4), which also tells the offset size.
@@ -85,18 +97,22 @@ func (f *file) parseHeader(off int) (header, error) {
 	h := header{end: c.Off() + c.Len(), enc: encoding{offsetSize: offsetSize, version: readVersion(&c)}}
 	if h.enc.version < 5 {
 		h.abbrevOff, h.enc.addrSize = c.Uint(int(offsetSize)), readAddrSize(&c)
+		h.isType = strings.HasPrefix(f.info.name, ".debug_types")
 	} else {
 		kind := c.U8()
 		h.enc.addrSize, h.abbrevOff = readAddrSize(&c), c.Uint(int(offsetSize))
 		switch kind {
 		case 1, 3: // compile, partial
 		case 4, 5: // skeleton, split_compile
-			c.Skip(8)
+			h.id = c.U64()
 		case 2, 6: // type, split_type
-			c.Skip(8 + uint64(offsetSize))
+			h.isType = true
 		default:
 			c.Fail("unknown unit type %d", kind)
 		}
+	}
+	if h.isType {
+		h.id, h.typeOff = c.U64(), c.Uint(int(offsetSize))
 	}
 	if uint64(h.end-off) > math.MaxUint32 {
 		c.Fail("the unit passes the limit of 4 GiB")
@@ -121,7 +137,7 @@ func (u *unit) readHeader() bool {
 // open reads the header and the root entry, and reports whether they are sound.
 func (u *unit) open() bool {
 	if !u.opened && u.readHeader() {
-		u.abbrevs = u.abbrevTable(u.abbrevOff, u.enc)
+		u.abbrevs = u.abbrevTable(u.contribution.abbrev+u.abbrevOff, u.enc)
 		if err := u.readRoot(); err != nil {
 			u.unreadable = true
 			u.damaged(err)
@@ -145,17 +161,26 @@ func (u *unit) readRoot() (err error) {
 		return w.err
 	}
 	u.root = root{
-		holdsCode:    a.tag == tagUnit,
-		hasLines:     e.has(attrStmtList),
-		language:     uint16(e.number(attrLanguage)),
-		compDirForm:  e.forms[attrCompDir],
-		compDir:      e.number(attrCompDir),
-		stmtList:     e.number(attrStmtList),
-		strBase:      e.number(attrStrOffsetsBase),
-		addrBase:     e.number(attrAddrBase),
-		rnglistsBase: e.number(attrRnglistsBase),
+		holdsCode:       a.tag == tagUnit,
+		hasChildren:     a.children,
+		dwoNameForm:     e.forms[attrDwoName],
+		dwoName:         e.number(attrDwoName),
+		splitRangesBase: e.number(attrSplitRangesBase),
+		hasLines:        e.has(attrStmtList),
+		language:        uint16(e.number(attrLanguage)),
+		compDirForm:     e.forms[attrCompDir],
+		compDir:         e.number(attrCompDir),
+		stmtList:        e.number(attrStmtList),
+		strBase:         e.number(attrStrOffsetsBase),
+		addrBase:        e.number(attrAddrBase),
+		rnglistsBase:    e.number(attrRnglistsBase),
 	}
-	if e.has(attrLowPC) {
+	if e.has(attrDwoID) && !u.isType {
+		u.id = e.values[attrDwoID]
+	}
+	if u.isSplit {
+		u.setSplitBases()
+	} else if e.has(attrLowPC) {
 		u.base, err = u.address(e.forms[attrLowPC], e.values[attrLowPC])
 	}
 	return err

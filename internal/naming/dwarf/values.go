@@ -94,7 +94,9 @@ func (u *unit) follow(f form, v uint64) (ref, error) {
 		if target = u.d.alt; target == nil {
 			return ref{}, errNoAlt
 		}
-	case f != formRefAddr:
+	case f == formRefSig8:
+		return u.followSignature(v)
+	case f != formRefAddr, u.isPackage:
 		return ref{}, fmt.Errorf("a reference has the form %#x", f)
 	}
 	if target == u.file && u.holds(v) {

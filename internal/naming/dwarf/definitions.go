@@ -1,0 +1,138 @@
+package dwarf
+
+import "slices"
+
+// A site is where the entry of a function puts its code. Once equal functions
+// are folded, gold's entries all keep the start, and lld's only their size.
+type site struct{ start, size uint64 }
+
+// definitions lists the functions that some units define, by their sites. The
+// names at a site are read when it is first asked about.
+type definitions struct {
+	entries map[site][]ref
+	names   map[site]map[string]bool
+}
+
+// Defines reports whether the source defined a function of that raw name whose
+// code may be the size bytes at start. A symbol that is only an alias has no
+// such entry.
+//
+// Compilers fold within a unit, so only the unit at start is read, unless the
+// linker can fold too. Then the first call that needs to reads them all.
+func (d *Data) Defines(name string, start, size uint64) bool {
+	d.mu.Lock()
+	defer d.unlock()
+	if u := d.unitAt(&window{}, start); u != nil && u.definitions().has(name, start, size) {
+		return true
+	}
+	if d.config.Linker == GNULd {
+		return false
+	}
+	if d.defined == nil {
+		d.defined = newDefinitions()
+		for i := 0; i < len(d.main.chain) || d.main.extendChain(); i++ {
+			d.defined.add(d.main.chain[i], false)
+		}
+	}
+	return d.defined.has(name, start, size)
+}
+
+// Starting returns the shown names of the functions whose entries say that they
+// start at an address. gold leaves a local function no other trace when it folds
+// it. For other linkers it returns nil.
+func (d *Data) Starting(addr uint64) (functions []string) {
+	if d.config.Linker != Gold {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.unlock()
+	first := d.unitAt(&window{}, addr)
+	if first == nil || addr == 0 {
+		return nil
+	}
+	for _, u := range append([]*unit{first}, d.listed.hidden[addr]...) {
+		for _, r := range u.definitions().entries[site{start: addr}] {
+			n := namer{d: d, language: r.language}
+			if name := d.texts.get(n.nameOfCall(r).text).shown; name != "" {
+				functions = append(functions, name)
+			}
+		}
+	}
+	slices.Sort(functions)
+	return slices.Compact(functions)
+}
+
+func newDefinitions() *definitions {
+	return &definitions{map[site][]ref{}, map[site]map[string]bool{}}
+}
+
+func (u *unit) definitions() *definitions {
+	if u.defined == nil {
+		u.defined = newDefinitions()
+		u.defined.add(u, true)
+	}
+	return u.defined
+}
+
+func (t *definitions) has(name string, start, size uint64) bool {
+	return t.namesAt(site{start: start})[name] || t.namesAt(site{size: size})[name] || t.namesAt(site{})[name]
+}
+
+func (t *definitions) namesAt(at site) map[string]bool {
+	if names := t.names[at]; names != nil || t.entries[at] == nil {
+		return names
+	}
+	names := map[string]bool{}
+	for _, r := range t.entries[at] {
+		n := namer{d: r.d}
+		decl := n.declaration(r)
+		if decl.linkage != nil {
+			decl.name = decl.linkage
+		}
+		if !names[string(decl.name)] && r.d.fits(0) {
+			names[string(decl.name)] = true
+			r.d.hold(32 + len(decl.name))
+		}
+	}
+	t.names[at] = names
+	return names
+}
+
+// The GNU assembler writes an entry for every symbol, aliases included.
+const languageAssembly = 0x8001
+
+// add notes the functions of a unit. Those that the compiler folded have no code.
+func (t *definitions) add(u *unit, withoutCode bool) {
+	u = u.entries()
+	if u == nil || !u.open() || !u.holdsCode || u.language == languageAssembly || u.d.spend(u.end-u.first) != nil {
+		return
+	}
+	var e entry
+	for w := u.walk(u.first); w.more() && u.d.fits(0); {
+		pos := w.pos
+		switch a := w.next(); {
+		case a == nil:
+		case a.tag == tagFunction && (a.hasCode || withoutCode && a.isDefinition):
+			w.read(a, &e)
+			at := u.siteOf(&e)
+			t.entries[at] = append(t.entries[at], ref{u, pos})
+			u.d.hold(64)
+		default:
+			w.skip(a)
+		}
+	}
+}
+
+// siteOf returns a function's start if its code is live, or else its size if
+// that is stated.
+func (u *unit) siteOf(e *entry) site {
+	room := &u.d.scratch.intervals
+	*room, _ = u.appendRanges((*room)[:0], e, 0) // a lookup there reports any damage
+	switch {
+	case len(*room) > 0:
+		return site{start: (*room)[0].lo}
+	case e.forms[attrHighPC].isAddress():
+		return site{}
+	}
+	return site{size: e.number(attrHighPC)}
+}
