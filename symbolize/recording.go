@@ -68,8 +68,7 @@ type Summary struct {
 	Lost int64
 	// Skipped counts lines or records that were damaged or not understood.
 	Skipped int64
-	// Unverified lists the modules that were named from a file whose build ID
-	// could not be checked, because the recording has none.
+	// Unverified lists the modules whose names bear FlagUnverified.
 	Unverified []string
 	// Notes are findings about the whole recording for a report to show, one
 	// sentence or two each, remedy included.

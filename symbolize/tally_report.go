@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/symreplay/symreplay/internal/weight"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-// Report is what a Tally has counted. Every figure counts samples, not periods.
+// Report is what a Tally has counted. Every figure counts samples; Weights has
+// their periods.
 type Report struct {
 	// Samples is Named plus the sum of Missed. Both judge the sampled address
 	// alone.
@@ -18,8 +20,8 @@ type Report struct {
 
 	// Origins splits Named by the kind of code.
 	Origins map[Origin]int64
-	// Guessed is how many of Named bear a flag. Flags counts them under each
-	// single flag that they bear.
+	// Guessed is how many of Named bear a flag that doubts the name, which is any
+	// but FlagCallerInferred. Flags counts them under each such flag that they bear.
 	Guessed int64
 	Flags   map[Flags]int64
 
@@ -30,11 +32,27 @@ type Report struct {
 	// UnnamedCallers counts the samples that have a caller without a name, by
 	// the innermost one's reason.
 	UnnamedCallers map[Reason]int64
+	// GuessedCallers counts the samples that have a caller whose name is a guess,
+	// under each flag that such a caller bears.
+	GuessedCallers map[Flags]int64
+	// InferredCallers counts the samples with FlagCallerInferred anywhere in their
+	// stack, which may therefore lack a caller.
+	InferredCallers int64
+	// Folded counts the samples whose innermost frame Tally.Fold charged to another.
+	Folded map[Fold]int64
 
 	// Functions is ordered by Self, largest first. Self adds up to Named.
 	Functions []FunctionCount
 	// Misses is ordered by Samples, largest first. They add up to Missed's sum.
 	Misses []MissCount
+
+	// Weights has the same rows in the same order, with the sum of the samples'
+	// periods in place of each count. It is nil if no period is known, or if the
+	// samples are of several events, whose periods have no sum.
+	Weights *Report
+	// Weighted says that the periods differ, so that only Weights gives true
+	// shares. Functions, Misses and Callers are then ordered by weight.
+	Weighted bool
 }
 
 // FunctionCount is one function's row of a Report.
@@ -47,7 +65,7 @@ type FunctionCount struct {
 	Tier   string
 	Origin Origin
 	// Self counts the samples whose innermost frame, inlined or not, this is.
-	// Guessed is how many of those bear a flag.
+	// Guessed is how many of those bear a flag that doubts the name.
 	Self, Guessed int64
 	// Total counts the samples with the function anywhere in the stack, once
 	// each however often it recurs.
@@ -81,54 +99,86 @@ type MissCount struct {
 // Report returns the counts so far, in a fixed order. It is a copy, which later
 // calls of Add leave alone.
 func (t *Tally) Report() *Report {
-	if t.seen == nil {
-		t.init()
-	}
-	r := t.sums
-	r.Missed, r.Origins, r.Flags = maps.Clone(r.Missed), maps.Clone(r.Origins), maps.Clone(r.Flags)
-	r.States, r.Events, r.Stops = maps.Clone(r.States), maps.Clone(r.Events), maps.Clone(r.Stops)
-	r.UnnamedCallers = maps.Clone(r.UnnamedCallers)
-
-	rows := slices.SortedFunc(maps.Values(t.rows), func(a, b *functionRow) int { return compareFunctions(&a.FunctionCount, &b.FunctionCount) })
-	r.Functions = make([]FunctionCount, len(rows))
-	copies := make(map[*functionRow]*FunctionCount, len(rows))
-	for i, row := range rows {
-		r.Functions[i], copies[row] = row.FunctionCount, &r.Functions[i]
-	}
-	for i, row := range rows {
-		r.Functions[i].Callers = row.callers.counts(copies)
-	}
-
-	for _, miss := range t.misses {
-		row := miss.MissCount
-		row.Callers = miss.callers.counts(copies)
-		r.Misses = append(r.Misses, row)
-	}
-	slices.SortFunc(r.Misses, func(a, b MissCount) int {
-		return cmp.Or(cmp.Compare(b.Samples, a.Samples), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Module, b.Module), cmp.Compare(a.Region, b.Region))
+	hasWeights := t.all.Weight > 0 && len(t.events) <= 1
+	order := ranking{byWeight: hasWeights && t.periods.Differ}
+	functions := slices.SortedFunc(maps.Values(t.functions.rows), order.functions)
+	misses := slices.SortedFunc(maps.Values(t.misses), func(a, b *missRow) int {
+		return cmp.Or(order.amounts(a.tree.amount, b.tree.amount), cmp.Compare(a.reason, b.reason), cmp.Compare(a.module, b.module), cmp.Compare(a.region, b.region))
 	})
-	return &r
+	r := t.report(functions, misses, order, false)
+	if hasWeights {
+		r.Weights, r.Weighted = t.report(functions, misses, order, true), order.byWeight
+	}
+	return r
 }
 
-func (tree *callerTree) counts(copies map[*functionRow]*FunctionCount) []CallerCount {
-	var list []CallerCount
-	for row, next := range tree.callers {
-		list = append(list, CallerCount{copies[row], next.samples, next.counts(copies)})
+// report gives the rows' counts, or their weights.
+func (t *Tally) report(functions []*functionRow, misses []*missRow, order ranking, weights bool) *Report {
+	r := &Report{
+		Samples: t.all.Of(weights), Named: t.named.Of(weights), Missed: t.missed.of(weights),
+		Origins: t.origins.of(weights), Guessed: t.guessed.Of(weights), Flags: t.flags.of(weights),
+		States: t.states.of(weights), Events: t.events.of(weights), Stops: t.stops.of(weights),
+		UnnamedCallers: t.unnamedCallers.of(weights), GuessedCallers: t.guessedCallers.of(weights),
+		InferredCallers: t.inferredCallers.Of(weights), Folded: t.folded.of(weights),
+		Functions: make([]FunctionCount, len(functions)),
 	}
-	unnamed := new(FunctionCount)
-	slices.SortFunc(list, func(a, b CallerCount) int {
-		if a.Samples != b.Samples {
-			return cmp.Compare(b.Samples, a.Samples)
+	copies := make(map[*functionRow]*FunctionCount, len(functions))
+	for i, row := range functions {
+		copies[row] = &r.Functions[i]
+	}
+	var callersOf func(*callerTree) []CallerCount
+	callersOf = func(tree *callerTree) (list []CallerCount) {
+		for _, row := range order.callers(tree) {
+			next := tree.callers[row]
+			list = append(list, CallerCount{copies[row], next.amount.Of(weights), callersOf(next)})
 		}
-		return compareFunctions(cmp.Or(a.Function, unnamed), cmp.Or(b.Function, unnamed))
-	})
-	return list
+		return list
+	}
+	for i, row := range functions {
+		r.Functions[i] = FunctionCount{
+			Function: row.function, Module: row.module, File: row.file, Line: row.line, Tier: row.tier, Origin: row.origin,
+			Self: row.self.amount.Of(weights), Guessed: row.guessed.Of(weights), Total: row.total.Of(weights),
+			Entered: row.entered.Of(weights), Callers: callersOf(&row.self),
+		}
+	}
+	for _, row := range misses {
+		r.Misses = append(r.Misses, MissCount{row.reason, row.module, row.region, row.err, row.tree.amount.Of(weights), callersOf(&row.tree)})
+	}
+	return r
 }
 
-func compareFunctions(a, b *FunctionCount) int {
-	if c := cmp.Or(cmp.Compare(b.Self, a.Self), cmp.Compare(b.Total, a.Total)); c != 0 {
+func (s split[K]) of(weights bool) map[K]int64 {
+	figures := make(map[K]int64, len(s))
+	for key, sum := range s {
+		figures[key] = sum.Of(weights)
+	}
+	return figures
+}
+
+// A ranking puts the largest rows first.
+type ranking struct{ byWeight bool }
+
+func (r ranking) amounts(a, b weight.Amount) int {
+	return cmp.Compare(b.Of(r.byWeight), a.Of(r.byWeight))
+}
+
+func (r ranking) functions(a, b *functionRow) int {
+	if c := cmp.Or(r.amounts(a.self.amount, b.self.amount), r.amounts(a.total, b.total)); c != 0 {
 		return c
 	}
-	return cmp.Or(cmp.Compare(a.Function, b.Function), cmp.Compare(a.Module, b.Module),
-		cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Tier, b.Tier))
+	return cmp.Or(cmp.Compare(a.function, b.function), cmp.Compare(a.module, b.module),
+		cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line), cmp.Compare(a.tier, b.tier))
+}
+
+func (r ranking) callers(tree *callerTree) []*functionRow {
+	if len(tree.callers) == 0 {
+		return nil
+	}
+	unnamed := new(functionRow)
+	return slices.SortedFunc(maps.Keys(tree.callers), func(a, b *functionRow) int {
+		if c := r.amounts(tree.callers[a].amount, tree.callers[b].amount); c != 0 {
+			return c
+		}
+		return r.functions(cmp.Or(a, unnamed), cmp.Or(b, unnamed))
+	})
 }

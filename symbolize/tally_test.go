@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -97,4 +98,79 @@ func TestTallyOfKnownFunctionsAllocatesNothing(t *testing.T) {
 	tally, s := Tally{CallerDepth: 2}, sampleOf("leaf+walk", "?", "main")
 	require.Empty(t, tally.Report().Functions)
 	assert.Zero(t, testing.AllocsPerRun(100, func() { tally.Add(s) }))
+}
+
+func TestTallyRanksByWeightWherePeriodsDiffer(t *testing.T) {
+	tally := Tally{CallerDepth: 1}
+	add := func(event string, count, period int64, stack ...string) {
+		s := sampleOf(stack...)
+		s.Event, s.Count, s.Period = event, count, period
+		tally.Add(s)
+	}
+	add("faults", 3, 30, "trickle", "main")
+	add("faults", 1, 10, "burst", "init")
+	add("faults", 2, 20, "?")
+	r := tally.Report()
+	assert.False(t, r.Weighted, "merged samples of one period")
+	assert.Equal(t, []string{"30/30 trickle", "10/10 burst", "0/30 main", "0/10 init"}, rowsOf(r.Weights))
+
+	add("faults", 1, 1000, "burst", "main")
+	r = tally.Report()
+	assert.True(t, r.Weighted)
+	assert.Equal(t, []string{"2/2 burst", "3/3 trickle", "0/4 main", "0/1 init"}, rowsOf(r))
+	assert.Equal(t, []string{"1010/1010 burst", "30/30 trickle", "0/1030 main", "0/10 init"}, rowsOf(r.Weights))
+	assert.Equal(t, []CallerCount{{&r.Weights.Functions[2], 1000, nil}, {&r.Weights.Functions[3], 10, nil}}, r.Weights.Functions[0].Callers)
+	assert.Equal(t, []int64{1060, 1040, 20}, []int64{r.Weights.Samples, r.Weights.Named, r.Weights.Misses[0].Samples})
+
+	add("faults", 1, math.MaxInt64, "burst")
+	assert.EqualValues(t, int64(math.MaxInt64), tally.Report().Weights.Samples, "a sum does not wrap around")
+
+	add("cycles", 1, 5, "trickle")
+	r = tally.Report()
+	assert.Nil(t, r.Weights, "faults and cycles have no sum")
+	assert.False(t, r.Weighted)
+	assert.Equal(t, "trickle", r.Functions[0].Function)
+}
+
+func TestTallyKeepsDoubtsAboutCallersApart(t *testing.T) {
+	var tally Tally
+	s := sampleOf("leaf", "caller", "main")
+	s.Stack[0].Flags, s.Stack[1].Flags, s.Stack[2].Flags = FlagCallerInferred, FlagCallerInferred|FlagUnverified, FlagUnverified
+	tally.Add(s)
+	r := tally.Report()
+	assert.Equal(t, []int64{0, 0, 1}, []int64{r.Guessed, r.Functions[0].Guessed, r.InferredCallers})
+	assert.Empty(t, r.Flags)
+	assert.Equal(t, map[Flags]int64{FlagUnverified: 1}, r.GuessedCallers)
+}
+
+func TestFold(t *testing.T) {
+	python := func(stack ...string) *Sample {
+		s := sampleOf(stack...)
+		for i, name := range stack {
+			switch at := &s.Stack[i]; {
+			case strings.HasPrefix(name, "py::"):
+				at.Origin = OriginJIT
+			case name != "add+malloc":
+				at.Module = "/usr/lib/libpython3.12.so.1.0"
+			}
+		}
+		return s
+	}
+	const eval = "_PyEval_EvalFrameDefault"
+	samples := []*Sample{
+		python("?", "Py_INCREF+"+eval, "py::inner", eval, "py::outer", "Py_RunMain"),
+		python("add+malloc", eval, "py::outer", "Py_RunMain"),
+		python("Py_Initialize", "Py_RunMain"),
+	}
+	tally, applied := Tally{Fold: FoldInlined | FoldInterpreter}, Tally{}
+	for _, s := range samples {
+		tally.Add(s)
+		applied.Add(&Sample{Stack: tally.Fold.Apply(nil, s.Stack)})
+		assert.Equal(t, s.Stack, Fold(0).Apply(nil, s.Stack))
+	}
+	r := tally.Report()
+	assert.Equal(t, []string{"1/1 Py_Initialize", "1/1 malloc", "1/1 py::inner", "0/3 Py_RunMain", "0/2 py::outer"}, rowsOf(r))
+	assert.Equal(t, rowsOf(r), rowsOf(applied.Report()))
+	assert.Equal(t, map[Fold]int64{FoldInlined: 1, FoldInterpreter: 1}, r.Folded)
+	assert.Equal(t, r.Samples, r.Named)
 }
