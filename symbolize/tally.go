@@ -47,6 +47,7 @@ type Tally struct {
 
 	serial    uint64 // of the sample being added
 	functions functionRows
+	folder    Folder
 	misses    map[missKey]*missRow
 	chain     []*functionRow // the sample's functions, innermost first; nil for an unnamed one
 }
@@ -126,11 +127,12 @@ func (t *Tally) addTotals(stack []Location, n weight.Amount) (charged *Location)
 	t.chain = t.chain[:0]
 	var unnamedCaller Reason
 	var anyFlags, callerFlags Flags
-	script, native := t.Fold.outermostScript(stack), true // so far
-	for i := range stack {
+	native := true // so far
+	t.folder.Fold = t.Fold
+	for i, hidden := range t.folder.Hidden(stack) {
 		at := &stack[i]
 		anyFlags |= at.Flags
-		if i < script && inInterpreter(&at.Result) {
+		if hidden {
 			continue
 		}
 		if charged == nil {

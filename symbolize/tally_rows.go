@@ -1,10 +1,8 @@
 package symbolize
 
 import (
-	"cmp"
-
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/weight"
-	"github.com/symreplay/symreplay/perfmap"
 )
 
 // functionRows finds the row that a frame is counted in.
@@ -75,9 +73,10 @@ func (r *functionRows) byKey(key functionKey, origin Origin, f *Frame, tiers Tie
 		r.seen, r.rows = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}
 	}
 	merged := key
-	if origin.generated() && f.Function == f.Symbol && tiers != TiersAsNamed {
-		name := perfmap.ParseName(f.Function)
-		merged.function, merged.file, merged.line = cmp.Or(name.Function, "<anonymous>"), name.File, name.Line
+	if origin.generated() && tiers != TiersAsNamed {
+		if name, asWritten := runtimes.Merged(f.Function, f.Symbol); asWritten {
+			merged.function, merged.file, merged.line = name.Function, name.File, name.Line
+		}
 	}
 	row = r.rows[merged]
 	if row == nil {

@@ -165,8 +165,8 @@ func TestFold(t *testing.T) {
 	tally, applied := Tally{Fold: FoldInlined | FoldInterpreter}, Tally{}
 	for _, s := range samples {
 		tally.Add(s)
-		applied.Add(&Sample{Stack: tally.Fold.Apply(nil, s.Stack)})
-		assert.Equal(t, s.Stack, Fold(0).Apply(nil, s.Stack))
+		applied.Add(&Sample{Stack: (&Folder{Fold: tally.Fold}).Append(nil, s.Stack)})
+		assert.Equal(t, s.Stack, new(Folder).Append(nil, s.Stack))
 	}
 	r := tally.Report()
 	assert.Equal(t, []string{"1/1 Py_Initialize", "1/1 malloc", "1/1 py::inner", "0/3 Py_RunMain", "0/2 py::outer"}, rowsOf(r))

@@ -99,6 +99,9 @@ func dispatch(ctx context.Context, s *shell, args []string) (*verb, error) {
 			return nil, nil
 		}
 		args = []string{args[1], "--help"}
+	case "version", "-version", "--version":
+		writeVersion(s.out)
+		return nil, nil
 	}
 	i := slices.IndexFunc(verbs, func(v *verb) bool { return v.name == args[0] })
 	if i < 0 {

@@ -48,7 +48,7 @@ func TestConvertNeverLeavesHalfAFile(t *testing.T) {
 		says   string
 	}{
 		{[]string{"--to", "pprof", "-o", old, "-"}, 1, "not a recording"},
-		{[]string{"--to", "svg", "-o", old, log}, 2, "--to pprof or --to folded"},
+		{[]string{"--to", "svg", "-o", old, log}, 2, "--to html, pprof, folded or perf-script"},
 		{[]string{"--to", "folded", "-o", log, log}, 2, "would overwrite the recording"},
 		{[]string{"--to", "folded", "-o", filepath.Dir(old), log}, 1, "it is a folder"},
 		{[]string{"--to", "folded", "-o", old + ".d/out", log}, 1, "writing " + old + ".d/out"},

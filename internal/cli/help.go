@@ -21,7 +21,8 @@ Usage: symreplay VERB [flags] [arguments]
 A RECORDING is a perf.data, a V8 log or a pprof profile. Inputs are recognised by
 their content and may be gzipped; "-" is standard input.
 
-Start with "symreplay demo". "symreplay VERB --help" gives a verb's flags.
+Start with "symreplay demo". "symreplay VERB --help" gives a verb's flags, and
+"symreplay --version" the version.
 Exit status: 0 done (misses included), 1 failed, 2 wrong usage.
 `)
 }

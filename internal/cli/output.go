@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -24,13 +25,32 @@ func checkOutput(path string) error {
 	return nil
 }
 
-// writeWhole leaves at path either all of data or what was there before, also
-// when the disk fills or the user interrupts.
+// A writeFunc writes a file's content.
+type writeFunc func(context.Context, io.Writer) error
+
+func writeBytes(data []byte) writeFunc {
+	return func(_ context.Context, w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
 func writeWhole(ctx context.Context, path string, data []byte) error {
+	return streamWhole(ctx, path, writeBytes(data))
+}
+
+// streamWhole leaves at path either all of the content or what was there before,
+// also when the disk fills or the user interrupts.
+func streamWhole(ctx context.Context, path string, write writeFunc) error {
 	old, err := os.Stat(path)
 	if err == nil && !old.Mode().IsRegular() {
 		// A device or a pipe must not be replaced.
-		return outputError(path, os.WriteFile(path, data, 0))
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			err = write(ctx, file)
+			err = cmp.Or(err, file.Close())
+		}
+		return outputError(path, err)
 	}
 	target := path
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -39,16 +59,21 @@ func writeWhole(ctx context.Context, path string, data []byte) error {
 	// Signals wait while there is a temporary file to remove.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second one ends a wait for input
 	var mode fs.FileMode
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	return outputError(path, replaceFile(ctx, target, data, mode))
+	return outputError(path, replaceWith(ctx, target, write, mode))
 }
 
-// replaceFile writes data under a temporary name, and renames it unless ctx has
-// ended. A zero mode means that of any new file.
 func replaceFile(ctx context.Context, path string, data []byte, mode fs.FileMode) error {
+	return replaceWith(ctx, path, writeBytes(data), mode)
+}
+
+// replaceWith writes under a temporary name, and renames the file unless ctx has
+// ended. A zero mode means that of any new file.
+func replaceWith(ctx context.Context, path string, write writeFunc, mode fs.FileMode) error {
 	temp := filepath.Join(filepath.Dir(path), ".symreplay-"+rand.Text())
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode, 0o666))
 	if err != nil {
@@ -57,7 +82,7 @@ func replaceFile(ctx context.Context, path string, data []byte, mode fs.FileMode
 	if mode != 0 {
 		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
 	}
-	_, err = file.Write(data)
+	err = write(ctx, file)
 	if err = cmp.Or(err, file.Sync(), file.Close(), context.Cause(ctx)); err == nil {
 		err = os.Rename(temp, path)
 	}

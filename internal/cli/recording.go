@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
+	"iter"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/recording"
@@ -22,17 +26,27 @@ func (f *replayFlags) declare(fs *flag.FlagSet) {
 	f.filter.declare(fs)
 }
 
-// open opens a recording of any format. It is closed when the verb returns.
-func (f *replayFlags) open(s *shell, arg string) (symbolize.Recording, error) {
+// open opens one or more recordings as one. It is closed when the verb returns.
+func (f *replayFlags) open(s *shell, args ...string) (symbolize.Recording, error) {
+	if len(args) > 1 && slices.Contains(args, "-") {
+		return nil, usagef("standard input cannot be one of several recordings")
+	}
 	opts, err := f.options(s)
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.reader(arg)
+	if args[0] == "-" {
+		stdin, err := s.takeStdin()
+		if err != nil {
+			return nil, err
+		}
+		return f.read(s, stdinName, stdin, opts)
+	}
+	rec, err := recording.OpenAll(args, opts...)
 	if err != nil {
 		return nil, err
 	}
-	return f.read(s, inputName(arg), r, opts)
+	return f.adopt(s, rec), nil
 }
 
 // read is open for an input that is open already.
@@ -41,18 +55,90 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 	if err != nil {
 		return nil, err
 	}
+	return f.adopt(s, rec), nil
+}
+
+func (f *replayFlags) adopt(s *shell, rec symbolize.Recording) symbolize.Recording {
 	s.onExit(rec.Close)
 	if s.stdinCopy != "" {
-		rec = copyHider{rec, s}
+		rec = copyHider{wrapped{rec}, s}
 	}
 	if f.selects() {
-		rec = &selection{Recording: rec, filterFlags: f.filter}
+		rec = &selection{wrapped: wrapped{rec}, filterFlags: f.filter}
 	}
-	return rec, nil
+	return rec
 }
 
 // selects reports whether some samples are to be left out.
 func (f *replayFlags) selects() bool { return f.filter != filterFlags{} }
+
+// recordingName is what a report calls its inputs.
+func recordingName(args []string) string {
+	if len(args) > 1 {
+		return fmt.Sprintf("%s and %d more", args[0], len(args)-1)
+	}
+	return inputName(args[0])
+}
+
+// wrapped is for embedding in a recording that alters another, so that it goes
+// on listing the JIT's code.
+type wrapped struct{ symbolize.Recording }
+
+func (r wrapped) JITCode(pid int) iter.Seq[symbolize.JITCode] {
+	if lister, ok := r.Recording.(symbolize.CodeLister); ok {
+		return lister.JITCode(pid)
+	}
+	return slices.Values[[]symbolize.JITCode](nil)
+}
+
+// foldFlag is --fold.
+type foldFlag struct {
+	symbolize.Fold
+	given bool
+}
+
+var foldNames = map[string]symbolize.Fold{"none": 0, "inlined": symbolize.FoldInlined, "interpreter": symbolize.FoldInterpreter, "all": foldAll}
+
+const foldAll = symbolize.FoldInlined | symbolize.FoldInterpreter
+
+func (f *foldFlag) declare(fs *flag.FlagSet, byDefault string) {
+	fs.Func("fold", "fold `FRAMES` into the function that they ran for: inlined, interpreter (its native frames, into the script's function), all or none (default "+byDefault+")", func(v string) error {
+		*f = foldFlag{given: true}
+		for name := range strings.SplitSeq(v, ",") {
+			fold, ok := foldNames[name]
+			if !ok {
+				return errors.New("want inlined, interpreter, all or none")
+			}
+			f.Fold |= fold
+		}
+		return nil
+	})
+}
+
+func (f *foldFlag) apply(rec symbolize.Recording) symbolize.Recording {
+	if f.Fold == 0 {
+		return rec
+	}
+	return &folding{wrapped: wrapped{rec}, folder: symbolize.Folder{Fold: f.Fold}}
+}
+
+// folding is a recording with its stacks folded.
+type folding struct {
+	wrapped
+	folder symbolize.Folder
+	sample symbolize.Sample
+}
+
+func (r *folding) Next(ctx context.Context) (*symbolize.Sample, error) {
+	s, err := r.Recording.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	room := r.sample.Stack[:0]
+	r.sample = *s
+	r.sample.Stack = r.folder.Append(room, s.Stack)
+	return &r.sample, nil
+}
 
 // reader opens an input argument. It is closed when the verb returns.
 func (s *shell) reader(arg string) (io.Reader, error) {

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"sync"
 
 	"github.com/symreplay/symreplay/symbolize"
 )
 
 var reportVerb = verb{
 	name:    "report",
-	args:    "RECORDING",
+	args:    "RECORDING...",
 	summary: "show where the samples went, and why any are unnamed",
 	help: `Counts every sample exactly once: under the function that it was taken in, or
-under the reason why that has no name, with what to do about it.
+under the reason why that has no name, with what to do about it. Where the samples'
+periods differ it weighs them. Several recordings of one run make one report.
 
   perf record -k mono -g -- node --perf-prof app.js && symreplay report perf.data
   node --prof app.js && symreplay report --callers 3 isolate-*.log`,
@@ -23,14 +25,14 @@ under the reason why that has no name, with what to do about it.
 		replay.declare(fs)
 		report.declare(fs)
 		return func(ctx context.Context, s *shell, args []string) error {
-			if len(args) != 1 {
-				return usagef("report takes one recording")
+			if len(args) == 0 {
+				return usagef("report needs a recording")
 			}
-			rec, err := replay.open(s, args[0])
+			rec, err := replay.open(s, args...)
 			if err != nil {
 				return err
 			}
-			return report.report(ctx, s, inputName(args[0]), rec)
+			return report.report(ctx, s, recordingName(args), rec)
 		}
 	},
 }
@@ -43,6 +45,8 @@ type reportFlags struct {
 	tiers   symbolize.Tiers
 	byTotal bool
 	wide    bool
+	fold    foldFlag
+	by      string
 }
 
 // v8Callers is the default depth of callers for a V8 log, whose users know a
@@ -63,7 +67,15 @@ func (f *reportFlags) declare(fs *flag.FlagSet) {
 		}
 		return nil
 	})
+	fs.Func("by", "split the report by `process|thread`", func(v string) error {
+		if v != "process" && v != "thread" {
+			return errors.New("want process or thread")
+		}
+		f.by = v
+		return nil
+	})
 	declareTiers(fs, &f.tiers)
+	f.fold.declare(fs, "all, but none in JSON")
 }
 
 func declareTiers(fs *flag.FlagSet, tiers *symbolize.Tiers) {
@@ -82,21 +94,40 @@ func declareTiers(fs *flag.FlagSet, tiers *symbolize.Tiers) {
 
 // report reads rec to its end and prints the report.
 func (f *reportFlags) report(ctx context.Context, s *shell, name string, rec symbolize.Recording) error {
-	tally := symbolize.Tally{Tiers: f.tiers, CallerDepth: max(f.callers, 0)}
-	if f.callers < 0 && !*f.json && rec.Summary().Format == symbolize.FormatV8Log {
-		tally.CallerDepth = v8Callers
-	}
+	split := partition{by: f.by, options: f.newTally(rec.Summary().Format), parts: map[partKey]*part{}}
+	// JSON counts the samples of all events together too. A recording has named
+	// its events by the time of its first sample.
+	all := split.options
+	countAll := sync.OnceValue(func() bool { return *f.json && len(rec.Summary().Events) > 1 })
 	err := eachSample(ctx, rec, func(sample *symbolize.Sample) error {
-		tally.Add(sample)
+		split.add(sample)
+		if countAll() {
+			all.Add(sample)
+		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	summary := s.withWarnings(rec.Summary())
+	split.finish(summary)
 	if *f.json {
-		return s.writeJSON(newReportJSON(tally.Report(), rec.Summary()))
+		return s.writeJSON(newReportJSON(&split, &all, summary))
 	}
-	page := reportPage{w: s.out, reportFlags: f, Report: tally.Report(), summary: rec.Summary()}
-	page.write(name)
+	page := reportPage{w: s.out, reportFlags: f, summary: summary}
+	page.write(name, split.events)
 	return nil
+}
+
+// newTally applies the defaults, which are a reader's for text. JSON has every
+// frame, and callers only on request.
+func (f *reportFlags) newTally(format string) symbolize.Tally {
+	tally := symbolize.Tally{Tiers: f.tiers, Fold: f.fold.Fold, CallerDepth: max(f.callers, 0)}
+	if !*f.json && !f.fold.given {
+		tally.Fold = foldAll
+	}
+	if !*f.json && f.callers < 0 && format == symbolize.FormatV8Log {
+		tally.CallerDepth = v8Callers
+	}
+	return tally
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -18,34 +19,44 @@ const (
 )
 
 func (p *reportPage) writeFunctions() {
-	rows := slices.Clone(p.Functions)
+	order := make([]int, len(p.Functions))
+	for i := range order {
+		order[i] = i
+	}
 	if p.byTotal {
-		slices.SortStableFunc(rows, func(a, b symbolize.FunctionCount) int { return cmp.Compare(b.Total, a.Total) })
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.Functions[b].Total, p.Functions[a].Total) })
 	}
-	shown := len(rows)
-	if p.top != 0 && uint(shown) > p.top {
-		shown = int(p.top)
+	order = order[:p.topOf(len(order))]
+	width, labels := len("function"), make([]string, len(order))
+	for row, i := range order {
+		labels[row] = p.label(&p.Functions[i])
+		width = min(max(width, utf8.RuneCountInString(labels[row])), nameWidth+2)
 	}
-	width, labels := 0, make([]string, shown)
-	for i := range labels {
-		labels[i] = p.label(&rows[i])
-		width = min(max(width, utf8.RuneCountInString(labels[i]), len("function")), nameWidth+2)
+	// A weight does not show how few samples it rests on.
+	samples := func(cell string) string {
+		if !p.byWeight {
+			return ""
+		}
+		return fmt.Sprintf(" %*s", 1+max(len("samples"), len(count(p.counts.Samples))), cell)
 	}
 	column := p.countWidth() + 7
-	p.printf("\n%*s %*s  %-*s  %s\n", column, "self", column, "total", width, "function", "module")
-	left, guesses := p.Named, false
-	for i, f := range rows[:shown] {
-		p.printf("%s %s  %-*s  %s\n", p.cell(f.Self), p.cell(f.Total), width, labels[i], p.shorten(baseName(f.Module), moduleWidth))
-		left -= f.Self
-		guesses = guesses || f.Guessed > 0
+	sum := func(figure, n int64, label string) {
+		p.printf("%s %*s%s  (%s)\n", p.cell(figure), column, "", samples(count(n)), label)
 	}
-	if others := int64(len(rows) - shown); others > 0 {
-		p.printf("%s %*s  (%s)\n", p.cell(left), column, "", plural(others, "other function"))
+	p.printf("\n%*s %*s%s  %-*s  %s\n", column, "self", column, "total", samples("samples"), width, "function", "module")
+	left, samplesLeft, guesses := p.Named, p.counts.Named, false
+	for row, i := range order {
+		f, n := &p.Functions[i], p.counts.Functions[i].Self
+		p.printf("%s %s%s  %-*s  %s\n", p.cell(f.Self), p.cell(f.Total), samples(count(n)), width, labels[row], p.shorten(baseName(f.Module), moduleWidth))
+		left, samplesLeft, guesses = left-f.Self, samplesLeft-n, guesses || f.Guessed > 0
 	}
-	if p.Named < p.Samples {
-		p.printf("%s %*s  (unnamed)\n", p.cell(p.Samples-p.Named), column, "")
+	if others := int64(len(p.Functions) - len(order)); others > 0 {
+		sum(left, samplesLeft, plural(others, "other function"))
 	}
-	p.printf("%s %*s  (all)\n", p.cell(p.Samples), column, "")
+	if unnamed := p.counts.Samples - p.counts.Named; unnamed > 0 {
+		sum(p.Samples-p.Named, unnamed, "unnamed")
+	}
+	sum(p.Samples, p.counts.Samples, "all")
 	p.printf("self: samples in the function itself; total: in it or in what it called")
 	if guesses {
 		p.printf("; ?: some are guesses")
@@ -58,62 +69,29 @@ func (p *reportPage) label(f *symbolize.FunctionCount) string {
 	if f == nil {
 		return "(unnamed)"
 	}
-	text := f.Function
+	label := f.Function
 	if f.File != "" {
-		text += " " + baseName(f.File)
+		label += " " + baseName(f.File)
 		if f.Line != 0 {
-			text += fmt.Sprintf(":%d", f.Line)
+			label += fmt.Sprintf(":%d", f.Line)
 		}
 	}
 	if f.Tier != "" {
-		text += " [" + f.Tier + "]"
+		label += " [" + f.Tier + "]"
 	}
-	if text = p.shorten(text, nameWidth); f.Guessed > 0 {
-		text += " ?"
+	label = p.shorten(label, nameWidth)
+	if f.Guessed > 0 {
+		label += " ?"
 	}
-	return text
+	return label
 }
 
-// shorten makes text printable. If it is too long it loses its template
-// arguments, then its parameters, then its middle.
-func (p *reportPage) shorten(text string, width int) string {
-	text = printable(text)
-	for _, brackets := range []string{"<>", "()"} {
-		if !p.wide && len(text) > width && strings.Contains(text, "::") {
-			text = elide(text, brackets[0], brackets[1])
-		}
+// shorten makes a name printable and, without --wide, fit a column.
+func (p *reportPage) shorten(name string, width int) string {
+	if p.wide {
+		return printable(name)
 	}
-	runes := []rune(text)
-	if p.wide || len(runes) <= width {
-		return string(runes)
-	}
-	tail := width / 3
-	return string(runes[:width-tail-3]) + "..." + string(runes[len(runes)-tail:])
-}
-
-// elide empties the brackets that follow a name, unless they do not pair up, as
-// in the name of an operator.
-func elide(text string, opening, closing byte) string {
-	var b []byte
-	depth := 0
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == opening && (depth > 0 || i > 0 && text[i-1] != ' ' && text[i-1] != ':'):
-			depth++
-		case c == closing && depth > 0:
-			if depth--; depth == 0 && text[i-1] == opening {
-				b = append(b, opening, closing)
-			} else if depth == 0 {
-				b = append(b, opening, '.', '.', closing)
-			}
-		case depth == 0:
-			b = append(b, c)
-		}
-	}
-	if depth != 0 {
-		return text
-	}
-	return string(b)
+	return text.Shorten(printable(name), width)
 }
 
 // writeEntries gives what node --prof-process calls "C++ entry points".
@@ -127,6 +105,14 @@ func (p *reportPage) writeEntries() {
 	for i := range rows[:p.fewOf(len(rows))] {
 		p.printf("%s  %s\n", p.cell(rows[i].Entered), p.label(&rows[i]))
 	}
+}
+
+// topOf returns how many of n rows a main section shows.
+func (p *reportPage) topOf(n int) int {
+	if p.top == 0 {
+		return n
+	}
+	return int(min(p.top, uint(n)))
 }
 
 // fewOf returns how many of n rows a lesser section shows.
@@ -154,10 +140,10 @@ func (p *reportPage) writeCallers() {
 
 func (p *reportPage) writeCallerTree(callers []symbolize.CallerCount, callee int64, depth int) {
 	for _, c := range callers {
-		if 100*c.Samples < minShare*callee && p.top != 0 {
+		if under(minShare, c.Samples, callee) && p.top != 0 {
 			break
 		}
-		p.printf("%*s %6s  %s<- %s\n", p.countWidth(), count(c.Samples), percent(c.Samples, callee), strings.Repeat("  ", depth), p.label(c.Function))
+		p.printf("%*s %6s  %s<- %s\n", p.countWidth(), p.figure(c.Samples), percent(c.Samples, callee), strings.Repeat("  ", depth), p.label(c.Function))
 		p.writeCallerTree(c.Callers, c.Samples, depth+1)
 	}
 }

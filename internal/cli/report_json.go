@@ -7,37 +7,58 @@ import (
 )
 
 type reportJSON struct {
-	Format         string                     `json:"format"`
-	Samples        int64                      `json:"samples"`
-	Named          int64                      `json:"named"`
-	Missed         map[symbolize.Reason]int64 `json:"missed"`
-	Guessed        int64                      `json:"guessed"`
-	Flags          map[string]int64           `json:"flags"`
-	Origins        map[string]int64           `json:"origins"`
-	States         map[string]int64           `json:"states"`
-	Events         map[string]int64           `json:"events"`
-	Stops          map[string]int64           `json:"stops"`
-	UnnamedCallers map[symbolize.Reason]int64 `json:"unnamed_callers"`
-	Lost           int64                      `json:"lost"`
-	Skipped        int64                      `json:"skipped"`
-	Unverified     []string                   `json:"unverified"`
-	Notes          []string                   `json:"notes"`
-	Functions      []functionJSON             `json:"functions"`
-	Misses         []missJSON                 `json:"misses"`
+	Format     string   `json:"format"`
+	Lost       int64    `json:"lost"`
+	Skipped    int64    `json:"skipped"`
+	Unverified []string `json:"unverified"`
+	Notes      []string `json:"notes"`
+	figuresJSON
+	Parts []partJSON `json:"parts"`
+}
+
+type partJSON struct {
+	Event  string `json:"event,omitempty"`
+	PID    int    `json:"pid,omitempty"`
+	TID    int    `json:"tid,omitempty"`
+	Thread string `json:"thread,omitempty"`
+	figuresJSON
+}
+
+// figuresJSON has weights only where they have a sum.
+type figuresJSON struct {
+	Samples         int64                      `json:"samples"`
+	Weight          *int64                     `json:"weight,omitempty"`
+	Unit            string                     `json:"unit,omitempty"`
+	Weighted        bool                       `json:"weighted"`
+	Named           int64                      `json:"named"`
+	Missed          map[symbolize.Reason]int64 `json:"missed"`
+	Guessed         int64                      `json:"guessed"`
+	Flags           map[string]int64           `json:"flags"`
+	Origins         map[string]int64           `json:"origins"`
+	States          map[string]int64           `json:"states"`
+	Events          map[string]int64           `json:"events"`
+	Stops           map[string]int64           `json:"stops"`
+	UnnamedCallers  map[symbolize.Reason]int64 `json:"unnamed_callers"`
+	GuessedCallers  map[string]int64           `json:"guessed_callers"`
+	InferredCallers int64                      `json:"inferred_callers"`
+	Functions       []functionJSON             `json:"functions"`
+	Misses          []missJSON                 `json:"misses"`
 }
 
 type functionJSON struct {
-	Function string       `json:"function"`
-	Module   string       `json:"module"`
-	File     string       `json:"file,omitempty"`
-	Line     int          `json:"line,omitempty"`
-	Tier     string       `json:"tier,omitempty"`
-	Origin   string       `json:"origin,omitempty"`
-	Self     int64        `json:"self"`
-	Total    int64        `json:"total"`
-	Guessed  int64        `json:"guessed"`
-	Entered  int64        `json:"entered"`
-	Callers  []callerJSON `json:"callers"`
+	Function    string       `json:"function"`
+	Module      string       `json:"module"`
+	File        string       `json:"file,omitempty"`
+	Line        int          `json:"line,omitempty"`
+	Tier        string       `json:"tier,omitempty"`
+	Origin      string       `json:"origin,omitempty"`
+	Self        int64        `json:"self"`
+	Total       int64        `json:"total"`
+	SelfWeight  *int64       `json:"self_weight,omitempty"`
+	TotalWeight *int64       `json:"total_weight,omitempty"`
+	Guessed     int64        `json:"guessed"`
+	Entered     int64        `json:"entered"`
+	Callers     []callerJSON `json:"callers"`
 }
 
 type callerJSON struct {
@@ -47,6 +68,7 @@ type callerJSON struct {
 	Line     int          `json:"line,omitempty"`
 	Tier     string       `json:"tier,omitempty"`
 	Samples  int64        `json:"samples"`
+	Weight   *int64       `json:"weight,omitempty"`
 	Callers  []callerJSON `json:"callers"`
 }
 
@@ -56,36 +78,81 @@ type missJSON struct {
 	Region  string           `json:"region,omitempty"`
 	Cause   string           `json:"cause,omitempty"`
 	Samples int64            `json:"samples"`
+	Weight  *int64           `json:"weight,omitempty"`
 	Callers []callerJSON     `json:"callers"`
 }
 
-func newReportJSON(r *symbolize.Report, sum symbolize.Summary) *reportJSON {
+// newReportJSON takes the count of all events together, if there are several.
+func newReportJSON(split *partition, all *symbolize.Tally, sum symbolize.Summary) *reportJSON {
 	out := &reportJSON{
-		Format: sum.Format, Samples: r.Samples, Named: r.Named, Missed: r.Missed, Guessed: r.Guessed,
+		Format: sum.Format, Lost: sum.Lost, Skipped: sum.Skipped,
+		Unverified: append([]string{}, sum.Unverified...), Notes: append([]string{}, sum.Notes...), Parts: []partJSON{},
+	}
+	if len(split.events) == 1 {
+		out.figuresJSON = newFiguresJSON(split.events[0].report, unitOf(sum, split.events[0].event))
+	} else {
+		out.figuresJSON = newFiguresJSON(all.Report(), "")
+	}
+	for _, event := range split.events {
+		parts := event.parts
+		if split.by == "" && len(split.events) > 1 {
+			parts = []*part{event}
+		}
+		for _, p := range parts {
+			out.Parts = append(out.Parts, partJSON{p.event, p.pid, p.tid, p.name, newFiguresJSON(p.report, unitOf(sum, p.event))})
+		}
+	}
+	return out
+}
+
+func newFiguresJSON(r *symbolize.Report, unit string) figuresJSON {
+	out := figuresJSON{
+		Samples: r.Samples, Weighted: r.Weighted, Named: r.Named, Missed: r.Missed, Guessed: r.Guessed,
 		Flags: byName(r.Flags), Origins: byName(r.Origins), States: r.States, Events: r.Events, Stops: byName(r.Stops),
-		UnnamedCallers: r.UnnamedCallers, Lost: sum.Lost, Skipped: sum.Skipped,
-		Unverified: append([]string{}, sum.Unverified...), Notes: append([]string{}, sum.Notes...),
+		UnnamedCallers: r.UnnamedCallers, GuessedCallers: byName(r.GuessedCallers), InferredCallers: r.InferredCallers,
 		Functions: []functionJSON{}, Misses: []missJSON{},
 	}
-	for _, f := range r.Functions {
-		out.Functions = append(out.Functions, functionJSON{
-			f.Function, f.Module, f.File, f.Line, f.Tier, f.Origin.String(), f.Self, f.Total, f.Guessed, f.Entered, newCallersJSON(f.Callers),
-		})
+	w := r.Weights
+	if w != nil {
+		out.Weight, out.Unit = &w.Samples, unit
 	}
-	for _, m := range r.Misses {
-		row := missJSON{Reason: m.Reason, Module: m.Module, Region: m.Region, Samples: m.Samples, Callers: newCallersJSON(m.Callers)}
+	for i, f := range r.Functions {
+		row := functionJSON{
+			Function: f.Function, Module: f.Module, File: f.File, Line: f.Line, Tier: f.Tier, Origin: f.Origin.String(),
+			Self: f.Self, Total: f.Total, Guessed: f.Guessed, Entered: f.Entered,
+		}
+		var weights []symbolize.CallerCount
+		if w != nil {
+			row.SelfWeight, row.TotalWeight, weights = &w.Functions[i].Self, &w.Functions[i].Total, w.Functions[i].Callers
+		}
+		row.Callers = newCallersJSON(f.Callers, weights)
+		out.Functions = append(out.Functions, row)
+	}
+	for i, m := range r.Misses {
+		row := missJSON{Reason: m.Reason, Module: m.Module, Region: m.Region, Samples: m.Samples}
 		if m.Err != nil {
 			row.Cause = m.Err.Error()
 		}
+		var weights []symbolize.CallerCount
+		if w != nil {
+			row.Weight, weights = &w.Misses[i].Samples, w.Misses[i].Callers
+		}
+		row.Callers = newCallersJSON(m.Callers, weights)
 		out.Misses = append(out.Misses, row)
 	}
 	return out
 }
 
-func newCallersJSON(callers []symbolize.CallerCount) []callerJSON {
+// newCallersJSON takes the same callers twice: with counts, and with weights or as nil.
+func newCallersJSON(callers, weights []symbolize.CallerCount) []callerJSON {
 	out := []callerJSON{}
-	for _, c := range callers {
-		row := callerJSON{Samples: c.Samples, Callers: newCallersJSON(c.Callers)}
+	for i, c := range callers {
+		row := callerJSON{Samples: c.Samples}
+		var next []symbolize.CallerCount
+		if weights != nil {
+			row.Weight, next = &weights[i].Samples, weights[i].Callers
+		}
+		row.Callers = newCallersJSON(c.Callers, next)
 		if f := c.Function; f != nil {
 			row.Function, row.Module, row.File, row.Line, row.Tier = f.Function, f.Module, f.File, f.Line, f.Tier
 		}

@@ -9,32 +9,39 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/symbolize"
-	"github.com/symreplay/symreplay/unwind"
 )
 
 // reportPage writes a report as text.
 type reportPage struct {
 	*reportFlags
-	*symbolize.Report
 	w       io.Writer
 	summary symbolize.Summary
+
+	// The rest is of the event being written.
+
+	*symbolize.Report // the figures to show: counts, or their weights
+	counts            *symbolize.Report
+	byWeight          bool
+	scale             int64 // of the figures as shown
+	remedies          symbolize.Remedies
 }
 
 func (p *reportPage) printf(format string, args ...any) { fmt.Fprintf(p.w, format, args...) }
 
-func (p *reportPage) write(name string) {
-	p.writeHeading(name)
-	if p.Samples > 0 {
-		p.writeSplits()
-		p.writeFunctions()
-		p.writeCallers()
-		p.writeEntries()
-		p.writeMisses()
-		p.writeGuesses()
-		p.writeStops()
-		p.writeUnnamedCallers()
+func (p *reportPage) write(name string, events []*part) {
+	switch len(events) {
+	case 0:
+		p.printf("%s: 0 samples\n", printable(name))
+	case 1:
+		p.writeEvent(name, events[0])
+	default:
+		p.printf("%s: %d events, which have no sum; pick one with --event\n", printable(name), len(events))
+		for _, event := range events {
+			p.printf("\n")
+			p.writeEvent("== "+event.event, event)
+		}
 	}
-	if notes := summaryNotes(p.summary); len(notes) > 0 {
+	if notes := p.summary.AllNotes(); len(notes) > 0 {
 		p.printf("\nNotes\n")
 		for _, note := range notes {
 			writeWrapped(p.w, "  - ", printable(note))
@@ -42,14 +49,64 @@ func (p *reportPage) write(name string) {
 	}
 }
 
-func (p *reportPage) writeHeading(name string) {
-	p.printf("%s: %s", printable(name), plural(p.Samples, "sample"))
-	if p.Samples > 0 {
-		p.printf(", %s named (%s), %s unnamed", count(p.Named), percent(p.Named, p.Samples), count(p.Samples-p.Named))
+func (p *reportPage) writeEvent(heading string, event *part) {
+	p.counts, p.byWeight, p.scale = event.report, event.report.Weighted, 1
+	p.Report, p.remedies = figures(p.counts, p.byWeight), event.advisor.Remedies(p.summary)
+	p.writeHeading(heading)
+	if p.byWeight {
+		p.writeWeight(event.event)
 	}
-	p.printf("\n")
-	if p.Named > 0 {
-		writeWrapped(p.w, "Names:  ", fmt.Sprintf("%s sure, %s guessed", count(p.Named-p.Guessed), count(p.Guessed)))
+	p.writeSplits()
+	p.writeFolded()
+	if p.by != "" {
+		p.writeParts(event.parts)
+	} else {
+		p.writeFunctions()
+		p.writeCallers()
+		p.writeEntries()
+	}
+	p.writeMisses()
+	p.writeGuesses()
+	p.writeStops()
+	p.writeInferredCallers()
+	p.writeUnnamedCallers()
+	p.writeGuessedCallers()
+}
+
+func (p *reportPage) writeHeading(name string) {
+	c := p.counts
+	p.printf("%s: %s, %s named (%s), %s unnamed\n", printable(name), plural(c.Samples, "sample"), count(c.Named), percent(c.Named, c.Samples), count(c.Samples-c.Named))
+	if c.Named > 0 {
+		writeWrapped(p.w, "Names:  ", fmt.Sprintf("%s sure, %s guessed", count(c.Named-c.Guessed), count(c.Guessed)))
+	}
+}
+
+// writeWeight also picks a scale at which the figures have seven digits at most.
+func (p *reportPage) writeWeight(event string) {
+	unit, scales := unitOf(p.summary, event), []string{"", " in thousands", " in millions", " in billions"}
+	if unit == "nanoseconds" {
+		scales = []string{"", " in microseconds", " in milliseconds", " in seconds"}
+	}
+	for len(scales) > 1 && p.Samples/p.scale >= 1e7 {
+		p.scale, scales = 1000*p.scale, scales[1:]
+	}
+	if unit != "" && unit != "count" {
+		event = unit + " of " + event
+	}
+	writeWrapped(p.w, "Weight: ", fmt.Sprintf("%s %s. The samples' periods differ, so the figures below are weights%s, not counts of samples",
+		count(p.Samples), printable(event), scales[0]))
+}
+
+func (p *reportPage) writeFolded() {
+	var folds []string
+	if n := p.Folded[symbolize.FoldInterpreter]; n > 0 {
+		folds = append(folds, percent(n, p.Samples)+" in an interpreter")
+	}
+	if n := p.Folded[symbolize.FoldInlined]; n > 0 {
+		folds = append(folds, percent(n, p.Samples)+" in inlined code")
+	}
+	if len(folds) > 0 {
+		writeWrapped(p.w, "Folded: ", strings.Join(folds, " and ")+", charged to its caller (--fold none shows it)")
 	}
 }
 
@@ -70,9 +127,6 @@ func (p *reportPage) writeSplits() {
 	}
 	if len(p.States) > 1 || isV8 {
 		writeWrapped(p.w, "State:  ", shares(p.States, p.Samples)+" (a second split of the same samples)")
-	}
-	if len(p.Events) > 1 {
-		writeWrapped(p.w, "Events: ", shares(p.Events, p.Samples)+" (added together below; pick one with --event)")
 	}
 }
 
@@ -95,7 +149,7 @@ func (p *reportPage) writeShareWithoutLibraries(code map[string]int64) {
 	}
 	if inLibraries > 0 && inLibraries < p.Samples {
 		writeWrapped(p.w, "        ", fmt.Sprintf("leaving out the %s in shared libraries, such as libc: %s",
-			plural(inLibraries, "sample"), shares(rest, p.Samples-inLibraries)))
+			percent(inLibraries, p.Samples), shares(rest, p.Samples-inLibraries)))
 	}
 }
 
@@ -123,107 +177,16 @@ func largestFirst[K cmp.Ordered](counts map[K]int64) []K {
 	})
 }
 
-// cell returns a count with its share of all samples, in a column.
+// cell returns a figure with its share of the whole, in a column.
 func (p *reportPage) cell(n int64) string {
-	return fmt.Sprintf("%*s %6s", p.countWidth(), count(n), percent(n, p.Samples))
+	return fmt.Sprintf("%*s %6s", p.countWidth(), p.figure(n), percent(n, p.Samples))
 }
 
-func (p *reportPage) countWidth() int { return 1 + len(count(p.Samples)) }
+func (p *reportPage) figure(n int64) string { return count(n/p.scale + 2*(n%p.scale)/p.scale) }
 
-// advise writes advice under a row that starts with a cell.
-func (p *reportPage) advise(advice string) {
-	if advice != "" {
-		writeWrapped(p.w, strings.Repeat(" ", p.countWidth()+9)+"-> ", advice)
-	}
-}
+func (p *reportPage) countWidth() int { return 1 + len(p.figure(p.Samples)) }
 
-// missesPerReason is how many places are listed for one reason.
-const missesPerReason = 3
-
-func (p *reportPage) writeMisses() {
-	if len(p.Misses) == 0 {
-		return
-	}
-	p.printf("\nUnnamed samples, by reason and place\n")
-	for _, reason := range largestFirst(p.Missed) {
-		rows := slices.DeleteFunc(slices.Clone(p.Misses), func(m symbolize.MissCount) bool { return m.Reason != reason })
-		left := p.Missed[reason]
-		for i, m := range rows {
-			if i >= missesPerReason && p.top != 0 && len(rows) > i+1 {
-				p.printf("%s  %s: in %d other places\n", p.cell(left), printable(string(reason)), len(rows)-i)
-				break
-			}
-			p.printf("%s  %s\n", p.cell(m.Samples), p.describeMiss(&m))
-			if 100*m.Samples >= minShare*p.Samples {
-				p.writeCallerTree(m.Callers, m.Samples, 1)
-			}
-			left -= m.Samples
-		}
-		// An unmapped stretch that its reader has described needs no general advice.
-		if reason != symbolize.ReasonUnmapped || slices.ContainsFunc(rows, func(m symbolize.MissCount) bool { return m.Region == "" }) {
-			p.advise(adviceFor(reason, p.summary.Format))
-		}
-	}
-}
-
-func (p *reportPage) describeMiss(m *symbolize.MissCount) string {
-	var place []string
-	if m.Module != "" {
-		place = append(place, "in "+baseName(m.Module))
-	}
-	if m.Region != "" {
-		place = append(place, p.shorten(m.Region, 2*nameWidth))
-	}
-	text := string(m.Reason)
-	if len(place) > 0 {
-		text += ": " + strings.Join(place, ", ")
-	}
-	if m.Err != nil && m.Reason != symbolize.ReasonNoFile {
-		text += " (" + m.Err.Error() + ")"
-	}
-	return printable(text)
-}
-
-func (p *reportPage) writeGuesses() {
-	if p.Guessed == 0 {
-		return
-	}
-	p.printf("\nSamples whose name is a guess\n")
-	for _, flag := range largestFirst(p.Flags) {
-		p.printf("%s  %s\n", p.cell(p.Flags[flag]), flag)
-		p.advise(flagAdvice[flag])
-	}
-}
-
-func (p *reportPage) writeStops() {
-	cut := int64(0)
-	for stop, n := range p.Stops {
-		if stop != unwind.StopEnd {
-			cut += n
-		}
-	}
-	if cut > 0 {
-		p.printf("\nIncomplete stacks, whose outer callers' totals are too low: %s\n", count(cut))
-	}
-	for _, stop := range largestFirst(p.Stops) {
-		if stop != unwind.StopEnd {
-			p.printf("%s  %s\n", p.cell(p.Stops[stop]), stop)
-			p.advise(stopAdvice[stop])
-		}
-	}
-}
-
-func (p *reportPage) writeUnnamedCallers() {
-	if len(p.UnnamedCallers) > 0 {
-		p.printf("\nSamples with an unnamed caller, by its reason\n")
-	}
-	for _, reason := range largestFirst(p.UnnamedCallers) {
-		p.printf("%s  %s\n", p.cell(p.UnnamedCallers[reason]), printable(string(reason)))
-		switch {
-		case reason == symbolize.ReasonUnmapped && len(p.Stops) == 0 && p.summary.Format == symbolize.FormatPerfData:
-			p.advise("build with frame pointers, or record with --call-graph dwarf")
-		case reason != symbolize.ReasonUnmapped && p.Missed[reason] == 0:
-			p.advise(adviceFor(reason, p.summary.Format))
-		}
-	}
+// under reports whether part is less than so many percent of whole.
+func under(percent float64, part, whole int64) bool {
+	return 100*float64(part) < percent*float64(whole)
 }

@@ -11,7 +11,7 @@ import (
 
 var scriptVerb = verb{
 	name:    "script",
-	args:    "RECORDING",
+	args:    "RECORDING...",
 	summary: "print each sample with its stack",
 	help: `Prints each sample in time order: its thread, time and event, then its stack,
 innermost first. An address without a name shows "?" and the reason.
@@ -21,12 +21,14 @@ innermost first. An address without a name shows "?" and the reason.
 	setup: func(fs *flag.FlagSet) func(context.Context, *shell, []string) error {
 		var replay replayFlags
 		replay.declare(fs)
+		var fold foldFlag
+		fold.declare(fs, "none")
 		asJSON := jsonFlag(fs)
 		return func(ctx context.Context, s *shell, args []string) error {
-			if len(args) != 1 {
-				return usagef("script takes one recording")
+			if len(args) == 0 {
+				return usagef("script needs a recording")
 			}
-			rec, err := replay.open(s, args[0])
+			rec, err := replay.open(s, args...)
 			if err != nil {
 				return err
 			}
@@ -35,7 +37,7 @@ innermost first. An address without a name shows "?" and the reason.
 				format = appendSampleJSON
 			}
 			var b []byte
-			err = eachSample(ctx, rec, func(sample *symbolize.Sample) error {
+			err = eachSample(ctx, fold.apply(rec), func(sample *symbolize.Sample) error {
 				b = format(b[:0], sample)
 				_, err := s.out.Write(b)
 				return err

@@ -31,7 +31,9 @@ type shell struct {
 	mu           sync.Mutex // guards stderr and what follows
 	showProgress bool
 	nextProgress time.Time
-	progressSeen bool // the terminal's last line is a progress line
+	progressSeen bool     // the terminal's last line is a progress line
+	warnings     []string // the first few, for a report's notes
+	moreWarnings int64
 }
 
 func newShell(stdin io.Reader, stdout, stderr io.Writer) *shell {
@@ -73,6 +75,7 @@ func (s *shell) warn(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.clearProgress()
+	s.noteWarning(s.withoutCopy(err.Error()))
 	fmt.Fprintf(s.stderr, "symreplay: warning: %s\n", s.message(err))
 }
 

@@ -72,7 +72,7 @@ func (s *shell) hideCopy(res *symbolize.Result) {
 
 // copyHider is a recording that was named with a copy of standard input.
 type copyHider struct {
-	symbolize.Recording
+	wrapped
 	s *shell
 }
 

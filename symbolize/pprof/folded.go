@@ -2,18 +2,53 @@ package pprof
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/symreplay/symreplay/internal/text"
+	"github.com/symreplay/symreplay/internal/weight"
 )
 
 // WriteFolded writes the samples so far as folded stacks, in sorted order: on
 // each line the thread's name if it has one, the functions from the outermost
 // in, all joined by ";", then a space and the number of samples. A ";" within a
-// name becomes ":", and control characters are escaped.
+// name becomes ":", and control characters are escaped. If there are several
+// events, each line starts with its own.
 func (p *Profile) WriteFolded(w io.Writer) error {
+	return p.writeFolded(w, func(s *stack) int64 { return s.count })
+}
+
+// WriteFoldedWeights is WriteFolded with the sum of the periods in place of the
+// number of samples. It fails if there are samples, and none has a period.
+func (p *Profile) WriteFoldedWeights(w io.Writer) error {
+	if len(p.stacks.list) > 0 && !slices.ContainsFunc(p.stacks.list, func(s *stack) bool { return s.period > 0 }) {
+		return errors.New("the samples have no periods to weigh them by")
+	}
+	return p.writeFolded(w, func(s *stack) int64 { return max(s.period, 0) })
+}
+
+// Weighted reports whether the stacks of an event differ in their mean period, so
+// that counts of samples give other shares than weights do.
+func (p *Profile) Weighted() bool {
+	byEvent := map[string]weight.Periods{}
+	for _, s := range p.stacks.list {
+		l, _ := p.expand(s)
+		periods := byEvent[l.event]
+		periods.Note(s.count, s.period)
+		if periods.Differ {
+			return true
+		}
+		byEvent[l.event] = periods
+	}
+	return false
+}
+
+func (p *Profile) writeFolded(w io.Writer, value func(*stack) int64) error {
+	severalEvents := slices.ContainsFunc(p.labels.list, func(l labels) bool { return l.event != p.labels.list[0].event })
 	names := make([]string, len(p.functions.list))
 	for i, fn := range p.functions.list {
 		names[i] = foldedName(fn.Name)
@@ -29,10 +64,13 @@ func (p *Profile) WriteFolded(w io.Writer) error {
 			}
 		}
 		if l.thread != "" {
-			parts = append(parts, foldedName(printable(l.thread)))
+			parts = append(parts, foldedName(text.Printable(l.thread)))
+		}
+		if severalEvents {
+			parts = append(parts, foldedName(text.Printable(l.event)))
 		}
 		slices.Reverse(parts)
-		counts[strings.Join(parts, ";")] += s.count
+		counts[strings.Join(parts, ";")] += value(s)
 	}
 	out := bufio.NewWriter(w)
 	for _, line := range slices.Sorted(maps.Keys(counts)) {
