@@ -34,6 +34,7 @@ func TestImportRules(t *testing.T) {
 	allowed := map[string][]string{
 		"./codemap": nil, "./elfsym": nil, "./unwind": nil, "./perfmap": {"./codemap"}, "./symbolize": four,
 		"./symbolize/perfdata": five, "./symbolize/v8log": five, "./symbolize/pprof": five, "./symbolize/debuginfod": five,
+		"./symbolize/page":      five,
 		"./symbolize/recording": append([]string{"./symbolize/perfdata", "./symbolize/v8log", "./symbolize/pprof"}, five...),
 	}
 	deps := list(t, "Deps")

@@ -35,7 +35,7 @@ pprof keeps all that it holds, and gains the names that it lacked.
 		fs.StringVar(&f.output, "o", "-", "the `FILE` to write, or - for standard output")
 		fs.BoolVar(&f.weights, "weights", false, "give folded stacks the sum of their periods, not their count of samples")
 		declareTiers(fs, &f.tiers)
-		f.fold.declare(fs, "none")
+		f.fold.declare(fs, "none, but the page opens with all")
 		return f.run
 	},
 }
@@ -74,10 +74,7 @@ func (f *convertFlags) run(ctx context.Context, s *shell, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.output == "-" {
-		return write(ctx, s.out)
-	}
-	return streamWhole(ctx, f.output, write)
+	return s.writeOutput(ctx, f.output, write)
 }
 
 // prepare does all the work that needs no output, and returns the rest.
@@ -99,11 +96,11 @@ func (f *convertFlags) prepare(ctx context.Context, s *shell, args []string) (wr
 	if f.output != "-" && slices.ContainsFunc(args, func(arg string) bool { return arg != "-" && input.SameFile(arg, f.output) }) {
 		return nil, usagef("-o %s would overwrite the recording", f.output)
 	}
+	if f.to == "html" {
+		return gatherPage(ctx, s, recordingName(args), rec, f.tiers, f.fold)
+	}
 	rec = f.fold.apply(rec)
-	switch f.to {
-	case "html":
-		return gatherPage(ctx, s, recordingName(args), rec, f.tiers)
-	case "perf-script": // too long to hold
+	if f.to == "perf-script" { // too long to hold
 		return func(ctx context.Context, w io.Writer) error {
 			err := pprof.WritePerfScript(ctx, w, rec, f.tiers)
 			if err == nil {

@@ -23,6 +23,10 @@ var demoVerb = verb{
 through three addresses, so only the time of a sample says which one ran. It also
 has assembly without .size, and a stub that the JIT never announced.
 
+To see it as a page, with a flame graph and the code's moves:
+
+  symreplay demo --html demo.html
+
 To try the other verbs on it:
 
   symreplay demo --save demo
@@ -31,6 +35,7 @@ To try the other verbs on it:
 		var report reportFlags
 		report.declare(flags)
 		save := flags.String("save", "", "also keep the recording and its files in the new folder `DIR`")
+		html := flags.String("html", "", "write the page to `FILE`, in place of the report")
 		return func(ctx context.Context, s *shell, args []string) error {
 			if len(args) != 0 {
 				return usagef("demo takes no arguments")
@@ -44,7 +49,14 @@ To try the other verbs on it:
 			if err != nil {
 				return err
 			}
-			return report.report(ctx, s, "demo", rec)
+			if *html == "" {
+				return report.report(ctx, s, "demo", rec)
+			}
+			write, err := gatherPage(ctx, s, "demo", rec, report.tiers, report.fold)
+			if err != nil {
+				return err
+			}
+			return s.writeOutput(ctx, *html, write)
 		}
 	},
 }

@@ -31,7 +31,10 @@ func TestDemo(t *testing.T) {
 	assert.JSONEq(t, string(text), string(output("report", "--json", "--root", dir, filepath.Join(dir, "perf.data.gz"))))
 
 	page := string(output("demo"))
-	for _, want := range []string{"render_page", "escape_html", "checksum", "size-inferred", "hash_step"} {
+	for _, want := range []string{"render_page", "escape_html", "checksum", "size-inferred", "Folded: 6.2% in inlined code"} {
 		assert.Contains(t, page, want)
 	}
+	assert.NotContains(t, page, "hash_step")
+	assert.Contains(t, string(output("demo", "--fold", "none")), "hash_step")
+	assert.Contains(t, string(output("demo", "--html", "-")), "<title>demo - symreplay</title>")
 }

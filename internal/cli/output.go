@@ -35,6 +35,14 @@ func writeBytes(data []byte) writeFunc {
 	}
 }
 
+// writeOutput writes to the file that -o names, where - is standard output.
+func (s *shell) writeOutput(ctx context.Context, path string, write writeFunc) error {
+	if path == "-" {
+		return write(ctx, s.out)
+	}
+	return streamWhole(ctx, path, write)
+}
+
 func writeWhole(ctx context.Context, path string, data []byte) error {
 	return streamWhole(ctx, path, writeBytes(data))
 }

@@ -115,6 +115,13 @@ func (f *foldFlag) declare(fs *flag.FlagSet, byDefault string) {
 	})
 }
 
+func (f *foldFlag) or(byDefault symbolize.Fold) symbolize.Fold {
+	if f.given {
+		return f.Fold
+	}
+	return byDefault
+}
+
 func (f *foldFlag) apply(rec symbolize.Recording) symbolize.Recording {
 	if f.Fold == 0 {
 		return rec

@@ -123,8 +123,8 @@ func (f *reportFlags) report(ctx context.Context, s *shell, name string, rec sym
 // frame, and callers only on request.
 func (f *reportFlags) newTally(format string) symbolize.Tally {
 	tally := symbolize.Tally{Tiers: f.tiers, Fold: f.fold.Fold, CallerDepth: max(f.callers, 0)}
-	if !*f.json && !f.fold.given {
-		tally.Fold = foldAll
+	if !*f.json {
+		tally.Fold = f.fold.or(foldAll)
 	}
 	if !*f.json && f.callers < 0 && format == symbolize.FormatV8Log {
 		tally.CallerDepth = v8Callers

@@ -48,7 +48,12 @@ func (p *Profile) Weighted() bool {
 }
 
 func (p *Profile) writeFolded(w io.Writer, value func(*stack) int64) error {
-	severalEvents := slices.ContainsFunc(p.labels.list, func(l labels) bool { return l.event != p.labels.list[0].event })
+	events := map[string]bool{}
+	for _, l := range p.labels.list {
+		if l.event != "" {
+			events[l.event] = true
+		}
+	}
 	names := make([]string, len(p.functions.list))
 	for i, fn := range p.functions.list {
 		names[i] = foldedName(fn.Name)
@@ -66,7 +71,7 @@ func (p *Profile) writeFolded(w io.Writer, value func(*stack) int64) error {
 		if l.thread != "" {
 			parts = append(parts, foldedName(text.Printable(l.thread)))
 		}
-		if severalEvents {
+		if len(events) > 1 {
 			parts = append(parts, foldedName(text.Printable(l.event)))
 		}
 		slices.Reverse(parts)

@@ -1,0 +1,196 @@
+// The picture of a JIT's code: each piece a box, its moves joined up, and the samples as dots.
+
+const code = {
+  low: 0, high: Infinity, // the addresses zoomed on
+  layout: null,
+  picture: null, // without what is pointed at
+  focus: null, // the box or miss that the keyboard is on
+};
+
+const chosenHeap = () => data.heaps[$('heap').value];
+
+function drawCode() {
+  const canvas = $('code'), heap = chosenHeap(), height = clamp(innerHeight - 300, 380, 900);
+  const layout = code.layout = layOutCode(heap, code.low, code.high, $('all-code').checked, canvas.clientWidth, height);
+  const pen = penFor(code.picture ??= el('canvas'), height, layout.width);
+  drawAddresses(pen, layout);
+  drawTimeAxis(pen, choice.from, Math.max(choice.until, choice.from + 1), layout.left, layout.width - layout.left - 4, height - codeAxis);
+  for (const place of layout.boxes) drawBox(pen, place);
+  const moved = layout.boxes.filter(({box}) => box.before && box.born > choice.from);
+  pen.globalAlpha = clamp(200 / moved.length, 0.15, 0.8);
+  for (const {box} of moved) drawMove(pen, box, moved.length < 300);
+  pen.globalAlpha = clamp(3000 / layout.dots.length, 0.2, 0.7);
+  for (const dot of layout.dots) if (!dot.missed) fill(pen, colours.ink, dot.x - 1, dot.y - 1, 2, 2);
+  pen.globalAlpha = 1;
+  for (const place of layout.boxes) labelBox(pen, place);
+  const misses = layout.dots.filter(dot => dot.missed);
+  drawMisses(pen, misses);
+  showCode(null);
+  drawCodeLegend(layout.boxes.length, moved.length, layout.dots.length - misses.length, misses.length);
+  const thinned = heap.dots.length < heap.allDots || heap.boxes.length < heap.allBoxes;
+  $('code-hint').textContent = 'Addresses are in order, not to scale: sampled code gets more room. A sample is drawn at its innermost address in JIT code. ' +
+    'Drag to zoom, and click to go back. Keys: arrows, Enter, Esc.' + (heap.allBoxes ? '' : ' The recording lists no code for this process.') +
+    (thinned ? ` The page holds ${count(heap.dots.length)} of the ${count(heap.allDots)} samples and ${count(heap.boxes.length)} of the ${count(heap.allBoxes)} boxes, misses first.` : '');
+}
+
+function drawAddresses(pen, {scale, left, width}) {
+  let free = 0;
+  scale.tops.forEach((y, i) => {
+    if (y < free || !left) return;
+    fill(pen, colours.line, left - 4, Math.round(y), width - left, 0.5);
+    pen.fillStyle = colours.faint;
+    pen.fillText(hex(scale.edges[i]), 0, y, left - 8);
+    free = y + 30;
+  });
+}
+
+const boxName = box => box.name || '[unknown-move]';
+
+function drawBox(pen, {box, x0, x1, y0, y1}) {
+  const width = Math.max(x1 - x0 - 1, 1), height = y1 - y0 > 4 ? y1 - y0 - 1 : Math.max(y1 - y0, 0.7), matches = choice.search?.(box.name);
+  pen.globalAlpha = choice.search && !matches ? 0.35 : box.sampled ? 1 : 0.5;
+  fillKind(pen, kindOf({kind: box.name ? 'jit' : 'unnamed'}), x0, y0, width, height, matches ? colours.match : undefined);
+  fill(pen, matches ? colours.ink : colours.mark, x0, y0, 1, height);
+  if (matches) fill(pen, colours.ink, x0, y0, width, 1);
+}
+
+// labelBox clears a strip for the name, since the dots would hide it.
+function labelBox(pen, {box, x0, x1, y0, y1}) {
+  if (y1 - y0 < 13 || x1 - x0 < 32) return;
+  const name = boxName(box), width = Math.min(x1 - x0 - 2, pen.measureText(name.slice(0, 300)).width + 7);
+  pen.globalAlpha = 0.75;
+  fill(pen, colours.paper, x0 + 1, y0, width, 13);
+  pen.globalAlpha = 1;
+  drawLabel(pen, name, '', x0 + 1, y0 + 7, width);
+}
+
+// drawMove joins a box to the one that its code came from.
+function drawMove(pen, box, withArrow) {
+  const {x, scale} = code.layout, middle = ({start, end}) => (scale.y(start) + scale.y(end)) / 2;
+  drawArrow(pen, x(box.born), middle(box.before), middle(box), withArrow);
+}
+
+function drawArrow(pen, x, from, to, withHead) {
+  const reach = withHead ? 7 : 2;
+  pen.strokeStyle = colours.accent;
+  pen.lineWidth = withHead ? 1.5 : 1;
+  pen.beginPath();
+  pen.moveTo(x - reach, from);
+  pen.bezierCurveTo(x + reach, from, x - reach, to, x + reach, to);
+  pen.stroke();
+  if (withHead) strokeLines(pen, [[x + reach - 4, to - 4, x + reach + 1, to], [x + reach - 4, to + 4, x + reach + 1, to]]);
+}
+
+function drawMisses(pen, misses) {
+  pen.strokeStyle = colours.alarm;
+  pen.lineWidth = 1.5;
+  const drawn = new Set();
+  for (const {x, y} of misses) {
+    const cell = Math.round(x / 3) * 4096 + Math.round(y / 3);
+    if (!drawn.has(cell)) strokeLines(pen, [[x - 3, y - 3, x + 3, y + 3], [x - 3, y + 3, x + 3, y - 3]]);
+    drawn.add(cell);
+  }
+}
+
+function drawCodeLegend(boxes, moves, named, missed) {
+  $('code-legend').replaceChildren(
+    el('li', '', kindSwatch(kindOf({kind: 'jit'})), `${plural(boxes, 'place')} of code`),
+    el('li', '', swatch(pen => drawArrow(pen, 9, 2, 8, true)), plural(moves, 'move')),
+    el('li', '', swatch(pen => fill(pen, colours.ink, 9, 6, 3, 3)), `${count(named)} named`),
+    el('li', '', swatch(pen => drawMisses(pen, [{x: 10, y: 7}])), `${count(missed)} unnamed`));
+}
+
+// showCode shows the picture with a box's every place outlined, or a dot ringed.
+function showCode(target) {
+  const {width, height, boxes} = code.layout, pen = penFor($('code'), height);
+  if (width > 0) pen.drawImage(code.picture, 0, 0, width, height);
+  for (const {box, x0, x1, y0, y1} of target?.box ? boxes.filter(({box}) => box.family === target.box.family) : []) {
+    if (box.before) drawMove(pen, box, true);
+    pen.strokeStyle = colours.ink;
+    pen.lineWidth = 2;
+    pen.strokeRect(x0, y0, x1 - x0, y1 - y0);
+  }
+  pen.strokeStyle = colours.accent;
+  pen.lineWidth = 2;
+  if (target && !target.box) pen.strokeRect(target.x - 6, target.y - 6, 12, 12);
+  return pen;
+}
+
+function describeCode(target) {
+  const {dots} = chosenHeap(), at = t => seconds(t, choice.until - choice.from) + ' s', {box} = target;
+  if (!box) {
+    const frame = data.frames[dots.frame[target.i]];
+    return describeFunction(data.functions[frame.fn], new Map([[frame, 1]]), 1, `A sample at ${hex(dots.addr[target.i])}, at ${at(dots.time[target.i])}`);
+  }
+  const inside = ({i}) => dots.addr[i] >= box.start && dots.addr[i] < box.end && dots.time[i] >= box.born && dots.time[i] <= box.died;
+  return [
+    el('p', 'name', boxName(box)),
+    el('p', '', `${plural(code.layout.dots.filter(inside).length, 'sample')} drawn, from ${box.born ? at(box.born) : 'the start'} to ${box.died < data.span ? at(box.died) : 'the end'}`),
+    el('p', 'hint', [hex(box.start), plural(box.end - box.start, 'byte'), box.tier].filter(text => text).join(' · ')),
+    box.before && el('p', 'hint', `Moved here from ${hex(box.before.start)}`),
+    box.after && el('p', 'hint', `Then moved to ${hex(box.after.start)}`),
+  ];
+}
+
+// codeAt prefers a miss to the box under it, and a box to its dots.
+function codeAt({x, y}) {
+  const near = dot => Math.abs(dot.x - x) < 5 && Math.abs(dot.y - y) < 5, {dots, boxes} = code.layout;
+  return dots.find(dot => dot.missed && near(dot)) ?? boxes.findLast(({x0, x1, y0, y1}) => x >= x0 && x <= x1 + 1 && y >= y0 - 1 && y <= y1 + 1) ?? dots.find(near);
+}
+
+// moveCodeFocus steps through the boxes and misses, by time or by address.
+function moveCodeFocus(step, byAddress) {
+  const {boxes, dots} = code.layout, x = target => target.x0 ?? target.x, y = target => target.y0 ?? target.y;
+  const stops = [...boxes, ...dots.filter(dot => dot.missed)].sort((a, b) => byAddress ? y(a) - y(b) || x(a) - x(b) : x(a) - x(b) || y(a) - y(b));
+  const now = stops.findIndex(stop => code.focus && (stop.box ? stop.box === code.focus.box : stop.i === code.focus.i));
+  code.focus = stops[now < 0 ? 0 : clamp(now + step, 0, stops.length - 1)];
+  if (!code.focus) return;
+  const bounds = $('code').getBoundingClientRect();
+  showCode(code.focus);
+  showTip(bounds.left + x(code.focus), bounds.top + (code.focus.y1 ?? code.focus.y), describeCode(code.focus));
+}
+
+function zoomCode(a, b) {
+  const {scale, time} = code.layout, tall = Math.abs(a.y - b.y) > 8, wide = Math.abs(a.x - b.x) > 8;
+  if (tall) Object.assign(code, {low: scale.addr(Math.min(a.y, b.y)), high: scale.addr(Math.max(a.y, b.y))});
+  choose(wide ? {from: time(Math.min(a.x, b.x)), until: time(Math.max(a.x, b.x))} : {});
+}
+
+function unzoomCode() {
+  Object.assign(code, {low: 0, high: Infinity});
+  choose(wholeTime());
+}
+
+function setUpCode() {
+  const canvas = $('code');
+  $('jit').hidden = data.heaps.length === 0 || data.span === 0;
+  data.heaps.sort((a, b) => b.allDots - a.allDots);
+  setOptions($('heap'), data.heaps.map(heap => threadLabel({...data.tracks[heap.track], tid: 0})), 0);
+  $('heap').parentNode.hidden = data.heaps.length < 2;
+  $('heap').onchange = unzoomCode;
+  $('all-code').onchange = drawCode;
+  onDrag(canvas, {
+    move: (a, b) => showCode(null).strokeRect(a.x, a.y, b.x - a.x, b.y - a.y),
+    done: (a, b) => a ? zoomCode(a, b) : unzoomCode(),
+    hover(point, event) {
+      const target = codeAt(point);
+      showCode(target);
+      if (target) showTip(event.clientX, event.clientY, describeCode(target));
+      else hideTip();
+    },
+  });
+  canvas.onblur = hideTip;
+  onKeys(canvas, {
+    ArrowLeft: () => moveCodeFocus(-1, false),
+    ArrowRight: () => moveCodeFocus(1, false),
+    ArrowUp: () => moveCodeFocus(-1, true),
+    ArrowDown: () => moveCodeFocus(1, true),
+    Enter() {
+      if (!code.focus) return;
+      const {x, y, x0 = x, x1 = x, y0 = y, y1 = y} = code.focus;
+      zoomCode({x: x0 - 40, y: y0 - 40}, {x: x1 + 40, y: y1 + 40});
+      moveCodeFocus(0, false);
+    },
+    Escape: unzoomCode,
+  });
+}

@@ -1,0 +1,82 @@
+// Reads what encode.go wrote: a line of JSON, then columns of varints.
+
+async function load() {
+  const text = atob($('data').textContent);
+  const packed = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  $('data').remove();
+  const stream = new Response(packed).body.pipeThrough(new DecompressionStream('deflate'));
+  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  const newline = bytes.indexOf(10);
+  const data = JSON.parse(new TextDecoder().decode(bytes.subarray(0, newline)));
+  for (const list of ['notes', 'events', 'tracks', 'functions', 'frames', 'doubts', 'heaps', 'codeNames']) data[list] ??= [];
+  for (const frame of data.frames) frame.doubts = (frame.doubts ?? []).map(i => data.doubts[i]);
+
+  const read = columnReader(bytes, newline + 1);
+  data.tree = readTree(read, data.nodes);
+  const n = data.samples;
+  data.samples = {
+    length: n, time: read.steps(n).map(t => t * data.tick), track: read.indexes(n), node: read.indexes(n),
+    count: read.numbers(n), weight: read.numbers(n),
+  };
+  for (const heap of data.heaps) readHeap(read, heap, data);
+  return data;
+}
+
+function columnReader(bytes, at) {
+  // Bit operations would cut a number to 32 bits.
+  function fill(column) {
+    for (let i = 0; i < column.length; i++) {
+      let value = 0, scale = 1, byte;
+      do {
+        byte = bytes[at++];
+        value += (byte & 127) * scale;
+        scale *= 128;
+      } while (byte > 127);
+      column[i] = value;
+    }
+    return column;
+  }
+  return {
+    indexes: n => fill(new Int32Array(n)),
+    numbers: n => fill(new Float64Array(n)),
+    steps(n) {
+      let last = 0;
+      return fill(new Float64Array(n)).map(step => last += step % 2 ? -(step + 1) / 2 : step / 2);
+    },
+  };
+}
+
+// The descendants of node n are n+1 up to end[n]. Node 0 is the root, and has no frame.
+function readTree(read, length) {
+  const ups = read.indexes(length - 1), frame = new Int32Array(length);
+  frame.set(read.indexes(length - 1), 1);
+  const parent = new Int32Array(length), end = new Int32Array(length).fill(length);
+  for (let n = 1; n < length; n++) {
+    let above = n - 1;
+    for (let up = ups[n - 1]; up > 0; up--) {
+      end[above] = n;
+      above = parent[above];
+    }
+    parent[n] = above;
+  }
+  return {length, frame, parent, end};
+}
+
+function readHeap(read, heap, data) {
+  let n = heap.boxes;
+  const start = read.steps(n), size = read.numbers(n), born = read.steps(n), outlived = read.numbers(n);
+  const name = read.indexes(n), tier = read.indexes(n), back = read.indexes(n), sampled = read.indexes(n);
+  heap.boxes = [];
+  for (let i = 0; i < n; i++) {
+    const box = {
+      start: start[i], end: start[i] + size[i], born: born[i], died: data.span - outlived[i], sampled: sampled[i] > 0,
+      name: data.codeNames[name[i]], tier: data.codeNames[tier[i]], before: back[i] ? heap.boxes[i - back[i]] : null, after: null,
+    };
+    box.family = box.before?.family ?? i;
+    if (box.before) box.before.after = box;
+    heap.boxes.push(box);
+  }
+  n = heap.dots;
+  heap.dots = {length: n, time: read.steps(n), addr: read.steps(n), track: read.indexes(n), frame: read.indexes(n)};
+}
