@@ -1,9 +1,6 @@
 package perfmap
 
-import (
-	"container/heap"
-	"slices"
-)
+import "slices"
 
 // Both limits keep a lookup quick where one address has very many lines.
 const (
@@ -20,12 +17,16 @@ func (m *Map) weigh(q question) *answer {
 	lines, more := m.announced(q)
 	snapshots, sometimesEmpty := q.to > 0 && !m.seen[q.to].grew, a.line < 0
 	for k := q.to - 1; k >= max(q.from, 0); k-- {
+		if k > q.from && m.seen[k+1].grew && m.seen[k].grew {
+			continue // its lines were all announced
+		}
 		line := m.winner(q.addr, k)
 		if line < 0 {
 			sometimesEmpty = true
 			continue
 		}
-		if lines = append(lines, line); a.line < 0 || q.earlier {
+		lines = append(lines, line)
+		if a.line < 0 || q.earlier {
 			a.line = line
 		}
 	}
@@ -54,32 +55,12 @@ func (m *Map) announced(q question) (lines []int, more bool) {
 	if q.from >= 0 {
 		first = m.seen[q.from].lines
 	}
-	var groups newestFirst
-	for group := range m.index.touching(q.addr, q.addr) {
-		if group = linesBefore(group[len(linesBefore(group, first)):], m.seen[q.to].lines); len(group) > 0 {
-			groups = append(groups, group)
-		}
-	}
-	for heap.Init(&groups); len(groups) > 0 && len(lines) < maxAnnounced; {
-		lines = append(lines, int(groups.newest(0)))
-		if groups[0] = groups[0][:len(groups[0])-1]; len(groups[0]) == 0 {
-			heap.Pop(&groups)
-		} else {
-			heap.Fix(&groups, 0)
-		}
-	}
-	return lines, len(groups) > 0
+	all := m.index.newest(q.addr, first, m.seen[q.to].lines, func(line uint32) bool {
+		lines = append(lines, int(line))
+		return len(lines) <= maxAnnounced
+	})
+	return lines, !all
 }
-
-// newestFirst is a heap of groups, by their last lines.
-type newestFirst [][]item
-
-func (h newestFirst) newest(i int) uint32 { return h[i][len(h[i])-1].line }
-func (h newestFirst) Len() int            { return len(h) }
-func (h newestFirst) Less(i, j int) bool  { return h.newest(i) > h.newest(j) }
-func (h newestFirst) Swap(i, j int)       { h[i], h[j] = h[j], h[i] }
-func (h *newestFirst) Push(group any)     { *h = append(*h, group.([]item)) }
-func (h *newestFirst) Pop() any           { *h = (*h)[:len(*h)-1]; return nil }
 
 // distinctNames returns the lines' names, newest first, and at most one more than
 // are ever offered.

@@ -1,10 +1,6 @@
 package perfmap
 
-import (
-	"cmp"
-	"slices"
-	"sort"
-)
+import "sort"
 
 // Code is what a jitdump says of one piece of code, wherever it is moved. It is
 // shared, and must not be changed.
@@ -44,18 +40,4 @@ func (c *Code) LineAt(offset uint64) Line {
 		return Line{}
 	}
 	return c.Lines[i-1]
-}
-
-// usableLines sorts a line table, and takes from it what would mislead.
-func usableLines(rows []Line, v8Baseline bool) []Line {
-	if len(rows) == 0 {
-		return nil
-	}
-	// For baseline code V8 writes offsets into the bytecode, which all fall near
-	// the start of the machine code. Only the file is right.
-	if v8Baseline {
-		return []Line{{File: rows[0].File}}
-	}
-	slices.SortStableFunc(rows, func(a, b Line) int { return cmp.Compare(a.Offset, b.Offset) })
-	return rows
 }

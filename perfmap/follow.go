@@ -53,7 +53,8 @@ func (f *Follower) Poll() (changed bool, err error) {
 	if f.closed {
 		return false, fs.ErrClosed
 	}
-	begun := f.now()
+	defer f.file.Rest()
+	started := f.now()
 	state, err := f.file.Look()
 	if err == nil && state != tail.Same {
 		changed, err = f.read(state, f.Polled())
@@ -65,7 +66,7 @@ func (f *Follower) Poll() (changed bool, err error) {
 		f.file.Reread()
 		return false, err
 	}
-	f.looked.Store(uint64(begun))
+	f.looked.Store(uint64(started))
 	return changed, nil
 }
 
@@ -91,6 +92,7 @@ func (d *Dump) Follow(path string, opt FollowOptions) *Follower {
 		d.writer.Lock()
 		defer d.writer.Unlock()
 		content := f.file.Content()
+		d.replay.polled, d.reopen = max(f.now(), 1), f.file.Reopen
 		// A file that was only touched must not start the history again.
 		if state == tail.Rewritten && d.decoder != nil && last != fingerprintOf(content, d.decoder.offset) {
 			d.decoder = nil

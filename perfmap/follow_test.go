@@ -101,10 +101,10 @@ func TestFollowReadsHotSpotsMapWhole(t *testing.T) {
 	assert.False(t, s.write(os.O_TRUNC, "").poll(), "the next dump has begun")
 	assert.False(t, s.write(os.O_TRUNC, lines[0]+lines[1][:20]).poll(), "and is not finished")
 	s.write(0, strings.Join(lines, "")).poll()
-	lines[100] = line(100, "new") // where no sample of the file would see it
+	lines[100] = line(100, "void A.b()") // where no sample of the file would see it
 	assert.True(t, s.write(os.O_TRUNC, strings.Join(lines, "")+line(5000, "more")).poll())
-	assert.Equal(t, "new", describe(m.Lookup(100<<12, 0)))
-	assert.Equal(t, "new~", describe(m.Lookup(100<<12, 1000)), "the code cache changes without the file")
+	assert.Equal(t, "void A.b()", describe(m.Lookup(100<<12, 0)))
+	assert.Equal(t, "void A.b()~", describe(m.Lookup(100<<12, 1000)), "the code cache changes without the file")
 }
 
 func TestFollowNoticesAReusedPID(t *testing.T) {

@@ -35,7 +35,7 @@ func (m *Map) Follow(path string, opt FollowOptions) *Follower {
 		}
 		lines = s.lines
 		u.commit(d.observation)
-		m.report(&s)
+		m.finish(&s)
 		return true, nil
 	})
 }

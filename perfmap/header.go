@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/input"
@@ -26,6 +27,9 @@ type Header struct {
 	// Counter says that the records' times are readings of the CPU's counter,
 	// and not nanoseconds on CLOCK_MONOTONIC.
 	Counter bool
+	// Began is set for a JVM's log alone: it is the time of day from which that
+	// counts nanoseconds.
+	Began time.Time
 
 	bigEndian bool
 	v8        bool

@@ -1,7 +1,6 @@
 package perfmap
 
 import (
-	"slices"
 	"sort"
 	"sync/atomic"
 )
@@ -10,6 +9,8 @@ import (
 //
 //   - In one map without a time, the last line that covers the address wins, and
 //     other names that cover it make the Match Ambiguous.
+//   - A JVM's map shows one moment. Alone and without a time, its methods are
+//     Inferred for any t but zero. Its stubs that never move are never Inferred.
 //   - Between two snapshots that agree, the name is sure. Where they differ it is
 //     Ambiguous: the nearer one's name, else the other's. Snapshots without times
 //     are taken to lie before and after any t.
@@ -18,26 +19,34 @@ import (
 //   - A followed map's lines count from when they were seen, and are in doubt
 //     since the look before.
 //
-// It costs O(log n) plus the number of different ranges that cover the address.
+// It costs O(log n), and as much for each of at most 1,024 lines that are weighed.
 // A sure name allocates nothing; Candidates are made once and then cached.
 func (m *Map) Lookup(addr uint64, t Time) (Match, bool) {
-	match, line := m.lookup(addr, t)
+	match, line := m.lookup(addr, t, false)
 	return match, line >= 0
 }
 
-// lookup also returns the number of the line that won, or -1.
-func (m *Map) lookup(addr uint64, t Time) (Match, int) {
+// lookup also returns the number of the line that won, or -1. With anyTime, the
+// moment may be that of any observation.
+func (m *Map) lookup(addr uint64, t Time, anyTime bool) (Match, int) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if len(m.seen) == 0 {
 		return Match{}, -1
 	}
 	w, inferred := m.windowAt(t)
+	if anyTime {
+		w = window{from: -1, to: len(m.seen) - 1}
+	}
 	a := m.answer(question{addr, w})
 	if a.line < 0 {
 		return Match{}, -1
 	}
-	return Match{Entry: *m.lines.At(uint32(a.line)), Ambiguous: a.ambiguous, Candidates: a.candidates, Inferred: inferred}, a.line
+	e := m.lines.At(uint32(a.line))
+	if cache := m.cache.Load(); inferred && cache != nil {
+		inferred = !cache.Fixed[[2]uint64{e.Start, e.Size}]
+	}
+	return Match{Entry: *e, Ambiguous: a.ambiguous, Candidates: a.candidates, Inferred: inferred}, a.line
 }
 
 // A window is the observations that a moment lies between. They are equal where
@@ -55,7 +64,7 @@ func (m *Map) windowAt(t Time) (w window, inferred bool) {
 	last := len(m.seen) - 1
 	switch {
 	case m.seen[last].at == 0:
-		return window{from: -1, to: last}, false
+		return window{from: -1, to: last}, t != 0 && m.isLoneSnapshot()
 	case t == 0:
 		return window{from: last, to: last}, false
 	}
@@ -124,11 +133,13 @@ func (m *Map) answer(q question) answer {
 // soleLine returns the line that covers addr, or -1, if no other ever did.
 func (m *Map) soleLine(addr uint64) (line int, several bool) {
 	line = -1
-	for group := range m.index.touching(addr, addr) {
-		if line >= 0 || len(group) > 1 {
-			return -1, true
+	for _, r := range m.index {
+		for found := range r.touching(addr, addr) {
+			if line >= 0 {
+				return -1, true
+			}
+			line = int(found)
 		}
-		line = int(group[0].line)
 	}
 	return line, false
 }
@@ -147,13 +158,11 @@ func (m *Map) within(line uint32, w window) bool {
 // winner returns the last line of observation k that covers addr, or -1.
 func (m *Map) winner(addr uint64, k int) int {
 	best := -1
-	for group := range m.index.touching(addr, addr) {
-		for _, it := range slices.Backward(linesBefore(group, m.seen[k].lines)) {
-			if m.has(it.line, k) {
-				best = max(best, int(it.line))
-				break
-			}
+	m.index.newest(addr, 0, m.seen[k].lines, func(line uint32) bool {
+		if m.has(line, k) {
+			best = int(line)
 		}
-	}
+		return best < 0
+	})
 	return best
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/symreplay/symreplay/codemap"
 	"github.com/symreplay/symreplay/internal/chunked"
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // Map is what one process's perf map said: once, at several moments, or while it
@@ -32,6 +33,8 @@ type Map struct {
 	seen    []observation
 	answers atomic.Pointer[answerCache]
 	skipped atomic.Int64
+	cache   atomic.Pointer[runtimes.CodeCache] // nil unless the map is a JVM's
+	pruned  uint32                             // how many lines Forget left when it last looked for covered ones
 }
 
 // An observation is one look at the file that found something new.
@@ -72,15 +75,19 @@ func (m *Map) Read(name string, r io.Reader, taken Time) error {
 		return err
 	}
 	// Snapshots that have only ever grown are copies of a log.
-	if n := len(m.seen); n > 0 && s.manner != dumped && u.extends() && (n == 1 || m.seen[n-1].log) {
+	if n := len(m.seen); n > 0 && !s.codeCache && u.extends() && (n == 1 || m.seen[n-1].log) {
 		o.log = u.fresh.Len() > 0 || m.seen[n-1].log
 	}
 	u.commit(o)
-	m.report(&s)
+	m.finish(&s)
 	return nil
 }
 
-func (m *Map) report(s *scan) {
+// finish follows each pass that was committed.
+func (m *Map) finish(s *scan) {
+	if s.codeCache {
+		m.surveyCodeCache()
+	}
 	m.skipped.Add(int64(s.bad))
 	if err := s.warning(); err != nil && m.Warn != nil {
 		m.Warn(err)
@@ -134,47 +141,27 @@ func (m *Map) goneAt(line uint32) uint32 {
 	return 0
 }
 
-// Forget drops the observations that no lookup at or after the given time needs,
-// and the lines that only they had. It costs O(n) if there are such lines.
-func (m *Map) Forget(before Time) {
-	m.writer.Lock()
-	defer m.writer.Unlock()
-	first := m.observationAfter(before) - 1
-	if first <= 0 || m.seen[first].at == 0 {
-		return
+// surveyCodeCache notes what the latest snapshot, of a JVM, says of other moments.
+func (m *Map) surveyCodeCache() {
+	var blobs []runtimes.Blob
+	for line := range m.lines.Len() {
+		if m.goneAt(line) == 0 {
+			blobs = append(blobs, runtimes.Blob(*m.lines.At(line)))
+		}
 	}
-	seen := append([]observation(nil), m.seen[first:]...)
-	lines, gone, index := m.lines, m.gone, m.index
-	if len(gone) > 0 {
-		lines, gone = m.linesFrom(uint32(first), seen)
-		index = runs{}.with(newRun(&lines, 0))
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.lines, m.gone, m.index, m.seen = lines, gone, index, seen
-	m.answers.Store(nil)
+	cache := runtimes.SurveyCodeCache(blobs)
+	m.cache.Store(&cache)
 }
 
-// linesFrom copies the lines that observation first or a later one has, and
-// renumbers those observations, seen, to match.
-func (m *Map) linesFrom(first uint32, seen []observation) (lines chunked.List[Entry], gone []uint32) {
-	var (
-		names arena
-		line  uint32
-	)
-	for k := range seen {
-		for ; line < seen[k].lines; line++ {
-			at := m.goneAt(line)
-			if at != 0 && at <= first {
-				continue
-			}
-			e := *m.lines.At(line)
-			e.Name = names.string([]byte(e.Name))
-			if n := lines.Append(e); at != 0 {
-				gone = append(append(gone, make([]uint32, int(n)-len(gone))...), at-first)
-			}
-		}
-		seen[k].lines = lines.Len()
-	}
-	return lines, gone
+// Snapshot reports whether the Map is one snapshot of a JVM's code cache, without
+// a time. If so, packed says that it shows no sign that the JVM has freed code.
+func (m *Map) Snapshot() (lone, packed bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	lone = m.isLoneSnapshot()
+	return lone, lone && m.cache.Load().Packed
+}
+
+func (m *Map) isLoneSnapshot() bool {
+	return len(m.seen) == 1 && m.seen[0].at == 0 && m.cache.Load() != nil
 }

@@ -21,10 +21,6 @@ const (
 
 	recordHeaderSize = 16
 
-	// V8 adds the size of an ELF header to each row's address, to suit the files
-	// that perf inject writes.
-	v8LineBias = 0x40
-
 	maxLoadHead = 1 << 20   // the fields and name of a load; its code is not read
 	maxTable    = 256 << 20 // a record of lines or unwinding data
 )
@@ -50,8 +46,11 @@ type decoder struct {
 	lines   map[uint64][]Line
 	ehFrame []byte
 
-	files    map[string]string
-	body     []byte
+	votes biasVotes
+	files map[string]string
+	body  []byte
+	// used is how much of the last record its contents account for.
+	used     int64
 	skipped  int64
 	firstBad error
 }
@@ -59,30 +58,58 @@ type decoder struct {
 // decode reads the whole records that follow d.offset. If it stops before the
 // end of the file, short says why.
 func (d *decoder) decode(file *io.SectionReader) (events []event, short, err error) {
-	left := file.Size() - d.offset
-	r := bufio.NewReaderSize(io.NewSectionReader(file, d.offset, left), int(min(left, 256<<10)))
-	for ; left > 0; left = file.Size() - d.offset {
+	defer func() { d.settleLines(events) }()
+	rest := func() io.Reader { return io.NewSectionReader(file, d.offset, file.Size()-d.offset) }
+	r := bufio.NewReaderSize(rest(), int(min(file.Size()-d.offset, 256<<10)))
+	for d.offset < file.Size() {
 		head, err := r.Peek(recordHeaderSize)
 		if err != nil && err != io.EOF {
 			return events, nil, fmt.Errorf("%s: %w", d.name, err)
 		}
-		c := cursor.New("record", head, d.header.bigEndian)
-		kind, size, time := c.U32(), int64(c.U32()), c.U64()
-		switch {
-		case !c.OK() || size > left:
+		kind, size, time := d.recordHeader(head)
+		cut := len(head) < recordHeaderSize || size > file.Size()-d.offset
+		// Another record may start in the stretch [from, until).
+		from, until := d.offset+1, file.Size()
+		if !cut && size >= recordHeaderSize {
+			if err := d.readBody(r, kind, size); err != nil {
+				return events, fmt.Errorf("%s: cut short in the record at offset %d: %w", d.name, d.offset, err), nil
+			}
+			if e, ok := d.record(kind, size, time); ok {
+				events = append(events, e)
+			}
+			from, until = d.offset+d.used, d.offset+size
+			if size-d.used < recordHeaderSize {
+				d.offset = until
+				continue
+			}
+		}
+		switch next, found := d.resync(file, from, until); {
+		case found:
+			d.skip(fmt.Errorf("it claims %d bytes, but the next sound one is at offset %d", size, next))
+			d.offset, d.ehFrame = next, nil
+			r.Reset(rest())
+		case cut:
 			return events, fmt.Errorf("%s: cut short in the record at offset %d", d.name, d.offset), nil
 		case size < recordHeaderSize:
 			return events, fmt.Errorf("%s: damaged: the record at offset %d claims %d bytes", d.name, d.offset, size), nil
+		default:
+			d.offset = until
 		}
-		if err := d.readBody(r, kind, size); err != nil {
-			return events, fmt.Errorf("%s: cut short in the record at offset %d: %w", d.name, d.offset, err), nil
-		}
-		if e, ok := d.record(kind, size, time); ok {
-			events = append(events, e)
-		}
-		d.offset += size
 	}
 	return events, nil, nil
+}
+
+func (d *decoder) recordHeader(head []byte) (kind uint32, size int64, time uint64) {
+	c := cursor.New("record", head, d.header.bigEndian)
+	return c.U32(), int64(c.U32()), c.U64()
+}
+
+// skip counts the record at d.offset as damaged.
+func (d *decoder) skip(cause error) {
+	d.skipped++
+	if d.firstBad == nil {
+		d.firstBad = fmt.Errorf("the record at offset %d: %w", d.offset, cause)
+	}
 }
 
 // readBody reads as much of a record as is used, and passes over the rest.
@@ -108,7 +135,9 @@ func (d *decoder) record(kind uint32, size int64, time uint64) (e event, ok bool
 	case kind == recordMove:
 		c.Skip(16) // pid, tid, vma
 		e = event{time: time, from: c.U64(), to: c.U64(), size: c.U64(), index: c.U64()}
-	case kind == recordClose, kind == recordLines && d.noLines:
+	case kind == recordClose:
+	case kind == recordLines && d.noLines:
+		c.Skip(uint64(c.Len()))
 	case kind > recordUnwinding:
 		d.skipped++ // a later version's, so no fault
 	case size > maxTable:
@@ -121,10 +150,12 @@ func (d *decoder) record(kind uint32, size int64, time uint64) (e event, ok bool
 	if e.size > math.MaxUint32 || max(e.from, e.to) > math.MaxUint64-e.size {
 		c.Fail("the code exceeds the limit of 4 GiB, or the address space")
 	}
+	d.used = int64(c.Off())
 	if !c.OK() {
-		if d.skipped++; d.firstBad == nil {
-			d.firstBad = fmt.Errorf("the record at offset %d: %w", d.offset, c.Err())
-		}
+		d.used = recordHeaderSize
+		d.skip(c.Err())
+	} else if e.code != nil && e.code.bytesAt != 0 {
+		d.used += int64(e.size)
 	}
 	return e, c.OK() && kind <= recordMove
 }
@@ -140,62 +171,10 @@ func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
 	if size <= uint64(recordSize)-uint64(c.Off()) {
 		code.bytesAt = uint32(c.Off())
 	}
-	rows, baseline := d.lines[addr], false
-	if d.header.v8 && len(rows) > 0 {
-		name := ParseName(code.Name)
-		mendScripts(rows, name.File)
-		baseline = name.Tier == "baseline"
-	}
-	code.Lines = usableLines(rows, baseline)
+	code.Lines = d.lines[addr]
 	delete(d.lines, addr)
 	d.ehFrame = nil
 	return event{time: time, to: addr, size: size, index: code.index, code: code}
-}
-
-func (d *decoder) lineTable(c *cursor.Cursor) {
-	const minRow = 17
-	addr, count := c.U64(), c.U64()
-	base := addr
-	if d.header.v8 {
-		base += v8LineBias
-	}
-	rows := make([]Line, 0, min(count, uint64(c.Len()/minRow)))
-	var file string
-	spoilt := d.header.v8 && hasSpoiltNames(*c, count)
-	for ; count > 0 && c.OK(); count-- {
-		offset, line, discriminator := c.U64()-base, c.U32(), c.U32()
-		var name []byte
-		if spoilt {
-			name = spoiltName(c, base, count == 1, len(file))
-		} else {
-			name = c.CString()
-		}
-		if string(name) != file && string(name) != "\xff" { // 0xff is "as before"
-			file = d.intern(name)
-		}
-		row := Line{Offset: uint32(offset), Line: line, File: file}
-		if d.header.v8 {
-			row.Column = discriminator
-		}
-		if line > math.MaxInt32 || row.Column > math.MaxInt32 { // negative: no position
-			row.Line, row.Column = 0, 0
-		}
-		if offset <= math.MaxUint32 {
-			rows = append(rows, row)
-		}
-	}
-	if d.lines[addr] = rows; !c.OK() {
-		delete(d.lines, addr)
-	}
-}
-
-func (d *decoder) intern(name []byte) string {
-	file, ok := d.files[string(name)]
-	if !ok {
-		file = string(name)
-		d.files[file] = file
-	}
-	return file
 }
 
 // unwinding keeps .eh_frame, which every producer puts first, though the

@@ -11,11 +11,15 @@ import (
 
 // A replay is the state in which one process's loads and moves are applied.
 type replay struct {
+	name    string
 	convert func(uint64) Time // nil if times are of no use
 	// byIndex has the last place of the code with each index. Its code is nil if
 	// several have that index.
 	byIndex map[uint64]place
 	started bool
+	// latest is the latest time written. polled is when a followed file was looked at.
+	latest uint64
+	polled Time
 }
 
 type place struct {
@@ -26,8 +30,9 @@ type place struct {
 }
 
 // begin starts on a new file, which may be a new process's under an old pid.
-func (d *Dump) begin(h Header) {
-	d.replay = replay{convert: func(t uint64) Time { return Time(t) }, byIndex: map[uint64]place{}}
+func (d *Dump) begin(name string, h Header) {
+	d.header.Store(&h)
+	d.replay = replay{name: name, polled: d.replay.polled, convert: func(t uint64) Time { return Time(t) }, byIndex: map[uint64]place{}}
 	if d.Clock != nil {
 		d.replay.convert = d.Clock(h)
 	}
@@ -39,6 +44,7 @@ func (d *Dump) apply(events []event) error {
 	}
 	// .NET takes the time before its lock, so the file's order is not the clock's.
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.time, b.time) })
+	d.replay.latest = max(d.replay.latest, events[len(events)-1].time)
 	if r := &d.replay; !r.started {
 		r.started = true
 		if r.convert == nil || events[len(events)-1].time == 0 {
@@ -58,10 +64,19 @@ func (d *Dump) apply(events []event) error {
 			step = d.load
 		}
 		if err := step(e, d.replay.convert(e.time)); err != nil {
-			return fmt.Errorf("%s: code at %#x: %w", d.decoder.name, e.to, err)
+			return fmt.Errorf("%s: code at %#x: %w", d.replay.name, e.to, err)
 		}
 	}
 	return nil
+}
+
+// cutAt notes that the file lacks what happened after a time as written.
+func (d *Dump) cutAt(written uint64) {
+	until := Time(1)
+	if written != 0 && d.replay.convert != nil && d.untimed.Load() == nil {
+		until = max(d.replay.convert(written), 1)
+	}
+	d.until.Store(uint64(until))
 }
 
 // endAll ends the code of an earlier process.
@@ -156,5 +171,5 @@ func (d *Dump) applyUntimed(u *untimedDump, events []event) {
 		lines.fresh.Append(line)
 		u.codes = append(u.codes, code)
 	}
-	lines.commit(observation{grew: true, log: true})
+	lines.commit(observation{at: d.replay.polled, grew: true, log: true})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // maxLines keeps line numbers within 32 bits. It is a map of about 20 GB.
@@ -18,7 +19,8 @@ type scan struct {
 	growing bool // a last line without its newline is not finished
 	lines   int  // before this pass, then after it
 
-	manner    manner
+	// codeCache says that the text is a snapshot of a JVM's, by HotSpot or an agent.
+	codeCache bool
 	good, bad int
 	firstBad  int
 	torn      bool  // the only bad line is an unfinished last one
@@ -32,7 +34,7 @@ func (s *scan) all(r io.Reader, add func(start, size uint64, name []byte)) error
 		return err
 	}
 	head := stream.Head()
-	s.manner = mannerOf(head)
+	s.codeCache = runtimes.IsHotSpotMap(head)
 	if !mayBeMap(head) {
 		return input.WrongKind(s.name, input.PerfMap, head)
 	}
@@ -66,18 +68,21 @@ func (s *scan) rest(lines *input.Lines, add func(start, size uint64, name []byte
 		if !ok || !lines.Terminated() && (s.growing || lines.Err() != nil) {
 			break
 		}
-		if s.lines++; s.lines > maxLines {
+		s.lines++
+		if s.lines > maxLines {
 			return fmt.Errorf("%s: more than the limit of %d lines", s.name, maxLines)
 		}
 		start, size, name, ok := parseLine(line)
 		switch {
 		case ok:
 			s.good++
+			s.codeCache = s.codeCache || runtimes.IsHotSpotInterpreter(name)
 			if size > 0 {
 				add(start, size, name)
 			}
 		case len(trimLeft(line)) > 0:
-			if s.bad++; s.bad == 1 {
+			s.bad++
+			if s.bad == 1 {
 				s.firstBad = s.lines
 				s.torn = !lines.Terminated() && len(bytes.Trim(line, "0123456789abcdefABCDEFxX \t")) == 0
 			}

@@ -105,13 +105,14 @@ func (u *update) barRivals(start, size uint64, olderThan uint32) {
 
 func (u *update) rivals(start, size uint64, visit func(line uint32)) {
 	n := 0
-	for group := range u.m.index.touching(start, start+size-1) {
-		if n += len(group); n > maxRivals {
-			u.unshared = true
-			return
-		}
-		for _, it := range group {
-			visit(it.line)
+	for _, r := range u.m.index {
+		for line := range r.touching(start, start+size-1) {
+			n++
+			if n > maxRivals {
+				u.unshared = true
+				return
+			}
+			visit(line)
 		}
 	}
 }
@@ -129,7 +130,7 @@ func (u *update) extends() bool {
 // commit publishes the observation.
 func (u *update) commit(o observation) {
 	m := u.m
-	index := m.index.with(newRun(&u.fresh, m.lines.Len()))
+	index := m.index.with(runOf(&u.fresh, m.lines.Len()))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for line, f := range u.fate {

@@ -12,17 +12,17 @@ import (
 // it has just freed. The name keeps its length and its end, but its first bytes
 // are the allocator's pointers, NULs included, so it is no C string.
 const (
-	spoiltBytes = 16
+	garbledBytes = 16
 	// nearCode tells a row's address from the bytes of a name.
 	nearCode = 16 << 20
 )
 
-func isSpoilt(name string) bool {
+func isGarbled(name string) bool {
 	return !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// hasSpoiltNames reports whether count rows fail to fill c up to its padding.
-func hasSpoiltNames(c cursor.Cursor, count uint64) bool {
+// hasGarbledNames reports whether count rows fail to fill c up to its padding.
+func hasGarbledNames(c cursor.Cursor, count uint64) bool {
 	for ; count > 0 && c.OK(); count-- {
 		c.Skip(16)
 		c.CString()
@@ -30,13 +30,13 @@ func hasSpoiltNames(c cursor.Cursor, count uint64) bool {
 	return c.OK() && c.Len() >= 8
 }
 
-// spoiltName reads a row's file, which ends at the NUL before the next row's
+// garbledName reads a row's file, which ends at the NUL before the next row's
 // address. Only padding follows the last row's, so that is taken to be as long as
 // the previous one if it can be.
-func spoiltName(c *cursor.Cursor, base uint64, last bool, previous int) []byte {
+func garbledName(c *cursor.Cursor, base uint64, last bool, previous int) []byte {
 	probe := *c
 	start := probe.CString()
-	whole := probe.Len() < 8 && !isSpoilt(string(start))
+	whole := probe.Len() < 8 && !isGarbled(string(start))
 	if padding := c.Len() - previous - 1; last && !whole && padding >= 0 && padding < 8 {
 		probe = *c
 		probe.Skip(uint64(previous) + 1)
@@ -63,9 +63,9 @@ func mendScripts(rows []Line, script string) {
 		row := &rows[i]
 		if row.File != written {
 			written, mended = row.File, row.File
-			if isSpoilt(written) {
+			if isGarbled(written) {
 				mended = ""
-				if end := min(len(script), spoiltBytes); len(written) == len(script) && written[end:] == script[end:] {
+				if end := min(len(script), garbledBytes); len(written) == len(script) && written[end:] == script[end:] {
 					mended = script
 				}
 			}

@@ -33,7 +33,7 @@ func TestFreedScriptNames(t *testing.T) {
 		b := newBuilder(binary.LittleEndian, v8Padding)
 		fields, want := []any{addr, uint64(len(tc.written))}, []Line{}
 		for i, file := range tc.written {
-			fields = append(fields, addr+v8LineBias+uint64(i), uint32(10+i), uint32(3), file)
+			fields = append(fields, addr+lineBias+uint64(i), uint32(10+i), uint32(3), file)
 			want = append(want, Line{Offset: uint32(i)})
 			if tc.want[i] != "" {
 				want[i] = Line{uint32(i), uint32(10 + i), 3, tc.want[i]}

@@ -12,13 +12,14 @@ import (
 	"github.com/symreplay/symreplay/perfmap"
 )
 
-// JIT is a Resolver over one process's perf map, snapshots of it, or jitdump. It
-// takes process addresses. A warm Lookup with room in Query.Buf allocates nothing.
+// JIT is a Resolver over one process's perf map, snapshots of it, jitdump or JVM
+// log. It takes process addresses. A warm Lookup with room in Query.Buf allocates nothing.
 type JIT struct {
 	module  string
 	pid     int
 	perfMap *perfmap.Map  // either this
 	dump    *perfmap.Dump // or this
+	jvmLog  bool          // dump is a JVM's log
 	warn    func(error)
 
 	follower *perfmap.Follower // nil unless the file is followed
@@ -41,6 +42,11 @@ func (j *JIT) Lookup(ctx context.Context, q Query) (Result, error) {
 	switch {
 	case !ok:
 		res.Reason = ReasonNotInJITMap
+		if j.endsBefore(q.Time) {
+			res.Err = errPastCut
+		} else if j.jvmLog {
+			res.Err = errNotInJVMLog
+		}
 		return res, nil
 	case match.Unknown:
 		res.Reason = ReasonUnknownMove
@@ -49,7 +55,7 @@ func (j *JIT) Lookup(ctx context.Context, q Query) (Result, error) {
 	if match.Ambiguous {
 		res.Flags, res.Candidates = FlagAmbiguous, match.Candidates
 	}
-	if match.Inferred {
+	if match.Inferred || j.endsBefore(q.Time) && !keepsCode(match.Name) {
 		res.Flags |= FlagNameInferred
 	}
 	if j.mismatch.Load() {
@@ -57,6 +63,28 @@ func (j *JIT) Lookup(ctx context.Context, q Query) (Result, error) {
 	}
 	setJITFrames(&res, q.Buf[:0], &match, addr)
 	return res, nil
+}
+
+var (
+	errPastCut = &remedyError{
+		errors.New("the file ends before that time"),
+		"the runtime had not written all of its file; read it after the program has ended normally, or have it write a perf map as well",
+	}
+	errNotInJVMLog = &remedyError{
+		errors.New("the log has only compiled methods"),
+		"the JVM's interpreter and stubs are in its map; add -XX:+DumpPerfMapAtExit, or run jcmd PID Compiler.perfmap",
+	}
+)
+
+// endsBefore reports whether the file was cut short, and lacks what happened at t.
+func (j *JIT) endsBefore(t Time) bool {
+	return j.dump != nil && j.dump.Until() != 0 && t > j.dump.Until()
+}
+
+// keepsCode reports whether the runtime that wrote a name never reuses an address.
+func keepsCode(written string) bool {
+	_, runtime := runtimes.Split(written)
+	return runtime != nil && runtime.KeepsCode
 }
 
 func (j *JIT) match(addr uint64, t Time) (perfmap.Match, bool) {
@@ -91,6 +119,7 @@ func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64
 	if match.Code != nil {
 		row := match.Code.LineAt(addr - match.Start)
 		frame.File, frame.Line, frame.Column = row.File, int(row.Line), int(row.Column)
+		frame.Tier = cmp.Or(frame.Tier, match.Code.Tier)
 	}
 	if name.Builtin {
 		res.Origin = OriginBuiltin
@@ -125,7 +154,7 @@ func (j *JIT) Refresh() error {
 }
 
 // PID returns the process that the map is for, as that process knew itself, from
-// the jitdump's header or else the file's name. It is 0 if neither says.
+// the header of a jitdump or log, or else the file's name. It is 0 if neither says.
 func (j *JIT) PID() int {
 	if j.dump != nil && j.dump.Header().PID != 0 {
 		return j.dump.Header().PID
@@ -168,5 +197,3 @@ func (j *JIT) Close() error {
 	}
 	return err
 }
-
-func (j *JIT) isJitdump() bool { return j.dump != nil }

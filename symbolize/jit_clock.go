@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/perfmap"
@@ -12,6 +13,10 @@ import (
 type Clock struct {
 	// Monotonic says that it is CLOCK_MONOTONIC, as with "perf record -k mono".
 	Monotonic bool
+	// Wall is the time of day when the clock read WallAt, or zero if that is not
+	// known. A JVM's log needs it.
+	Wall   time.Time
+	WallAt Time
 	// The rest turns the CPU's counter into this clock, for the few runtimes that
 	// write its readings. The fields are those of perf_event_mmap_page. TimeMult
 	// is 0 if there is no such conversion, and TimeMask if the counter has all 64
@@ -42,6 +47,8 @@ func WithFollow(now func() Time) Option {
 	return func(s *settings.Settings) { s.Follow = func() uint64 { return uint64(now()) } }
 }
 
+func (c Clock) wall(t Time) time.Time { return c.Wall.Add(time.Duration(t - c.WallAt)) }
+
 // fromCounter follows the comment on time_zero in linux/perf_event.h.
 func (c Clock) fromCounter(cycles uint64) Time {
 	if c.TimeMask != 0 {
@@ -54,6 +61,13 @@ func (c Clock) fromCounter(cycles uint64) Time {
 // matchClock returns how a dump's times become the recording's, or nil.
 func (j *JIT) matchClock(c Clock, h perfmap.Header) (convert func(uint64) Time) {
 	switch {
+	case !h.Began.IsZero() && !c.Wall.IsZero():
+		// A JVM may have begun before the clock did, if that is not the system's.
+		began := int64(c.WallAt) + int64(h.Began.Sub(c.Wall))
+		convert = func(t uint64) Time { return Time(max(began+int64(t), 1)) }
+	case !h.Began.IsZero():
+		j.warn(fmt.Errorf("%s: its times count from a time of day, which the recording does not give, "+
+			"so it is read without them; record with -k mono", j.module))
 	case h.Counter && c.TimeMult != 0:
 		convert = c.fromCounter
 	case h.Counter:

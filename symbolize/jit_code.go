@@ -51,13 +51,13 @@ func (p *Process) JITCode() iter.Seq[JITCode] {
 	return func(yield func(JITCode) bool) {
 		sources := p.at(0).jits()
 		for i := range sources {
-			j, ok := sources[i].Resolver.(*JIT)
-			if !ok {
+			j := sources[i].file()
+			if j == nil {
 				continue
 			}
 			for code := range j.Code() {
 				afterFork := sources[i].until != 0 && code.Born > sources[i].until
-				if afterFork || j.dump == nil && timedElsewhere(sources[:i], code.Start) {
+				if afterFork || j.dump == nil && knownWithTimes(sources[:i], &sources[i], code.Start, 0) {
 					continue
 				}
 				if !yield(code) {
@@ -66,14 +66,4 @@ func (p *Process) JITCode() iter.Seq[JITCode] {
 			}
 		}
 	}
-}
-
-// timedElsewhere reports whether a source with times has ever had code at addr.
-func timedElsewhere(sources []jitSource, addr uint64) bool {
-	for i := range sources {
-		if j, ok := sources[i].Resolver.(*JIT); ok && j.dump != nil && j.dump.Held(addr) {
-			return true
-		}
-	}
-	return false
 }

@@ -5,9 +5,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/read/rootfs"
+	"github.com/symreplay/symreplay/internal/read/tail"
 	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/perfmap"
@@ -31,8 +35,9 @@ func OpenPerfMap(path string, opts ...Option) (*JIT, error) {
 }
 
 // OpenJitdump reads a jit-PID.dump, gzipped or not. One that is cut short gives
-// what came before the cut, and a warning. The file stays open until Close, for
-// the instructions that unwinding may need.
+// what came before the cut, and a warning; its names for later times have
+// FlagNameInferred. Keep the file until Close, for the instructions that unwinding
+// may need.
 //
 // It uses WithWarnings, WithoutLines, WithClock and WithFollow.
 func OpenJitdump(path string, opts ...Option) (*JIT, error) {
@@ -48,7 +53,38 @@ func openJitdump(path string, s *settings.Settings) (*JIT, error) {
 	if err != nil {
 		return nil, err
 	}
+	if whole, err := filepath.Abs(path); err == nil {
+		j.dump.Reopen = func() (*os.File, error) { return tail.OpenRegular(whole) }
+	}
 	return j.opened(j.dump.Read(f))
+}
+
+// OpenJVMLog reads the log that a stock JVM writes with -XX:+LogCompilation, gzipped
+// or not, as a JIT map with times. It has the compiled methods, named as in the JVM's
+// perf map and with the Tier "c1" or "c2"; add that map to the Process too, for the
+// interpreter and the stubs. A log that is cut short gives what it has.
+//
+// It uses WithWarnings, WithFollow and WithClock, whose Clock needs Wall. Without a
+// Clock, times are nanoseconds since the JVM began; when it is followed, they are
+// WithFollow's.
+func OpenJVMLog(path string, opts ...Option) (*JIT, error) {
+	return openJVMLog(path, settings.Apply(opts))
+}
+
+func openJVMLog(path string, s *settings.Settings) (*JIT, error) {
+	j := newJitdump(path, s)
+	j.jvmLog = true
+	if s.Follow != nil {
+		now := Clock{Wall: time.Now(), WallAt: Time(s.Follow())}
+		j.dump.Clock = func(h perfmap.Header) func(uint64) Time { return j.matchClock(now, h) }
+		return j.follow(s, nil)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return j.opened(j.dump.ReadJVMLog(path, f))
 }
 
 // OpenRecordedJIT opens the perf map or jitdump, whichever it is, at a path that
@@ -56,8 +92,15 @@ func openJitdump(path string, s *settings.Settings) (*JIT, error) {
 // folder, or to anything but a regular file. If there is no such file the error is
 // fs.ErrNotExist, unless WithFollow is given.
 func OpenRecordedJIT(name string, opts ...Option) (*JIT, error) {
-	s := settings.Apply(opts)
-	open := func(name string) (*os.File, error) { return rootfs.Open(s.Root, name) }
+	return openRecordedJIT(name, nil, settings.Apply(opts))
+}
+
+// openRecordedJIT uses open, if it is not nil, in place of the root.
+func openRecordedJIT(name string, open func(string) (*os.File, error), s *settings.Settings) (*JIT, error) {
+	onHost := open == nil && s.Root == ""
+	if open == nil {
+		open = belowRoot(s)
+	}
 	f, err := open(name)
 	if err != nil && (s.Follow == nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
@@ -67,6 +110,7 @@ func OpenRecordedJIT(name string, opts ...Option) (*JIT, error) {
 		j = newJitdump(name, s)
 	}
 	if s.Follow == nil && j.dump != nil {
+		j.dump.Reopen = func() (*os.File, error) { return open(name) }
 		return j.opened(j.dump.Read(f))
 	}
 	if f != nil {
@@ -75,10 +119,14 @@ func OpenRecordedJIT(name string, opts ...Option) (*JIT, error) {
 	if s.Follow == nil {
 		return j.opened(j.perfMap.Read(f.Name(), f, 0))
 	}
-	if s.Root == "" {
+	if onHost {
 		open = nil // the default, which also notices a reused pid
 	}
 	return j.follow(s, open)
+}
+
+func belowRoot(s *settings.Settings) func(string) (*os.File, error) {
+	return func(name string) (*os.File, error) { return rootfs.Open(s.Root, name) }
 }
 
 // isJitdumpFile goes by the content, or by the name if that does not tell.
@@ -94,8 +142,8 @@ func isJitdumpFile(name string, f *os.File) bool {
 	return isDump
 }
 
-// OpenJITs opens what WithJitdump and WithPerfMap name, jitdumps first. Perf maps
-// with the same PID in their names are snapshots of one process and become one
+// OpenJITs opens what WithJitdump, WithJVMLog and WithPerfMap name, in that order.
+// Perf maps with the same PID in their names are snapshots of one process and become one
 // JIT; those without a PID join them if there is just one process. Give times to
 // all of a process's snapshots or to none. Without times they are in the order
 // given, the first taken before every query and the last after.
@@ -104,8 +152,12 @@ func isJitdumpFile(name string, f *os.File) bool {
 func OpenJITs(opts ...Option) ([]*JIT, error) {
 	s := settings.Apply(opts)
 	var jits []*JIT
-	for _, path := range s.Jitdumps {
-		j, err := openJitdump(path, s)
+	for i, path := range slices.Concat(s.Jitdumps, s.JVMLogs) {
+		open := openJitdump
+		if i >= len(s.Jitdumps) {
+			open = openJVMLog
+		}
+		j, err := open(path, s)
 		if err != nil {
 			return nil, errors.Join(err, closeJITs(jits))
 		}
@@ -139,9 +191,12 @@ func newJitdump(name string, s *settings.Settings) *JIT {
 
 func (j *JIT) follow(s *settings.Settings, open func(string) (*os.File, error)) (*JIT, error) {
 	opt := perfmap.FollowOptions{Now: func() Time { return Time(s.Follow()) }, Open: open}
-	if j.dump != nil {
+	switch {
+	case j.jvmLog:
+		j.follower = j.dump.FollowJVMLog(j.module, opt)
+	case j.dump != nil:
 		j.follower = j.dump.Follow(j.module, opt)
-	} else {
+	default:
 		j.follower = j.perfMap.Follow(j.module, opt)
 	}
 	return j.opened(j.Refresh())

@@ -17,3 +17,9 @@ func WithPerfMap(path string, taken Time) Option {
 func WithJitdump(path string) Option {
 	return func(s *settings.Settings) { s.Jitdumps = append(s.Jitdumps, path) }
 }
+
+// WithJVMLog names the log that a recording's JVM wrote with -XX:+LogCompilation.
+// Repeat it for several JVMs. Their perf maps are still looked for, for the stubs.
+func WithJVMLog(path string) Option {
+	return func(s *settings.Settings) { s.JVMLogs = append(s.JVMLogs, path) }
+}

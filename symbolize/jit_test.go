@@ -30,7 +30,7 @@ func reusingDump(t testing.TB, counter bool) string {
 	var b bytes.Buffer
 	w, err := perfmap.NewDumpWriter(&b, perfmap.Header{PID: 42, Machine: 62, Counter: counter})
 	require.NoError(t, err)
-	first, err := w.Load(perfmap.Load{Time: 1000, Addr: 0x1000, Name: "first", Bytes: make([]byte, 16), Lines: []perfmap.Line{{File: "a.src", Line: 3}}})
+	first, err := w.Load(perfmap.Load{Time: 1000, Addr: 0x1000, Name: "first", Bytes: bytes.Repeat([]byte{0x90}, 16), Lines: []perfmap.Line{{File: "a.src", Line: 3}}})
 	require.NoError(t, err)
 	require.NoError(t, w.Move(2000, first, 0x2000))
 	_, err = w.Load(perfmap.Load{Time: 3000, Addr: 0x1000, Name: "second", Bytes: make([]byte, 16)})

@@ -1,8 +1,11 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // jitSource is one of a process's JIT maps.
@@ -22,31 +25,40 @@ func (j *jitSource) when(t Time) Time {
 	return t
 }
 
+// file returns the source as a JIT, or nil if it is a Resolver of another kind.
+func (j *jitSource) file() *JIT {
+	if recorded, ok := j.Resolver.(*recordedJIT); ok {
+		return recorded.JIT
+	}
+	file, _ := j.Resolver.(*JIT)
+	return file
+}
+
+// isPerfMap reports whether the source is a file that has no times of its own.
+func (j *jitSource) isPerfMap() bool {
+	file := j.file()
+	return file != nil && file.dump == nil
+}
+
 // AddJIT adds a Resolver over process addresses that names generated code, such
 // as one from OpenJitdump or the caller's own. It serves the program that the
-// latest Exec began, for all of that program's life. Resolvers are asked in the
-// order given, except that a jitdump displaces perf maps: those hold the same
-// code without the times. It stays the caller's to close.
+// latest Exec began, for all of that program's life. It stays the caller's to close.
+//
+// Resolvers are asked in the order given, except that a jitdump or a JVM's log goes
+// before perf maps. Those hold the same code without the times, so they answer only
+// where it never has code, or after the place where it is cut short.
 func (p *Process) AddJIT(r Resolver) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	space := p.at(0)
+	space, added := p.at(0), jitSource{Resolver: r}
 	jits := slices.Clone(space.jits())
-	own := slices.IndexFunc(jits, func(j jitSource) bool { return j.inherited })
-	if own < 0 {
-		own = len(jits)
+	timed := added.file() != nil && !added.isPerfMap()
+	at := slices.IndexFunc(jits, func(j jitSource) bool { return j.inherited || timed && j.isPerfMap() })
+	if at < 0 {
+		at = len(jits)
 	}
-	jits = slices.Insert(jits, own, jitSource{Resolver: r})
-	if slices.ContainsFunc(jits, func(j jitSource) bool { return j.isOwn(true) }) {
-		jits = slices.DeleteFunc(jits, func(j jitSource) bool { return j.isOwn(false) })
-	}
+	jits = slices.Insert(jits, at, added)
 	space.program.jits.Store(&jits)
-}
-
-// isOwn reports whether j is this process's own jitdump, or else perf map.
-func (j *jitSource) isOwn(jitdump bool) bool {
-	file, ok := j.Resolver.(interface{ isJitdump() bool })
-	return ok && !j.inherited && file.isJitdump() == jitdump
 }
 
 // inheritance returns the program of a child that is forked at t.
@@ -61,30 +73,69 @@ func (s addressSpace) inheritance(t Time) *program {
 }
 
 func (s addressSpace) lookupJIT(ctx context.Context, q Query) (Result, error) {
-	miss, t := Result{Reason: ReasonNoJITMap}, q.Time
+	best, t := Result{Reason: ReasonNoJITMap}, q.Time
 	jits := s.jits()
 	for i := range jits {
-		q.Time = jits[i].when(t)
-		res, err := jits[i].Lookup(ctx, q)
-		if err != nil {
-			return Result{}, err
+		source := &jits[i]
+		if source.isPerfMap() && knownWithTimes(jits[:i], source, q.Addr, t) {
+			continue
 		}
-		if len(res.Frames) > 0 {
-			if res.Origin == 0 {
-				res.Origin = OriginJIT
+		q.Time = source.when(t)
+		res, err := source.Lookup(ctx, q)
+		switch file := source.file(); {
+		case err != nil:
+			return Result{}, err
+		case res.Reason == ReasonUnknownMove:
+			// Code is known to be here, so an older map's name would be stale.
+			return res, nil
+		case len(res.Frames) == 0:
+			if i == 0 {
+				best = res
+			}
+		case file != nil && file.endsBefore(q.Time):
+			best, q.Buf = res, res.Frames[len(res.Frames):] // keep the guess, in case no other source knows
+		default:
+			res.Origin = cmp.Or(res.Origin, OriginJIT)
+			if file != nil && file.jvmLog {
+				doubtUnderStub(&res, file, jits[i+1:], q)
 			}
 			return res, nil
 		}
-		if res.Reason == "" || res.Reason == ReasonUnmapped {
-			res.Reason = ReasonNotInJITMap
-		}
-		if res.Reason == ReasonUnknownMove {
-			// Code is known to be here, so an older map's name would be stale.
-			return res, nil
-		}
-		if i == 0 {
-			miss = res
+	}
+	if len(best.Frames) == 0 && (best.Reason == "" || best.Reason == ReasonUnmapped) {
+		best.Reason = ReasonNotInJITMap
+	}
+	return best, nil
+}
+
+// knownWithTimes reports whether a source with times, of the process that wrote a
+// perf map, has had code at an address and is whole up to t. It then knows better
+// than the map, also where it has nothing at t.
+func knownWithTimes(sources []jitSource, perfMap *jitSource, addr uint64, t Time) bool {
+	for i := range sources {
+		file := sources[i].file()
+		sameProcess := sources[i].inherited == perfMap.inherited && sources[i].until == perfMap.until
+		if file != nil && file.dump != nil && sameProcess && !file.endsBefore(sources[i].when(t)) && file.dump.Held(addr) {
+			return true
 		}
 	}
-	return miss, nil
+	return false
+}
+
+// doubtUnderStub marks a name from a JVM's log as ambiguous where the JVM's map has
+// a stub. The log does not say when that took the place of the last method there.
+func doubtUnderStub(res *Result, log *JIT, others []jitSource, q Query) {
+	for i := range others {
+		if !others[i].isPerfMap() {
+			continue
+		}
+		stub, ok := others[i].file().perfMap.Lookup(q.Addr, 0)
+		if !ok || !runtimes.IsLateHotSpotStub(stub.Name) {
+			continue
+		}
+		then, _ := log.dump.Lookup(q.Addr, q.Time)
+		if last, _ := log.dump.Lookup(q.Addr, 0); last.Code == then.Code {
+			res.Flags, res.Candidates = res.Flags|FlagAmbiguous, []string{stub.Name}
+		}
+	}
 }

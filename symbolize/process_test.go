@@ -21,11 +21,6 @@ func (e echoJIT) Lookup(_ context.Context, q Query) (Result, error) {
 	return Result{Frames: append(q.Buf[:0], Frame{Function: fmt.Sprintf("%s %#x@%d", string(e), q.site(), q.Time)})}, nil
 }
 
-// echoFile is an echoJIT that passes for a jitdump or a perf map.
-type echoFile struct{ echoJIT }
-
-func (e echoFile) isJitdump() bool { return e.echoJIT == "jitdump" }
-
 func missing(reason Reason) Resolver {
 	return ResolverFunc(func(context.Context, Query) (Result, error) { return Result{Reason: reason}, nil })
 }
@@ -155,17 +150,6 @@ func TestProcessJITLifetimes(t *testing.T) {
 	p.Map(41, Mapping{Start: 0x1000, End: 0x2000})
 	assert.Equal(t, "no-jit-map", nameOrReason(t, p, Query{Addr: 0x1800}))
 	assert.Equal(t, "parent 0x1800@29", nameOrReason(t, p, Query{Addr: 0x1800, Time: 29}))
-}
-
-func TestAJitdumpDisplacesPerfMaps(t *testing.T) {
-	for _, order := range [][]echoJIT{{"map", "jitdump"}, {"jitdump", "map"}} {
-		p := processWithoutFiles(t)
-		for _, name := range order {
-			p.AddJIT(echoFile{name})
-		}
-		assert.Len(t, p.at(0).jits(), 1)
-		assert.Equal(t, "jitdump 0x1@0", nameOrReason(t, p, Query{Addr: 1}))
-	}
 }
 
 func TestProcessReadersBesideAWriter(t *testing.T) {

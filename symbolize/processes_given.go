@@ -20,58 +20,76 @@ func (f *jitFinder) openGiven() error {
 	if err != nil {
 		return err
 	}
-	unowned := map[int][]*givenMap{}
 	for _, jit := range jits {
 		m := &givenMap{sharedMap: sharedMap{JIT: jit, users: 1}}
+		// With nothing to look ahead in, its name is believed.
+		m.owned = jit.PID() != 0 && (f.recording == nil || f.survey().hasProcess(jit.PID()))
 		f.given, f.opened[&m.sharedMap] = append(f.given, m), struct{}{}
-		if jit.PID() != 0 {
-			m.owned = f.recording == nil // with nothing to look ahead in, its name is believed
-			unowned[jit.PID()] = append(unowned[jit.PID()], m)
-		}
-	}
-	if f.recording == nil {
-		return nil
-	}
-	for pid, file := range f.recording.Ahead() {
-		if inner, ok := jitdumpPID(file); ok && unowned[inner] != nil {
-			pid = inner
-		}
-		for _, m := range unowned[pid] {
-			m.owned = true
-		}
-		delete(unowned, pid)
-		if len(unowned) == 0 {
-			break
-		}
 	}
 	return nil
+}
+
+// hasProcess reports whether a process has that pid, or names a jitdump by it.
+func (s *survey) hasProcess(pid int) bool {
+	if s.programs[pid] != nil {
+		return true
+	}
+	for _, lives := range s.programs {
+		if slices.ContainsFunc(lives, func(l *lifetime) bool { return slices.Contains(l.dumpPIDs, pid) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // assignGiven gives p the maps that name it or, if it generates code and has no
 // other, those that name no process of the recording.
 func (f *jitFinder) assignGiven(p *execImage) {
-	inner, announced := jitdumpPID(p.jit.dump)
+	inner := p.innerPID()
 	for _, m := range f.given {
-		if m.owned && (m.PID() == p.pid || announced && m.PID() == inner) {
-			m.used = true
-			p.jit.use(p.space, &m.sharedMap)
+		if m.owned && (m.PID() == p.pid || m.PID() == inner) && (!m.jvmLog || p.jit.generatesCode) {
+			f.useGiven(p, m)
 		}
 	}
 	if len(p.jit.maps) > 0 || !p.jit.generatesCode {
 		return
 	}
 	for _, m := range f.given {
-		if m.owned {
+		if m.owned || m.jvmLog && !f.logFitsMemory(p, m.JIT) {
 			continue
 		}
-		if m.PID() != 0 {
+		if m.PID() != 0 && !m.jvmLog {
 			f.notes.Add("The JIT map of process %d, which is not in the recording, was used for process %d. That is right if it ran in a container.", m.PID(), p.pid)
-		} else if m.used {
+		} else if m.used && !m.jvmLog {
 			f.notes.Add("A JIT map that names no process was used for several. To tie it to one, name it perf-PID.map.")
 		}
-		m.used = true
-		p.jit.use(p.space, &m.sharedMap)
+		f.useGiven(p, m)
 	}
+}
+
+// logFitsMemory reports whether a JVM's log has its first method where p keeps
+// generated code.
+func (f *jitFinder) logFitsMemory(p *execImage, log *JIT) bool {
+	life, _ := f.survey().of(p)
+	for code := range log.Code() {
+		return life != nil && life.generates(code.Start)
+	}
+	return false
+}
+
+// useGiven checks a JVM's log against p's life, since each run in a container has
+// the same pid and writes a log of the same name.
+func (f *jitFinder) useGiven(p *execImage, m *givenMap) {
+	m.used = true
+	foreign := false
+	if clock := f.wallClock(); m.jvmLog && !clock.Wall.IsZero() {
+		life := lifetime{began: p.began, ended: f.survey().last}
+		foreign = life.judge(m.dump.Header().Began, clock, fileTimeSlack) != mapFits
+	}
+	if foreign {
+		f.notes.Add("%s is the log of a JVM that did not start with process %d, so it may be of another run.", m.module, p.pid)
+	}
+	f.use(p, &m.sharedMap, foreign)
 }
 
 // allNotes adds a note for each given map that no process took.
@@ -82,7 +100,9 @@ func (f *jitFinder) allNotes() []string {
 			continue
 		}
 		which := "A JIT map"
-		if m.PID() != 0 {
+		if m.jvmLog {
+			which = fmt.Sprintf("The log of the JVM with pid %d", m.PID())
+		} else if m.PID() != 0 {
 			which = fmt.Sprintf("The JIT map of process %d", m.PID())
 		}
 		notes = append(notes, which+" was not used: no sampled process fits it.")

@@ -1,17 +1,15 @@
 package symbolize
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 
@@ -21,27 +19,16 @@ type jitFinder struct {
 	opts      []Option
 	settings  *settings.Settings
 	recording recordingFacts // nil unless one of this module's readers feeds the set
+	surveyed  *survey        // nil until it is needed
 	given     []*givenMap
+	strays    []*strayMap // nil until they are needed
 	opened    map[*sharedMap]struct{}
 	notes     settings.Notes
 }
 
-// recordingFacts is what a reader knows beyond the events that it has passed on.
-// In a stream the answers improve with the first records, so they are asked late.
-type recordingFacts interface {
-	Clock() Clock
-	// Wall returns the time of day at t, or the zero time.
-	Wall(t Time) time.Time
-	// AwaitEnd returns once the recording, and so each map, is complete.
-	AwaitEnd() error
-	// Ahead yields the process of each record of the whole recording, with the
-	// path if it is a mapping. It yields nothing for a stream.
-	Ahead() iter.Seq2[int, string]
-}
-
 func newJITFinder(opts []Option) (*jitFinder, error) {
 	f := &jitFinder{opts: opts, settings: settings.Apply(opts), opened: map[*sharedMap]struct{}{}}
-	f.recording, _ = f.settings.Clock.(recordingFacts)
+	f.recording, _ = f.settings.Recording.(recordingFacts)
 	if !f.settings.MapsGiven() {
 		return f, nil
 	}
@@ -52,9 +39,12 @@ func newJITFinder(opts []Option) (*jitFinder, error) {
 type jitState struct {
 	// generatesCode says that it has executable memory with no file behind it.
 	generatesCode bool
-	// dump is the path of its jitdump, once it has mapped one.
-	dump string
-	// looked says that there is no more to find until one of those changes.
+	// dumps are the paths of the jitdumps that it has mapped. The first dumpsTried
+	// have been looked for, as has its perf map if mapTried.
+	dumps      []string
+	dumpsTried int
+	mapTried   bool
+	// looked says that there is no more to find until it maps more.
 	looked bool
 	// maps are its own and its ancestors'.
 	maps []*sharedMap
@@ -66,12 +56,34 @@ type sharedMap struct {
 	users int
 }
 
-func (s *jitState) use(space *Process, m *sharedMap) {
-	if !slices.Contains(s.maps, m) {
-		m.users++
-		s.maps = append(s.maps, m)
-		space.AddJIT(m.JIT)
+// recordedJIT is a JIT with what a recording shows about its use for one program.
+type recordedJIT struct {
+	*JIT
+	// foreign says that it may be another process's. steady says that it is a JVM's
+	// lone snapshot, and that its methods held throughout.
+	foreign, steady bool
+}
+
+// Lookup is the JIT's, with the flags that the recording calls for.
+func (r *recordedJIT) Lookup(ctx context.Context, q Query) (Result, error) {
+	if r.steady {
+		q.Time = 0 // the snapshot's own moment
 	}
+	res, err := r.JIT.Lookup(ctx, q)
+	if r.foreign && len(res.Frames) > 0 {
+		res.Flags |= FlagUnverified
+	}
+	return res, err
+}
+
+// use gives p a map, unless it has that already.
+func (f *jitFinder) use(p *execImage, m *sharedMap, foreign bool) {
+	if slices.Contains(p.jit.maps, m) {
+		return
+	}
+	m.users++
+	f.opened[m], p.jit.maps = struct{}{}, append(p.jit.maps, m)
+	p.space.AddJIT(&recordedJIT{JIT: m.JIT, foreign: foreign, steady: f.isSteady(p, m.JIT)})
 }
 
 func (s *jitState) inherit() jitState {
@@ -110,45 +122,28 @@ func (f *jitFinder) close() (err error) {
 // note takes in an executable mapping, and reports whether it is a jitdump,
 // which a runtime maps only to put its path in the recording.
 func (s *jitState) note(file string) (isDump bool) {
-	if _, isDump = jitdumpPID(file); isDump {
-		s.dump, s.looked = strings.TrimSuffix(file, " (deleted)"), s.looked && s.dump != ""
-	} else if !s.generatesCode && holdsGeneratedCode(file) {
-		s.generatesCode, s.looked = true, s.dump != "" && s.looked
+	_, isDump = runtimes.DumpPID(file)
+	file = strings.TrimSuffix(file, " (deleted)")
+	switch {
+	case isDump && !slices.Contains(s.dumps, file):
+		s.dumps, s.looked = append(s.dumps, file), false
+	case !isDump && !s.generatesCode && holdsGeneratedCode(file):
+		s.generatesCode, s.looked = true, false
 	}
 	return isDump
 }
 
-// jitdumpPID parses a path that ends in jit-PID.dump or jit-PID-SUFFIX.dump. The
-// PID is the one that the process sees, which in a container is not the recorded one.
-func jitdumpPID(file string) (pid int, ok bool) {
-	name, hasPrefix := strings.CutPrefix(path.Base(strings.TrimSuffix(file, " (deleted)")), "jit-")
-	name, hasSuffix := strings.CutSuffix(name, ".dump")
-	if !hasPrefix || !hasSuffix {
-		return 0, false
-	}
-	name, _, _ = strings.Cut(name, "-")
-	pid, err := strconv.Atoi(name)
-	return pid, err == nil
-}
+func holdsGeneratedCode(file string) bool { return file == "" || runtimes.HoldsGeneratedCode(file) }
 
-var generatedPrefixes = [...]string{"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "[anon", "[heap]", "/memfd:", "/dev/shm/"}
-
-func holdsGeneratedCode(file string) bool {
-	return file == "" || slices.ContainsFunc(generatedPrefixes[:], func(prefix string) bool { return strings.HasPrefix(file, prefix) })
-}
-
-// ensure opens p's maps. It is put off until they are needed, since by then a
-// runtime that writes both kinds has announced its jitdump, which is the better.
+// ensure opens the maps that p has come to need.
 func (f *jitFinder) ensure(p *execImage) error {
 	if p.jit.looked {
 		return nil
 	}
 	p.jit.looked = true
-	if f.settings.MapsGiven() {
-		f.assignGiven(p)
-		return nil
-	}
-	if p.jit.dump == "" && !p.jit.generatesCode {
+	f.assignGiven(p)
+	// A JVM's log has no stubs, so the map is still wanted beside it.
+	if len(f.settings.PerfMaps)+len(f.settings.Jitdumps) > 0 || len(p.jit.dumps) == 0 && !p.jit.generatesCode {
 		return nil
 	}
 	if f.recording != nil {
@@ -156,54 +151,96 @@ func (f *jitFinder) ensure(p *execImage) error {
 			return err
 		}
 	}
-	if p.jit.dump != "" {
-		err := f.open(p, p.jit.dump)
-		if err == nil {
-			return nil
+	for _, file := range p.jit.dumps[p.jit.dumpsTried:] {
+		jit, err := OpenRecordedJIT(file, f.options()...)
+		if err != nil {
+			f.notes.Add("A jitdump could not be used (%v). Give it with --jitdump, or its folder tree with --root.", err)
+			p.space.AddJIT(unopenedJIT(file, err, "--jitdump"))
+			continue
 		}
-		f.notes.Add("A jitdump could not be used (%v). Give it with --jitdump, or its folder tree with --root.", err)
+		f.use(p, &sharedMap{JIT: jit}, false)
 	}
-	file := fmt.Sprintf("/tmp/perf-%d.map", p.pid)
-	if f.predates(file, p) {
-		f.notes.Add("%s was left out: it was last written before process %d began, so it is an earlier one's.", file, p.pid)
-	} else if err := f.open(p, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		f.notes.Add("A perf map could not be used (%v).", err)
+	p.jit.dumpsTried = len(p.jit.dumps)
+	if !p.jit.mapTried {
+		p.jit.mapTried = true
+		f.findPerfMap(p)
 	}
 	return nil
 }
 
-func (f *jitFinder) open(p *execImage, file string) error {
-	jit, err := OpenRecordedJIT(file, f.options()...)
+// findPerfMap looks under each pid that p may have known itself by.
+func (f *jitFinder) findPerfMap(p *execImage) {
+	if f.settings.Root == "" && f.openContainersMap(p) {
+		return
+	}
+	pid := p.pid
+	// The host's map under a container's pid is another process's.
+	if inner := p.innerPID(); inner != 0 && inner != pid && f.settings.Root != "" && !exists(belowRoot(f.settings), runtimes.MapPath(pid)) {
+		pid = inner
+	}
+	if !f.openPerfMap(p, runtimes.MapPath(pid), nil) && len(p.jit.maps) == 0 && len(p.jit.dumps) == 0 {
+		f.adoptStrayMap(p)
+	}
+}
+
+func exists(open func(string) (*os.File, error), name string) bool {
+	file, err := open(name)
 	if err == nil {
-		m := &sharedMap{JIT: jit}
-		f.opened[m] = struct{}{}
-		p.jit.use(p.space, m)
+		_ = file.Close() // it was not read
 	}
-	return err
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// predates reports whether the host's file is older than p's program. Nothing
-// removes perf maps, and process IDs come round again. Below a root the files
-// are copies, whose times mean nothing.
-func (f *jitFinder) predates(file string, p *execImage) bool {
-	const slack = 2 * time.Second // for coarse file times
-	began := f.wall(p.began)
-	if f.settings.Root != "" || p.began == 0 || began.IsZero() {
-		return false
+// innerPID returns the pid that p's other files give it, or 0.
+func (p *execImage) innerPID() int {
+	if len(p.jit.dumps) > 0 {
+		pid, _ := runtimes.DumpPID(p.jit.dumps[0])
+		return pid
 	}
-	stat, err := os.Stat(file)
-	return err == nil && stat.ModTime().Before(began.Add(-slack))
+	if i := slices.IndexFunc(p.jit.maps, func(m *sharedMap) bool { return m.jvmLog }); i >= 0 {
+		return p.jit.maps[i].PID()
+	}
+	return 0
 }
 
-// wall returns the time of day at t, or the zero time if nothing tells.
-func (f *jitFinder) wall(t Time) time.Time {
+// openPerfMap gives p the map at a path, unless that is an earlier process's, and
+// reports whether there is such a file. open is as for openRecordedJIT.
+func (f *jitFinder) openPerfMap(p *execImage, name string, open func(string) (*os.File, error)) (found bool) {
+	verdict := f.judgeMap(p, name, open)
+	if verdict == mapEarlier {
+		f.notes.Add("%s was left out: it was last written before process %d began, so it is an earlier one's.", name, p.pid)
+		return true
+	}
+	jit, err := openRecordedJIT(name, open, settings.Apply(f.options()))
 	switch {
-	case f.recording != nil:
-		return f.recording.Wall(t)
-	case f.settings.Follow != nil:
-		return time.Now().Add(time.Duration(uint64(t) - f.settings.Follow()))
+	case errors.Is(err, fs.ErrNotExist):
+		return false
+	case err != nil:
+		f.notes.Add("A perf map could not be used (%v).", err)
+		p.space.AddJIT(unopenedJIT(name, err, "--perfmap"))
+		return true
+	case verdict == mapDoubtful:
+		f.notes.Add("%s seems to have been written before or after the life of process %d, so it may be another's with that pid. "+
+			"If it is a copy of the right one, give it with --perfmap.", name, p.pid)
 	}
-	return time.Time{}
+	f.use(p, &sharedMap{JIT: jit}, verdict == mapDoubtful)
+	return true
+}
+
+// unopenedJIT stands for a file that a process is known to have written, so that
+// its code is not said to have no map.
+func unopenedJIT(name string, err error, option string) Resolver {
+	miss := Result{Reason: ReasonBadFile, Module: name, Origin: OriginJIT}
+	remedy := "give an intact copy with " + option
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		miss.Reason = ReasonNoFile
+		remedy = fmt.Sprintf("the JIT's file could not be opened (%v); give a copy with %s, or its folder tree with --root", cause.Err, option)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		remedy = "the JIT's file is not readable by this user; run as the user that ran the program, or change the file's mode"
+	}
+	miss.Err = &remedyError{err, remedy}
+	return ResolverFunc(func(context.Context, Query) (Result, error) { return miss, nil })
 }
 
 // options adds the recording's clock to the caller's options.

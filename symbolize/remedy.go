@@ -29,12 +29,13 @@ var (
 		FlagAmbiguous:      `the code there changed and the map cannot say when; "symreplay script" gives the other names. Use a jitdump, or more snapshots`,
 		FlagClockMismatch:  "the map's clock is not the recording's; record with perf record -k mono",
 		FlagUnverified:     "nothing shows that this is the file that ran; record with perf record --buildid-mmap, or give --root with the build that ran",
-		FlagCallerInferred: "a caller may be missing here; build with unwind tables and frame pointers, and record with --call-graph dwarf",
+		FlagCallerInferred: "a caller may be missing here; supply any file that is missing, and build with unwind tables",
 	}
 	stopRemedies = map[unwind.Stop]string{
 		unwind.StopNoInfo:     `the code has no unwind information; "symreplay audit" lists such code`,
 		unwind.StopCantUnwind: "build that ARM code with -funwind-tables",
 		unwind.StopStackCut:   "the copy of the stack ends early; record more with --call-graph dwarf,65528",
+		unwind.StopOtherStack: "the callers lie on another stack, which no copy reaches; record with -g, which follows frame pointers across stacks",
 		unwind.StopUnmapped:   "a caller lies where no code is known; record from the program's start",
 		unwind.StopNoProgress: "the stack loops or was being switched",
 		unwind.StopDepth:      "the stack is deeper than the limit on frames",
@@ -46,7 +47,7 @@ const (
 	remedyV8Log      = "the log has no code there at that time; run with --prof from the start, and keep the whole log"
 	remedyBadChain   = "build with frame pointers, or record with --call-graph dwarf"
 	remedyJITStack   = "have the runtime keep frame pointers, or write a jitdump, which has the instructions"
-	remedyForeignMap = "the JIT map may be another process's; if it is this one's, give it with --perfmap, and keep its time when copying it"
+	remedyForeignMap = "the JIT map may be another process's; if it is this one's, give it with --perfmap"
 	remedyCutDump    = "the jitdump ends before these samples, so its code may have been replaced; read it after the program has ended normally"
 	remedyCutLog     = "the JVM's log ends before these samples, so its code may have been replaced; read it after java has ended normally"
 )

@@ -3,25 +3,41 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/symreplay/symreplay/symbolize"
 )
 
-// openJIT opens the maps that --perfmap and --jitdump name, which must be of one
-// process. Where it has both, the jitdump answers.
+// jitSet is the files of one process, asked as a report asks them.
+type jitSet struct {
+	*symbolize.Process
+	files []*symbolize.JIT
+}
+
+// openJIT opens what --perfmap, --jitdump and --jvmlog name, which must be of one process.
 func openJIT(opts []symbolize.Option) (closableResolver, error) {
 	jits, err := symbolize.OpenJITs(opts...)
 	if err != nil {
 		return nil, err
 	}
-	for _, other := range jits[1:] {
-		if a, b := jits[0].PID(), other.PID(); a != b && a != 0 && b != 0 && err == nil {
-			err = fmt.Errorf("the maps are of processes %d and %d; lookup takes those of one", a, b)
+	if len(jits) == 1 {
+		return jits[0], nil
+	}
+	set := &jitSet{symbolize.NewProcess(nil), jits}
+	set.Map(0, symbolize.Mapping{End: math.MaxUint64})
+	for _, jit := range jits {
+		if a, b := jits[0].PID(), jit.PID(); a != b && a != 0 && b != 0 {
+			return nil, errors.Join(fmt.Errorf("the maps are of processes %d and %d; lookup takes those of one", a, b), set.Close())
 		}
-		err = errors.Join(err, other.Close())
+		set.AddJIT(jit)
 	}
-	if err != nil {
-		return nil, errors.Join(err, jits[0].Close())
+	return set, nil
+}
+
+// Close closes the files.
+func (s *jitSet) Close() (err error) {
+	for _, jit := range s.files {
+		err = errors.Join(err, jit.Close())
 	}
-	return jits[0], nil
+	return err
 }

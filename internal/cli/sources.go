@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 type sourceFlags struct {
 	root, kallsyms     string
 	perfMaps, jitdumps []string
+	jvmLogs            []string
 	servers            []string
 	noLines            bool
 }
@@ -25,8 +27,12 @@ func (f *sourceFlags) declare(fs *flag.FlagSet) {
 	fs.BoolVar(&f.noLines, "no-lines", false, "leave DWARF lines and inlined frames unread")
 	fs.Func("perfmap", "a perf map, as `FILE[@TIME]`; repeat it for snapshots, or give a folder that watch wrote", appendTo(&f.perfMaps))
 	fs.Func("jitdump", "a jitdump `FILE`; repeat it for several processes", appendTo(&f.jitdumps))
+	fs.Func("jvmlog", "the `FILE` that java -XX:+LogCompilation wrote; repeat it for several JVMs", appendTo(&f.jvmLogs))
 	fs.Func("debuginfod", "fetch missing binaries and debug files from the server at `URL`, or with \"env\" from those in DEBUGINFOD_URLS; repeatable", appendTo(&f.servers))
 }
+
+// jitFiles returns the arguments that name a JIT's files.
+func (f *sourceFlags) jitFiles() []string { return slices.Concat(f.perfMaps, f.jitdumps, f.jvmLogs) }
 
 func appendTo(list *[]string) func(string) error {
 	return func(v string) error {
@@ -70,6 +76,9 @@ func (f *sourceFlags) options(s *shell) ([]symbolize.Option, error) {
 	}
 	for _, arg := range f.jitdumps {
 		opts = append(opts, symbolize.WithJitdump(path(arg)))
+	}
+	for _, arg := range f.jvmLogs {
+		opts = append(opts, symbolize.WithJVMLog(path(arg)))
 	}
 	return opts, errors.Join(errs...)
 }

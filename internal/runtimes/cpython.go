@@ -5,10 +5,11 @@ import "strings"
 // CPython generates a trampoline for each Python function, which calls the
 // interpreter. So every function has a frame, and all the time is below it.
 var CPython = &Runtime{
-	Name:     "CPython",
-	binaries: []string{"python", "python[23]*", "libpython*"},
-	split:    splitCPython,
-	serves:   func(string) bool { return true },
+	Name:      "CPython",
+	binaries:  []string{"python", "python[23]*", "libpython*"},
+	KeepsCode: true,
+	split:     splitCPython,
+	serves:    func(string) bool { return true },
 	Remedies: Remedies{
 		NoMap:      "run python with -X perf, or from 3.13 with -X perf_jit",
 		NotInDump:  "python buffers its jitdump: read it after python has ended normally",

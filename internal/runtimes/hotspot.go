@@ -28,15 +28,6 @@ func IsHotSpotMap(head []byte) bool {
 	return len(head) > 37 && string(head[:2]) == "0x" && string(head[18:21]) == " 0x" && head[37] == ' '
 }
 
-// HotSpotFrees reports whether the code with this name in HotSpot's map may have
-// taken another's place. The interpreter and the shared stubs are made as the JVM
-// starts. Adapters and tables of stubs are made later but, unlike methods, are never
-// freed, and by default lie in a part of the code cache that holds no methods.
-func HotSpotFrees(written string) bool {
-	_, isMethod := splitJavaMethod(written)
-	return isMethod
-}
-
 func splitHotSpot(written string) (Name, bool) {
 	if n, ok := splitAgentName(written); ok {
 		return n, true

@@ -4,9 +4,10 @@ import "strings"
 
 // Julia compiles with LLVM, whose jitdump it writes before the code is in place.
 var Julia = &Runtime{
-	Name:     "Julia",
-	binaries: []string{"julia", "libjulia*"},
-	split:    splitJulia,
+	Name:      "Julia",
+	binaries:  []string{"julia", "libjulia*"},
+	KeepsCode: true,
+	split:     splitJulia,
 	Remedies: Remedies{
 		NoMap:     "set ENABLE_JITPROFILING=1 for julia, and record with -k mono",
 		NotInDump: "LLVM leaves the stubs between functions out of its jitdump; no option adds them",

@@ -16,6 +16,8 @@ import (
 // Runtime describes one runtime. The values are shared, and must not be changed.
 type Runtime struct {
 	Name string
+	// KeepsCode says that it never frees code, so that a name holds for good.
+	KeepsCode bool
 	Remedies
 
 	// binaries are patterns for the base names of its own ELF files.

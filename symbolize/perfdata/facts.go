@@ -19,7 +19,7 @@ type facts struct {
 }
 
 func withFacts(r *Reader, file io.ReaderAt) symbolize.Option {
-	return func(s *settings.Settings) { s.Clock = facts{r, file} }
+	return func(s *settings.Settings) { s.Recording = facts{r, file} }
 }
 
 // Clock describes the clock of the samples' times.
@@ -35,16 +35,20 @@ func (f facts) Clock() (clock symbolize.Clock) {
 			clock.TimeCycles, clock.TimeMask = c.Cycles, c.Mask
 		}
 	}
+	clock.Wall, clock.WallAt = records.Wall, symbolize.Time(records.WallAt)
 	return clock
 }
 
-// Wall returns the time of day at t, which perf notes only when it is given -k.
-func (f facts) Wall(t symbolize.Time) time.Time {
-	info := &f.r.records.Info
-	if info.Wall.IsZero() {
+// Written returns when the recording's file was last written, if it is a plain file.
+func (f facts) Written() time.Time {
+	if f.r.in.File == nil {
 		return time.Time{}
 	}
-	return info.Wall.Add(time.Duration(uint64(t) - info.WallAt))
+	info, err := f.r.in.File.Stat()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // AwaitEnd returns when the recording is complete.
@@ -55,10 +59,10 @@ func (f facts) AwaitEnd() error {
 	return nil
 }
 
-// Ahead yields the process of each record, with the path if it is a mapping. It
-// reports no error, since the replay will come to the same one.
-func (f facts) Ahead() iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
+// Ahead yields each record, which is good until the next. It reports no error,
+// since the replay will come to the same one.
+func (f facts) Ahead() iter.Seq[*settings.Record] {
+	return func(yield func(*settings.Record) bool) {
 		if f.file == nil {
 			return
 		}
@@ -67,18 +71,39 @@ func (f facts) Ahead() iter.Seq2[int, string] {
 			return
 		}
 		defer ahead.Close()
+		var outline settings.Record
 		for {
 			rec, err := ahead.Next(context.Background())
 			if err != nil {
 				return
 			}
-			path := ""
-			if rec.Type == perffile.TypeMmap || rec.Type == perffile.TypeMmap2 {
-				path = rec.Mmap.Path
-			}
-			if !yield(int(rec.PID), path) {
+			outlineRecord(&outline, rec)
+			if !yield(&outline) {
 				return
 			}
 		}
+	}
+}
+
+func outlineRecord(o *settings.Record, rec *perffile.Record) {
+	*o = settings.Record{PID: int(rec.PID), Time: rec.Time, Addresses: o.Addresses[:0]}
+	switch t := rec.Type; {
+	case t == perffile.TypeSample:
+		if rec.Mode == perffile.ModeUser && rec.Sample.HasIP {
+			o.Addresses = append(o.Addresses, rec.Sample.IP)
+		}
+		for _, link := range rec.Sample.Chain {
+			if link.Mode == perffile.ModeUser && link.Return {
+				o.Addresses = append(o.Addresses, link.Addr-1)
+			} else if link.Mode == perffile.ModeUser {
+				o.Addresses = append(o.Addresses, link.Addr)
+			}
+		}
+	case (t == perffile.TypeMmap || t == perffile.TypeMmap2) && rec.Mmap.Executable:
+		o.Kind, o.Path, o.Start, o.End = settings.RecordMapping, rec.Mmap.Path, rec.Mmap.Start, rec.Mmap.Start+rec.Mmap.Size
+	case t == perffile.TypeComm && rec.Task.Exec, t == perffile.TypeFork && !rec.Task.MadeUp && rec.PID != rec.Task.ParentPID:
+		o.Kind = settings.RecordStart
+	case t == perffile.TypeExit && rec.PID == rec.TID:
+		o.Kind = settings.RecordExit
 	}
 }

@@ -78,7 +78,7 @@ func newReader(in *input.Stream, spoolLimit int, opts []symbolize.Option) (*Read
 		return nil, input.WrongKind(in.Name, input.V8Log, head)
 	}
 	set := settings.Apply(opts)
-	if len(set.PerfMaps)+len(set.Jitdumps) > 0 {
+	if set.MapsGiven() {
 		set.Warn(fmt.Errorf("%s: a V8 log names its own code, so the perf maps and jitdumps given are not used", in.Name))
 	}
 	r := &Reader{name: in.Name}

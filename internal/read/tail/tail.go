@@ -31,7 +31,8 @@ type File struct {
 	Path string
 	Open func(path string) (*os.File, error)
 
-	f       *os.File
+	f       *os.File // nil between looks, unless held
+	held    bool
 	info    fs.FileInfo // at the last look
 	settled bool        // any later write changes info
 	offset  int64       // of the first byte not consumed
@@ -85,14 +86,35 @@ func (t *File) reopen() error {
 	if err == nil && !info.Mode().IsRegular() {
 		err = fmt.Errorf("%s: only a regular file can be followed", t.Path)
 	}
-	if err != nil || t.info != nil && os.SameFile(info, t.info) {
+	same := err == nil && t.info != nil && os.SameFile(info, t.info)
+	if err != nil || same && t.f != nil {
 		_ = f.Close()
 		return err
+	}
+	if same {
+		t.f = f
+		return nil
 	}
 	_ = t.Close()
 	t.f, t.info, t.known = f, info, false
 	return nil
 }
+
+// Rest ends a look. The file stays open, so that it can still be read if it is
+// unlinked, unless very many are.
+func (t *File) Rest() {
+	if t.f == nil || t.held {
+		return
+	}
+	t.held = Hold()
+	if !t.held {
+		_ = t.f.Close() // it was only read
+		t.f = nil
+	}
+}
+
+// Reopen opens the path for the caller. It may be called from any goroutine.
+func (t *File) Reopen() (*os.File, error) { return t.Open(t.Path) }
 
 // Reread makes the next Look report Rewritten.
 func (t *File) Reread() { t.known = false }
@@ -110,7 +132,7 @@ func (t *File) Changed() bool {
 }
 
 // Content returns the file as far as it reached at the last look. It can be read
-// until the file is replaced or closed.
+// until Rest, and later gives fs.ErrClosed unless the file is still open.
 func (t *File) Content() *io.SectionReader { return io.NewSectionReader(t.f, 0, t.info.Size()) }
 
 // Consume records that the content has been read up to offset.
@@ -134,10 +156,13 @@ func (t *File) sample() []byte {
 
 // Close closes the file.
 func (t *File) Close() error {
-	if t.f == nil {
-		return nil
+	if t.held {
+		Release()
 	}
 	f := t.f
-	t.f, t.info = nil, nil
+	t.f, t.info, t.held = nil, nil, false
+	if f == nil {
+		return nil
+	}
 	return f.Close()
 }
