@@ -45,7 +45,7 @@ func (l *Loader) wantsDebugFile(main *object.Object) bool {
 		return false
 	}
 	// Names need nothing more than symbols, but an unwinder may need a .debug_frame.
-	unwinds := main.Section(".eh_frame_hdr") != nil && main.Machine != elf.EM_ARM
+	unwinds := main.MachO != nil || main.Section(".eh_frame_hdr") != nil && main.Machine != elf.EM_ARM
 	return !main.HasSymbols || !main.HasDWARF() && (!l.NoLines || !unwinds)
 }
 
@@ -80,6 +80,13 @@ func (l *Loader) findLinked(ctx context.Context, f *Found, req *Request) (best *
 func debugRequest(main *object.Object, mainPath string) *Request {
 	link := &Link{From: main.Name, binary: main.Info, addrSize: main.AddrSize, sections: main.Sections}
 	req := &Request{Kind: KindDebug, Part: object.Part{BuildID: main.BuildID, Machine: main.Machine}, Link: link}
+	if main.MachO != nil {
+		if main.BuildID == "" {
+			return nil
+		}
+		req.pointToDSYM(main, mainPath)
+		return req
+	}
 	if name, crc := main.ELF.DebugLink(); name != "" {
 		link.Name, link.crc = name, &crc
 		req.pointTo(path.Base(name), main, mainPath)
@@ -91,6 +98,9 @@ func debugRequest(main *object.Object, mainPath string) *Request {
 
 // supplementRequest returns nil if dwz took nothing from holder.
 func supplementRequest(holder *object.Object, holderPath string) *Request {
+	if holder.ELF == nil {
+		return nil
+	}
 	name, id := holder.ELF.AltLink()
 	id, err := CanonicalID(id)
 	if err != nil || name == "" && id == "" {
@@ -123,21 +133,43 @@ func (r *Request) pointTo(link string, from *object.Object, fromPath string) {
 	if link == "" {
 		return
 	}
-	homes := []string{path.Dir(fromPath)}
-	// Only a file of this host's own tree has its path as its name.
-	if absolute(from.Name) == from.Path {
-		if target, err := filepath.EvalSymlinks(from.Name); err == nil {
-			homes = append(homes, path.Dir(absolute(target)))
-		}
-	}
 	var paths []string
-	for _, home := range homes {
+	for _, file := range pathsOf(from, fromPath) {
+		home := path.Dir(file)
 		if path.IsAbs(link) {
 			paths = append(paths, link)
 		} else {
 			paths = append(paths, path.Join(home, link))
 		}
 		paths = append(paths, path.Join(home, path.Base(link)))
+	}
+	r.Path, r.Link.otherPaths = paths[0], paths[1:]
+}
+
+// pathsOf returns the path at which a file lay, and where symbolic links lead from it.
+func pathsOf(o *object.Object, lay string) []string {
+	// Only a file of this host's own tree has its path as its name.
+	if absolute(o.Name) == o.Path {
+		if target, err := filepath.EvalSymlinks(o.Name); err == nil {
+			return []string{lay, absolute(target)}
+		}
+	}
+	return []string{lay}
+}
+
+// pointToDSYM sets where dsymutil and Xcode leave a dSYM: beside the binary, or
+// beside the bundle that holds it, such as Shop.app or Shop.framework.
+func (r *Request) pointToDSYM(main *object.Object, mainPath string) {
+	const bundleDepth = 3 // Shop.app/Contents/MacOS/Shop
+	var paths []string
+	for _, file := range pathsOf(main, mainPath) {
+		owner := file
+		for depth := 0; depth <= bundleDepth; depth++ {
+			if depth == 0 || path.Ext(owner) != "" {
+				paths = append(paths, path.Join(owner+".dSYM", object.DSYMFolder, path.Base(file)))
+			}
+			owner = path.Dir(owner)
+		}
 	}
 	r.Path, r.Link.otherPaths = paths[0], paths[1:]
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/rootfs"
 )
 
@@ -98,7 +99,7 @@ func readFromFS(fsys fs.FS, name string) (Candidate, error) {
 func (t *tree) candidates(_ context.Context, req *Request) iter.Seq2[Candidate, error] {
 	return func(yield func(Candidate, error) bool) {
 		for _, p := range t.places(req) {
-			c, err := t.open(p.path)
+			c, err := t.openPlace(p.path, req.Kind)
 			c.Path = p.path
 			// perf's cache has a folder where the other layouts have a file.
 			absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, rootfs.ErrNotRegular)
@@ -111,6 +112,19 @@ func (t *tree) candidates(_ context.Context, req *Request) iter.Seq2[Candidate, 
 			}
 		}
 	}
+}
+
+// openPlace opens the archive, if the path of a binary leads into one. A copy that was
+// extracted to that very path, as simpleperf's binary_cache has it, comes first.
+func (t *tree) openPlace(name string, kind Kind) (Candidate, error) {
+	c, err := t.open(name)
+	archive, member, inside := object.SplitMember(name)
+	if err == nil || !inside || kind != KindBinary {
+		return c, err
+	}
+	c, err = t.open(archive)
+	c.Name += "!/" + member
+	return c, err
 }
 
 // passesOver reports whether a file is no candidate: the empty one by which a

@@ -6,13 +6,13 @@ import (
 	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/naming/pclntab"
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 // goTable is a Go binary's pclntab, found on first use. It is asked before the
 // DWARF, which says the same but has to be inflated. A nil goTable has none.
 type goTable struct {
-	file   *elffile.File
+	file   *object.Object
 	config pclntab.Config
 
 	mu    sync.Mutex
@@ -22,11 +22,11 @@ type goTable struct {
 }
 
 func (f *File) newGoTable(c Config) *goTable {
-	if !pclntab.Present(f.main.ELF) {
+	if !pclntab.Present(f.main) {
 		return nil
 	}
 	// With DWARF the frames are those of a debugger, and without, the runtime's.
-	return &goTable{file: f.main.ELF, config: pclntab.Config{Lines: !c.NoLines, HideWrappers: f.Binary.DWARF() == nil, Warn: f.warn}}
+	return &goTable{file: f.main, config: pclntab.Config{Lines: !c.NoLines, HideWrappers: f.Binary.DWARF() == nil, Warn: f.warn}}
 }
 
 // known returns the table if it has been read.

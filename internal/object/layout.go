@@ -99,3 +99,17 @@ func (l *Layout) restoreOffsets(codeAlign uint64) {
 		}
 	}
 }
+
+// CodeParts returns the parts of the file that hold code: its executable segments or,
+// in Mach-O, whose one such segment has the headers and constants too, its sections.
+func (o *Object) CodeParts() (parts []Segment) {
+	if o.MachO == nil {
+		return slices.DeleteFunc(slices.Clone(o.Segments), func(s Segment) bool { return !s.Code || s.FileSize == 0 })
+	}
+	for _, s := range o.Sections {
+		if offset, ok := o.AddrToOffset(s.Addr); ok && s.Code && s.Size > 0 {
+			parts = append(parts, Segment{Addr: s.Addr, MemSize: s.Size, Offset: offset, FileSize: s.Size, Code: true})
+		}
+	}
+	return parts
+}

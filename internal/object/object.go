@@ -14,8 +14,10 @@ package object
 import (
 	"debug/elf"
 	"io/fs"
+	"iter"
 
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object/macho"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
@@ -38,8 +40,12 @@ type Object struct {
 	DebugOnly bool
 	// Damage says why headers that the file claims are missing.
 	Damage error
-	// ELF is for what only that format has. It is nil for any other.
-	ELF *elffile.File
+	// ELF and MachO are for what only that format has. One of them is nil.
+	ELF   *elffile.File
+	MachO *macho.File
+	// Base is not zero for a library that was mapped from inside an archive. It is
+	// where Bytes starts there, and the Layout's offsets include it.
+	Base uint64
 
 	// Path is where the file lies in the tree in which it was found, from which its
 	// links to other files are reckoned.
@@ -114,11 +120,26 @@ func (o *Object) At(addr uint64) []byte {
 	if s == nil || o.DebugOnly {
 		return nil
 	}
-	skip, size := addr-s.Addr, uint64(len(o.Bytes))
-	if s.Offset >= size || skip >= size-s.Offset {
+	offset, skip, size := s.Offset-o.Base, addr-s.Addr, uint64(len(o.Bytes))
+	if offset >= size || skip >= size-offset {
 		return nil
 	}
-	return o.Bytes[s.Offset+skip : s.Offset+min(s.FileSize, size-s.Offset)]
+	return o.Bytes[offset+skip : offset+min(s.FileSize, size-offset)]
+}
+
+// Pointers yields the address and the value of each pointer into the binary itself
+// that the loader works out, and that At may therefore not show.
+func (o *Object) Pointers() iter.Seq2[uint64, uint64] {
+	if o.MachO != nil {
+		return o.MachO.Pointers()
+	}
+	return func(yield func(place, value uint64) bool) {
+		for _, r := range o.ELF.Relocations() {
+			if r.Symbol == 0 && r.Addend != 0 && !yield(r.Place, r.Addend) {
+				return
+			}
+		}
+	}
 }
 
 // Cursor returns a cursor over data in the file's byte order.

@@ -1,11 +1,11 @@
 package object
 
 import (
-	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
@@ -51,15 +51,16 @@ func Map(name string, file *os.File, part Part) (*Object, error) {
 }
 
 // Open is Map for a path that the user gave. A pipe or a gzipped file is copied
-// to a temporary file first.
+// to a temporary file first. The path may be that of a dSYM bundle, or of a member of
+// an archive.
 func Open(path string, part Part, warn func(error)) (*Object, error) {
-	s, err := input.Open(path)
+	s, err := input.Open(fileOf(path))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = s.Close() }() // only read from
 	if head := s.Head(); s.File == nil && readerFor(head) == nil {
-		return nil, input.WrongKind(path, input.ELF, head)
+		return nil, notABinary(path, head)
 	}
 	file, damage, err := s.Seekable()
 	if err != nil {
@@ -70,6 +71,22 @@ func Open(path string, part Part, warn func(error)) (*Object, error) {
 	}
 	return Map(path, file, part)
 }
+
+// fileOf returns the file that holds the binary at path.
+func fileOf(path string) string {
+	if _, err := os.Stat(path); err != nil {
+		archive, _, _ := SplitMember(path)
+		return archive
+	}
+	inside := filepath.Join(path, DSYMFolder)
+	if files, _ := os.ReadDir(inside); len(files) == 1 {
+		return filepath.Join(inside, files[0].Name())
+	}
+	return path
+}
+
+// DSYMFolder is where a dSYM bundle keeps its debug file.
+const DSYMFolder = "Contents/Resources/DWARF"
 
 func (o *Object) init(part Part) (*Object, error) {
 	err := o.readHeaders(part)
@@ -87,7 +104,7 @@ func (o *Object) readHeaders(part Part) (err error) {
 	defer mapfile.Recover(mapfile.Guard(), &err)
 	read := readerFor(o.Bytes)
 	if read == nil {
-		return input.WrongKind(o.Name, input.ELF, o.Bytes)
+		return notABinary(o.Name, o.Bytes)
 	}
 	if err := read(o, part); err != nil {
 		return err
@@ -101,8 +118,15 @@ func (o *Object) readHeaders(part Part) (err error) {
 
 // readerFor returns what fills in an Object that starts with head, or nil.
 func readerFor(head []byte) func(*Object, Part) error {
-	if bytes.HasPrefix(head, []byte(elf.ELFMAG)) {
+	switch input.Describe(head) {
+	case input.ELF:
 		return readELF
+	case input.Zip:
+		return readZip
 	}
 	return nil
+}
+
+func notABinary(name string, head []byte) error {
+	return input.WrongKind(name, input.ELF+" or "+input.MachO, head)
 }

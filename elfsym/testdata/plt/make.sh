@@ -12,7 +12,7 @@ build() {
 		-Wl,-z,max-page-size=16,-z,common-page-size=16,-z,norelro calls.c -o "$name"
 	chmod -x "$name"
 	echo "$name" $(llvm-objdump-22 -d --no-show-raw-insn --disassemble-symbols=caller,__real_caller "$name" 2>/dev/null |
-		awk '$2 ~ /^(callq?|calll|blx?)$/ {print $3}' | tail -n 5) >>calls.txt
+		awk '$2 ~ /^(callq?|calll|blx?|jal)$/ {print $3}' | tail -n 5) >>calls.txt
 }
 bfd=-Wl,-z,noseparate-code
 lld="clang-22 -fuse-ld=lld"
@@ -37,3 +37,5 @@ build arm-bfd-thumb-only arm-linux-gnueabihf-gcc -march=armv7-m -mfloat-abi=soft
 build arm-lld $lld --target=armv7-linux-gnueabihf
 build arm-lld-long $lld --target=armv7-linux-gnueabihf -Wl,--section-start=.got.plt=0x20000000
 build arm-lld-thumb-only $lld --target=thumbv8m.main-linux-gnueabi
+build riscv32-lld $lld --target=riscv32-linux-gnu
+build riscv64-lld $lld --target=riscv64-linux-gnu

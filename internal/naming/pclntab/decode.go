@@ -7,14 +7,14 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // A decoder reads functions, one at a time.
 type decoder struct {
 	header
-	file     *elffile.File
+	file     *object.Object
 	config   Config
 	funcData []byte
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 const (
@@ -32,16 +32,16 @@ type header struct {
 }
 
 // Present reports whether f is a Go binary. It reads only headers and notes.
-func Present(f *elffile.File) bool {
+func Present(f *object.Object) bool {
 	for _, name := range [...]string{".gopclntab", ".go.buildinfo", ".noptrdata"} {
 		if f.Section(name) != nil {
 			return true
 		}
 	}
-	if len(f.Sections) > 0 {
+	if len(f.Sections) > 0 || f.ELF == nil {
 		return false
 	}
-	for _, s := range f.Segments {
+	for _, s := range f.ELF.Segments {
 		notes := f.At(s.Addr)
 		// Go's linker lists only one of its adjacent notes as a segment.
 		if s.Type == elf.PT_NOTE && bytes.Contains(notes[:min(len(notes), 512)], []byte("Go\x00\x00")) {
@@ -56,7 +56,7 @@ const maxCandidates = 16
 
 // headers yields what may be f's table. An external linker merges it into
 // .data.rel.ro, where it has to be searched for.
-func headers(f *elffile.File) iter.Seq2[header, error] {
+func headers(f *object.Object) iter.Seq2[header, error] {
 	return func(yield func(header, error) bool) {
 		for _, name := range [...]string{".gopclntab", ".data.rel.ro.gopclntab"} {
 			if s := f.Section(name); s != nil {
@@ -69,7 +69,7 @@ func headers(f *elffile.File) iter.Seq2[header, error] {
 			pattern = []byte("\xff\xff\xff")
 		}
 		found := 0
-		for addr, data := range dataSegments(f, 0) {
+		for addr, data := range dataSegments(f, false) {
 			for at := 0; found < maxCandidates; at++ {
 				i := bytes.Index(data[at:], pattern)
 				if i < 0 {
@@ -93,13 +93,13 @@ func headers(f *elffile.File) iter.Seq2[header, error] {
 	}
 }
 
-// dataSegments yields the address and the bytes of each loaded segment that has
-// the flags, last first.
-func dataSegments(f *elffile.File, flags elf.ProgFlag) iter.Seq2[uint64, []byte] {
+// dataSegments yields the address and the bytes of each segment, or of each that is
+// writable, last first.
+func dataSegments(f *object.Object, writable bool) iter.Seq2[uint64, []byte] {
 	return func(yield func(uint64, []byte) bool) {
 		const maxSegments = 32
 		for i := min(len(f.Segments), maxSegments) - 1; i >= 0; i-- {
-			if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Flags&flags == flags && !yield(s.Addr, f.At(s.Addr)) {
+			if s := &f.Segments[i]; (s.Writable || !writable) && !yield(s.Addr, f.At(s.Addr)) {
 				return
 			}
 		}
@@ -108,7 +108,7 @@ func dataSegments(f *elffile.File, flags elf.ProgFlag) iter.Seq2[uint64, []byte]
 
 var errMagic = errors.New("pclntab, offset 0x0: not the magic number of Go 1.18 to 1.26")
 
-func readHeader(f *elffile.File, addr uint64) (header, error) {
+func readHeader(f *object.Object, addr uint64) (header, error) {
 	data := f.At(addr)
 	c := f.Cursor("pclntab", data)
 	h := header{addr: addr, magic: c.U32()}

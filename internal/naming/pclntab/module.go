@@ -2,11 +2,10 @@ package pclntab
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 // module is what is needed of the runtime's moduledata, which no symbol points
@@ -21,9 +20,10 @@ type module struct {
 type textSection struct{ from, to, addr uint64 }
 
 // pointers reads addresses from a file's data. In a position-independent file
-// lld leaves them zero, with the values in the relocations.
+// lld leaves them zero, with the values in the relocations, and Apple's linker
+// packs them into chains.
 type pointers struct {
-	f         *elffile.File
+	f         *object.Object
 	relocated map[uint64]uint64
 }
 
@@ -32,12 +32,13 @@ func (p *pointers) at(addr uint64, index int) uint64 {
 	if v, ok := p.relocated[addr]; ok {
 		return v
 	}
-	return p.f.Word(addr)
+	c := p.f.Cursor("", p.f.At(addr))
+	return c.Uint(p.f.AddrSize)
 }
 
 // findModule finds the moduledata by its first two fields, which point to the
 // header and to the names.
-func findModule(f *elffile.File, h *header) (module, error) {
+func findModule(f *object.Object, h *header) (module, error) {
 	p := &pointers{f: f}
 	pattern := appendWord(f, appendWord(f, nil, h.addr), h.namesAddr)
 	search := func(addr uint64, data []byte) (module, bool) {
@@ -53,7 +54,7 @@ func findModule(f *elffile.File, h *header) (module, error) {
 			}
 		}
 	}
-	for addr, data := range dataSegments(f, elf.PF_W) {
+	for addr, data := range dataSegments(f, true) {
 		if m, ok := search(addr, data); ok {
 			return m, nil
 		}
@@ -66,7 +67,7 @@ func findModule(f *elffile.File, h *header) (module, error) {
 	return module{}, errors.New("pclntab: the runtime's moduledata, which says where the code lies, is missing or of an unknown layout")
 }
 
-func appendWord(f *elffile.File, b []byte, v uint64) []byte {
+func appendWord(f *object.Object, b []byte, v uint64) []byte {
 	var order binary.AppendByteOrder = binary.LittleEndian
 	if f.BigEndian {
 		order = binary.BigEndian
@@ -80,12 +81,10 @@ func appendWord(f *elffile.File, b []byte, v uint64) []byte {
 // relocate reads the relocations, and returns the places that point to target.
 func (p *pointers) relocate(target uint64) (places []uint64) {
 	p.relocated = map[uint64]uint64{}
-	for _, r := range p.f.Relocations() {
-		if r.Symbol != 0 || r.Addend == 0 {
-			continue
-		}
-		if p.relocated[r.Place] = r.Addend; r.Addend == target {
-			places = append(places, r.Place)
+	for place, value := range p.f.Pointers() {
+		p.relocated[place] = value
+		if value == target {
+			places = append(places, place)
 		}
 	}
 	return places[:min(len(places), maxCandidates)]
@@ -121,7 +120,7 @@ func (p *pointers) readModule(addr uint64, h *header) (m module, ok bool) {
 	return m, false
 }
 
-// offsetOf turns an ELF virtual address into the table's kind of code offset.
+// offsetOf turns a virtual address into the table's kind of code offset.
 func (m *module) offsetOf(addr uint64) (offset uint64, ok bool) {
 	for i := range m.sections {
 		if s := &m.sections[i]; addr-s.addr < s.to-s.from {

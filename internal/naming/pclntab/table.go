@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object"
 )
 
 // Config says how much of a Table is read.
@@ -48,7 +48,7 @@ type slot struct {
 
 // New finds and indexes f's table, in time proportional to the number of
 // functions. Call it where Present says so.
-func New(f *elffile.File, c Config) (*Table, error) {
+func New(f *object.Object, c Config) (*Table, error) {
 	var first error
 	for h, err := range headers(f) {
 		t := &Table{decoder: decoder{file: f, header: h, config: c}}
@@ -115,7 +115,7 @@ func (t *Table) find(addr uint64) int {
 	return first
 }
 
-// Function returns the function at an ELF virtual address, or nil for padding
+// Function returns the function at a virtual address, or nil for padding
 // and for code that is not Go's. It allocates on the first call for each.
 func (t *Table) Function(addr uint64) *Function {
 	i := t.find(addr)

@@ -1,7 +1,6 @@
 package pclntab
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
@@ -40,10 +40,11 @@ const (
 	wrapper                                           = 23
 )
 
-func (l layout) file(data []byte) *elffile.File {
-	return &elffile.File{
+func (l layout) file(data []byte) *object.Object {
+	return &object.Object{
 		Name: "program", Bytes: data, AddrSize: l.addrSize, BigEndian: l.bigEndian,
-		Segments: []elffile.Segment{{Type: elf.PT_LOAD, Flags: elf.PF_W, Addr: image, FileSize: imageEnd}},
+		Layout: object.Layout{Segments: []object.Segment{{Writable: true, Addr: image, FileSize: imageEnd}}},
+		ELF:    new(elffile.File),
 	}
 }
 
@@ -169,7 +170,7 @@ func TestOlderGoIsRefused(t *testing.T) {
 	l := layouts[0]
 	l.magic = magic116
 	f := l.file(l.build())
-	f.Sections = []elffile.Section{{Name: ".gopclntab", Addr: image}}
+	f.Sections = []object.Section{{Name: ".gopclntab", Addr: image}}
 	_, err := New(f, Config{})
 	assert.ErrorIs(t, err, ErrOld)
 }

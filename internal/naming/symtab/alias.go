@@ -96,6 +96,9 @@ func (t *Table) best(group []symbol) alias {
 
 // callee returns the symbol that a stub calls, or "".
 func (t *Table) callee(stub plt.Stub) string {
+	if t.dynamic.macho != nil {
+		return string(t.dynamic.name(t.dynamic.symbol(int(stub.Index))))
+	}
 	target, ok := t.stubTargets().Of(stub)
 	if !ok {
 		return ""

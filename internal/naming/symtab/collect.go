@@ -131,8 +131,12 @@ func (t *Table) collect(out []symbol, src *source) []symbol {
 		}
 		out = append(out, symbol{r.value, uint32(min(r.size, math.MaxUint32)), uint32(src.first + i)})
 	}
-	if nameless > 0 {
-		t.damaged(fmt.Errorf("%s: %s: the names of %d symbols lie outside the string table", src.file.Name, src.label, nameless))
-	}
+	t.checkNames(src.file.Name, src.label, nameless)
 	return out
+}
+
+func (t *Table) checkNames(file, table string, nameless int) {
+	if nameless > 0 {
+		t.damaged(fmt.Errorf("%s: %s: the names of %d symbols lie outside the string table", file, table, nameless))
+	}
 }

@@ -1,4 +1,4 @@
-// Package symtab says which symbol covers an ELF virtual address:
+// Package symtab says which symbol covers a virtual address of an ELF or Mach-O file:
 //
 //	t := symtab.New(symtab.Config{Main: f, Warn: warn})
 //	e := t.Lookup(addr) // nil outside the code; else a function or a gap

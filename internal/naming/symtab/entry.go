@@ -2,6 +2,7 @@ package symtab
 
 import (
 	"bytes"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -20,6 +21,8 @@ type Entry struct {
 	Inferred bool
 	// Stub says that this is a PLT stub.
 	Stub bool
+	// Aliased says that other symbols have the same extent.
+	Aliased bool
 	// rest is the gap from End to the end of the span, once it was asked for.
 	rest atomic.Pointer[Entry]
 }
@@ -90,10 +93,13 @@ func (t *Table) named(i int) *Entry {
 		}
 	}
 	symbol := string(t.best(group).name)
-	return &Entry{Symbol: symbol, Function: t.demangle(symbol)}
+	return &Entry{Symbol: symbol, Function: t.demangle(symbol), Aliased: len(group) > 1}
 }
 
 func (t *Table) demangle(symbol string) string {
+	if strings.HasPrefix(symbol, loaderPrefix) && t.isAndroidLoader() {
+		symbol = symbol[len(loaderPrefix):]
+	}
 	name := names.Demangle(symbol)
 	if name == symbol {
 		if guess, _ := names.Haskell(symbol); guess != "" && t.fromGHC() {
@@ -101,6 +107,25 @@ func (t *Table) demangle(symbol string) string {
 		}
 	}
 	return name
+}
+
+// loaderPrefix is put before every symbol of Android's dynamic linker, which has
+// its own copy of libc.
+const loaderPrefix = "__dl_"
+
+// isAndroidLoader reports whether most of a sample of the symbols have the prefix.
+// glibc's __dl_iterate_phdr and musl's __dl_seterr are called that.
+func (t *Table) isAndroidLoader() bool {
+	const sample = 32
+	votes := 0
+	for i := 0; i < len(t.symbols); i += len(t.symbols)/sample + 1 {
+		if bytes.HasPrefix(t.best(t.symbols[i:i+1]).name, []byte(loaderPrefix)) {
+			votes++
+		} else {
+			votes--
+		}
+	}
+	return votes > 0
 }
 
 // fromGHC reports whether the file has or uses symbols of GHC's runtime.

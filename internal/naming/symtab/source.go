@@ -7,11 +7,13 @@ import (
 	"fmt"
 
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/object/macho"
 )
 
 // A source is one symbol table, borrowed from its file.
 type source struct {
 	file     *elffile.File
+	macho    *macho.File // in place of file
 	label    string
 	symbols  []byte
 	strings  []byte
@@ -54,6 +56,9 @@ func sectionSource(f *elffile.File, s *elffile.Section) (source, error) {
 func (s *source) entrySize() int { return 8 + 2*s.file.AddrSize }
 
 func (s *source) count() int {
+	if s.macho != nil {
+		return s.macho.NumSymbols()
+	}
 	if s.file == nil {
 		return 0
 	}
@@ -63,6 +68,9 @@ func (s *source) count() int {
 // symbol decodes entry i. Every entry passes through here when a file is
 // opened, so the usual layout is read without a cursor.
 func (s *source) symbol(i int) rawSymbol {
+	if s.macho != nil {
+		return s.machOSymbol(i)
+	}
 	if s.file.AddrSize == 8 && !s.file.BigEndian {
 		b, le := s.symbols[i*24:][:24], binary.LittleEndian
 		return rawSymbol{le.Uint64(b[8:]), le.Uint64(b[16:]), le.Uint32(b), elf.SectionIndex(le.Uint16(b[6:])), b[4]}
@@ -109,6 +117,9 @@ func (s *source) isMappingSymbol(r rawSymbol) bool {
 		return false
 	}
 	name := s.strings[r.name:]
+	if len(name) > len(loaderPrefix)+2 {
+		name = bytes.TrimPrefix(name, []byte(loaderPrefix))
+	}
 	switch s.file.Machine {
 	case elf.EM_ARM, elf.EM_AARCH64:
 		return name[0] == '$' && bytes.IndexByte([]byte("atdx"), name[1]) >= 0 && (name[2] == 0 || name[2] == '.')

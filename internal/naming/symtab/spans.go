@@ -41,6 +41,10 @@ func codeAreas(f *elffile.File) []area {
 			areas = append(areas, area{s.Addr, s.Addr + s.MemSize, "the code segment"})
 		}
 	}
+	return disjoint(areas)
+}
+
+func disjoint(areas []area) []area {
 	slices.SortStableFunc(areas, func(a, b area) int { return cmp.Compare(a.start, b.start) })
 	kept, end := areas[:0], uint64(0)
 	for _, a := range areas {

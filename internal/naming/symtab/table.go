@@ -67,23 +67,38 @@ func New(c Config) *Table {
 			t.areas = areas
 		}
 	}
-	if len(t.areas) == 0 {
-		return t
+	if t.setAreas(t.areas) {
+		t.stubs = plt.Stubs(c.Main)
+		t.index(t.sorted(t.collectAll()))
 	}
-	t.low, t.high = t.areas[0].start, t.areas[len(t.areas)-1].end
-	t.stubs = plt.Stubs(c.Main)
-	symbols := t.collectAll()
+	return t
+}
+
+// setAreas reports whether there is any code.
+func (t *Table) setAreas(areas []area) bool {
+	if len(areas) == 0 {
+		return false
+	}
+	t.areas, t.low, t.high = areas, areas[0].start, areas[len(areas)-1].end
+	return true
+}
+
+// sorted returns the symbols and the stubs, in order.
+func (t *Table) sorted(symbols []symbol) []symbol {
 	for i, s := range t.stubs {
 		if s.Start-t.low < t.high-t.low && i < maxSymbols {
 			symbols = append(symbols, symbol{s.Start, s.Size, uint32(t.entries + i)})
 		}
 	}
-	t.symbols = sortSymbols(symbols, t.low, t.high)
+	return sortSymbols(symbols, t.low, t.high)
+}
+
+func (t *Table) index(sorted []symbol) {
+	t.symbols = sorted
 	t.spans, t.owners = flatten(t.areas, t.symbols)
 	t.fillBins()
 	t.size.Store(int64(len(t.symbols))*int64(unsafe.Sizeof(symbol{})) + int64(cap(t.spans))*int64(unsafe.Sizeof(span{})+4) +
 		int64(len(t.bins))*4 + int64(cap(t.stubs))*int64(unsafe.Sizeof(plt.Stub{})))
-	return t
 }
 
 func (t *Table) fillBins() {

@@ -33,13 +33,14 @@ type File struct {
 	// Arch is "amd64", "arm64", or Apple's name for a variant, such as "arm64e".
 	Arch     string
 	Type     macho.Type
-	UUID     []byte // a copy; nil if the file has none
+	UUID     []byte // nil if the file has none
 	Segments []Segment
 	Sections []Section
 	// Damage is the first fault that cost a load command or a table.
 	Damage error
 
 	symbols, strings, indirect, starts, fixups []byte
+	locals                                     uint32 // how many of the symbols are
 }
 
 // Segment is a range that is loaded. Addr is a virtual address, before any slide.
@@ -148,11 +149,12 @@ func (f *File) readCommand(kind macho.LoadCmd, c *cursor.Cursor) {
 	case macho.LoadCmdSegment64:
 		f.readSegment(c)
 	case commandUUID:
-		f.UUID = bytes.Clone(c.Bytes(16))
+		f.UUID = c.Bytes(16)
 	case macho.LoadCmdSymtab:
 		f.symbols, f.strings = f.table("symbol table", c, symbolSize), f.table("string table", c, 1)
 	case macho.LoadCmdDysymtab:
-		c.Skip(12 * 4) // to indirectsymoff
+		_, f.locals = c.U32(), c.U32()
+		c.Skip(10 * 4) // to indirectsymoff
 		f.indirect = f.table("indirect symbols", c, 4)
 	case commandFunctionStarts:
 		f.starts = f.table("function starts", c, 1)

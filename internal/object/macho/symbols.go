@@ -1,7 +1,6 @@
 package macho
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -23,6 +22,7 @@ const (
 // A Symbol is an entry of the symbol table. It has no size.
 type Symbol struct {
 	Addr           uint64
+	Name           uint32 // an offset into Strings
 	Exported, Weak bool
 }
 
@@ -33,12 +33,12 @@ func (f *File) NumSymbols() int { return len(f.symbols) / symbolSize }
 // so it is read without a cursor.
 func (f *File) Symbol(i int) Symbol {
 	b := f.symbols[i*symbolSize:][:symbolSize]
-	return Symbol{Addr: binary.LittleEndian.Uint64(b[8:]), Exported: b[4]&typeExternal != 0, Weak: b[6]&descWeak != 0}
+	return Symbol{Addr: binary.LittleEndian.Uint64(b[8:]), Name: binary.LittleEndian.Uint32(b), Exported: b[4]&typeExternal != 0, Weak: b[6]&descWeak != 0}
 }
 
-// Symbols yields the index and the address of each symbol that lies in code.
-func (f *File) Symbols() iter.Seq2[int, uint64] {
-	return func(yield func(int, uint64) bool) {
+// Symbols yields each symbol that lies in code, with its index.
+func (f *File) Symbols() iter.Seq2[int, Symbol] {
+	return func(yield func(int, Symbol) bool) {
 		for i := range f.NumSymbols() {
 			b := f.symbols[i*symbolSize:][:symbolSize]
 			section := int(b[5]) - 1
@@ -46,28 +46,17 @@ func (f *File) Symbols() iter.Seq2[int, uint64] {
 				continue
 			}
 			// __mh_execute_header claims __text, but lies before it.
-			s, addr := &f.Sections[section], binary.LittleEndian.Uint64(b[8:])
-			if s.IsCode() && addr-s.Addr < s.Size && !yield(i, addr) {
+			home, s := &f.Sections[section], f.Symbol(i)
+			if home.IsCode() && s.Addr-home.Addr < home.Size && !yield(i, s) {
 				return
 			}
 		}
 	}
 }
 
-// maxName bounds what a damaged string table can make of one name.
-const maxName = 1 << 20
-
-// SymbolName returns the name of entry i, borrowed, without the one underscore
-// that compilers add. It is empty if it cannot be read.
-func (f *File) SymbolName(i int) []byte {
-	offset := binary.LittleEndian.Uint32(f.symbols[i*symbolSize:])
-	if offset == 0 || uint64(offset) >= uint64(len(f.strings)) {
-		return nil
-	}
-	rest := f.strings[offset:]
-	end := bytes.IndexByte(rest[:min(len(rest), maxName)], 0)
-	return bytes.TrimPrefix(rest[:max(end, 0)], []byte("_"))
-}
+// HasLocals reports whether the table has more than the exported symbols. Apple's
+// strip leaves one local, a marker.
+func (f *File) HasLocals() bool { return f.locals > 1 || f.Type == TypeDSYM && len(f.symbols) > 0 }
 
 // Strings returns the table that holds the symbols' names, borrowed.
 func (f *File) Strings() []byte { return f.strings }
