@@ -10,14 +10,16 @@ import (
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
-// The largest real MiniDebugInfo, a browser's, is some tens of megabytes, and
-// xz -9 uses a dictionary of 64 MiB.
+// The largest real MiniDebugInfo, a browser's, is some tens of megabytes, as is the
+// largest kernel module. xz -9 uses a dictionary of 64 MiB.
 const (
-	maxMiniDebugInfo = 256 << 20
-	maxDictionary    = 64 << 20
+	maxUnpacked   = 256 << 20
+	maxDictionary = 64 << 20
 	// maxDictionaries bounds their sum, as the decoder makes one for each block.
 	maxDictionaries = 4 << 30
 )
+
+var errUnpackedSize = fmt.Errorf("over the limit on MiniDebugInfo and compressed modules, %d MiB", maxUnpacked>>20)
 
 // miniDebugInfo returns the file in .gnu_debugdata, or nil.
 func (o *Object) miniDebugInfo() (*Object, error) {
@@ -49,7 +51,7 @@ func unxz(packed []byte) ([]byte, error) {
 // largest dictionary, so that what it claims is checked before any is allocated.
 func measureXZ(packed []byte) (size int64, largest uint64, err error) {
 	c := cursor.New("xz stream", packed, true)
-	if string(c.Bytes(6)) != "\xfd7zXZ\x00" {
+	if string(c.Bytes(6)) != xzMagic {
 		c.Fail("not xz")
 	}
 	var checkSize, blocks uint64
@@ -63,8 +65,8 @@ func measureXZ(packed []byte) (size int64, largest uint64, err error) {
 		if blocks++; largest > maxDictionary || blocks*largest > maxDictionaries {
 			c.Fail("a dictionary of %d bytes is over the limit, %d MiB each and %d MiB in all", largest, maxDictionary>>20, maxDictionaries>>20)
 		}
-		if size += skipLZMA2(&c); size > maxMiniDebugInfo {
-			c.Fail("over the limit on MiniDebugInfo, %d MiB", maxMiniDebugInfo>>20)
+		if size += skipLZMA2(&c); size > maxUnpacked {
+			c.Fail("%v", errUnpackedSize)
 		}
 		c.Skip(-uint64(c.Off())&3 + checkSize)
 	}
