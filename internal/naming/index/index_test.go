@@ -1,0 +1,272 @@
+package index
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/snappy"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/naming"
+	"github.com/symreplay/symreplay/internal/object"
+)
+
+const fixture = "../../testsupport/backendtest/testdata/lib.full"
+
+var extra = flag.String("binary", "", "a `file` to compare with its index, in place of the fixtures")
+
+func ignore(error) {}
+
+func open(t testing.TB, path string, noLines bool) (*Maker, error) {
+	main, err := locate.Open(path, object.Part{}, ignore)
+	if err != nil {
+		return nil, err
+	}
+	found, err := (&locate.Loader{Source: locate.Beside(""), NoLines: noLines, Warn: ignore}).Complete(t.Context(), main)
+	if err != nil {
+		return nil, err
+	}
+	m, err := NewMaker(found, naming.Config{NoLines: noLines, Warn: ignore})
+	if err == nil {
+		t.Cleanup(m.Close)
+	}
+	return m, err
+}
+
+func made(t testing.TB, path string, noLines bool) []byte {
+	m, err := open(t, path, noLines)
+	require.NoError(t, err)
+	data, err := m.Make(t.Context())
+	require.NoError(t, err)
+	return data
+}
+
+// fixtures lists every binary of the module's tests.
+func fixtures(t *testing.T) (paths []string) {
+	require.NoError(t, filepath.WalkDir("../../..", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() && strings.Contains(path, "testdata") {
+			if _, err := open(t, path, true); err == nil {
+				paths = append(paths, path)
+			}
+		}
+		return err
+	}))
+	return paths
+}
+
+// same leaves out the cause, whose wording differs.
+func same(want, got naming.Result) bool {
+	want.Err, got.Err = nil, nil
+	for _, res := range []*naming.Result{&want, &got} {
+		if len(res.Frames) == 0 {
+			res.Frames = nil
+		}
+		if len(res.Candidates) == 0 {
+			res.Candidates = nil
+		}
+	}
+	return reflect.DeepEqual(want, got)
+}
+
+// addresses yields every address of a small file's code, and a sample of a large one's.
+func addresses(o *object.Object, yield func(uint64)) {
+	const most = 20_000
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, addr := range []uint64{0, 1, math.MaxUint64, random.Uint64()} {
+		yield(addr)
+	}
+	var code [][2]uint64
+	for _, s := range o.Sections {
+		if s.Code {
+			code = append(code, [2]uint64{s.Addr, s.Size})
+		}
+	}
+	for _, s := range o.Segments {
+		if s.Code && len(code) == 0 {
+			code = append(code, [2]uint64{s.Addr, s.MemSize})
+		}
+	}
+	for _, c := range code {
+		start, size := c[0]-8, c[1]+16
+		if size <= most || *extra != "" {
+			for i := range size {
+				yield(start + i)
+			}
+			continue
+		}
+		for range most {
+			yield(start + random.Uint64N(size))
+		}
+	}
+}
+
+func TestEveryAddressHasTheBinarysAnswer(t *testing.T) {
+	paths := []string{*extra}
+	if *extra == "" {
+		self, err := os.Executable() // a Go binary
+		require.NoError(t, err)
+		paths = append(fixtures(t), self)
+		require.Greater(t, len(paths), 50)
+	}
+	for _, path := range paths {
+		for _, noLines := range []bool{false, true} {
+			t.Run(fmt.Sprint(filepath.Base(path), noLines), func(t *testing.T) {
+				x, err := New("index", made(t, path, noLines))
+				require.NoError(t, err)
+				f, err := open(t, path, noLines) // one that has decoded nothing yet
+				require.NoError(t, err)
+				var want, got naming.Result
+				addresses(f.Binary.Main, func(addr uint64) {
+					want, got = f.Lookup(addr, want.Frames), x.Lookup(addr, got.Frames)
+					if !same(want, got) {
+						require.Equal(t, want, got, "at %#x of %s", addr, path)
+					}
+				})
+				assert.Equal(t, f.Layout(), x.Layout())
+				wantList, err := f.Functions()
+				require.NoError(t, err)
+				gotList, err := x.Functions()
+				require.NoError(t, err)
+				assert.Equal(t, wantList, gotList)
+			})
+		}
+	}
+}
+
+func TestTheBytesDependOnTheBinaryAlone(t *testing.T) {
+	data, err := os.ReadFile(fixture)
+	require.NoError(t, err)
+	// Without its section headers, a file's misses have a cause that names it.
+	for _, content := range [][]byte{data, data[:len(data)-100]} {
+		here, there := filepath.Join(t.TempDir(), "a"), filepath.Join(t.TempDir(), "another")
+		require.NoError(t, os.WriteFile(here, content, 0o600))
+		require.NoError(t, os.WriteFile(there, content, 0o600))
+		m, err := open(t, there, false)
+		require.NoError(t, err)
+		m.Lookup(0x100d, nil)
+		used, err := m.Make(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, made(t, here, false), used)
+	}
+}
+
+// TestVersion1 reads a file that must never be made again.
+func TestVersion1(t *testing.T) {
+	data, err := os.ReadFile("testdata/version1.index")
+	require.NoError(t, err)
+	x, err := New("stored", data)
+	require.NoError(t, err)
+	assert.Equal(t, "746865204255494c4430303030206f66206c6962", x.Origin.BuildID)
+	addr, ok := x.Layout().OffsetToAddr(0x1000)
+	require.True(t, ok)
+	res := x.Lookup(addr, nil)
+	require.Len(t, res.Frames, 2)
+	assert.Equal(t, "[{inlined_BUILD0000 inlined_BUILD0000 /src/lib.c 6 11 4 0 true} {hidden_BUILD0000 hidden_BUILD0000 /src/lib.c 11 2 9 4096 false}]", fmt.Sprint(res.Frames))
+	assert.Equal(t, naming.ReasonUnmapped, x.Lookup(0, nil).Reason)
+	list, err := x.Functions()
+	require.NoError(t, err)
+	assert.Equal(t, "[{hidden_BUILD0000  4096 4109} {exported_BUILD0000  4109 4124}]", fmt.Sprint(list))
+
+	data[atVersion]++
+	_, err = New("stored", data)
+	assert.ErrorIs(t, err, ErrVersion)
+}
+
+func TestDamageNeverGivesAWrongName(t *testing.T) {
+	data := made(t, fixture, false)
+	sound, err := New("sound", data)
+	require.NoError(t, err)
+	for n := range data {
+		_, err := New("cut", data[:n])
+		require.ErrorIs(t, err, ErrDamaged)
+		for _, flip := range []byte{1, 0x80, 0xff} {
+			damaged := bytes.Clone(data)
+			damaged[n] ^= flip
+			x, err := New("damaged", damaged)
+			if err != nil {
+				continue
+			}
+			for addr := uint64(0xffe); addr < 0x1020; addr++ {
+				if got := x.Lookup(addr, nil); got.Reason == naming.ReasonBadFile {
+					require.ErrorIs(t, got.Err, ErrDamaged)
+				} else {
+					require.True(t, same(sound.Lookup(addr, nil), got), "byte %d", n)
+				}
+			}
+		}
+	}
+}
+
+func TestAFileThatChangesInUse(t *testing.T) {
+	data, other := made(t, fixture, false), filepath.Join(t.TempDir(), "other")
+	content, err := os.ReadFile(fixture)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(other, bytes.ReplaceAll(content, []byte("BUILD0000"), []byte("BUILD0001")), 0o600))
+	x, err := New("shared", data)
+	require.NoError(t, err)
+	copy(data, made(t, other, false))
+	assert.ErrorIs(t, x.Lookup(0x1000, nil).Err, ErrDamaged)
+	x.Close()
+	assert.ErrorIs(t, x.Lookup(0x1000, nil).Err, fs.ErrClosed)
+}
+
+func TestAWarmLookupAllocatesNothing(t *testing.T) {
+	x, err := New("index", made(t, fixture, false))
+	require.NoError(t, err)
+	buf := make([]naming.Frame, 4)
+	assert.Zero(t, testing.AllocsPerRun(10, func() { x.Lookup(0x1000, buf) }))
+}
+
+func TestSnappy(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var plain []byte
+		pieces := rapid.SliceOfN(rapid.SliceOfN(rapid.Byte(), 0, 400), 1, 8).Draw(t, "pieces")
+		for _, i := range rapid.SliceOf(rapid.IntRange(0, 1000)).Draw(t, "order") {
+			plain = append(plain, bytes.Repeat(pieces[i%len(pieces)], 1+i/900*i)...)
+		}
+		got, err := snappy.DecodeStrict(nil, appendSnappy(nil, plain))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(plain, got))
+	})
+}
+
+// FuzzBlocks gives its blocks true checksums, as a forger would.
+func FuzzBlocks(f *testing.F) {
+	data := made(f, fixture, false)
+	var bodies [numTables][]byte
+	for t := range bodies {
+		entry := data[le.Uint32(data[atTables+8*t:]):]
+		bodies[t] = data[le.Uint32(entry[8:]):][4:le.Uint32(entry[12:])]
+	}
+	f.Add([]byte("{}"), bodies[0], bodies[1], bodies[2], uint64(0x1000))
+	f.Fuzz(func(t *testing.T, origin, rows, texts, functions []byte, addr uint64) {
+		data, _ := assemble(origin, [...][]block{{{0, rows}}, {{0, texts}}, {{0, functions}}})
+		if x, err := New("fuzzed", data); err == nil {
+			res := x.Lookup(addr, nil)
+			require.NotEqual(t, len(res.Frames) > 0, res.Reason != "")
+			_, _ = x.Functions()
+			_, _ = x.Copy()
+		}
+	})
+}
+
+func BenchmarkMake(b *testing.B) {
+	if *extra == "" {
+		b.Skip("needs -binary")
+	}
+	for b.Loop() {
+		b.ReportMetric(float64(len(made(b, *extra, false))), "bytes")
+	}
+}

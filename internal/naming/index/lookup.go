@@ -1,0 +1,107 @@
+package index
+
+import (
+	"errors"
+
+	"github.com/symreplay/symreplay/internal/naming"
+	"github.com/symreplay/symreplay/internal/read/cursor"
+)
+
+// Lookup names a virtual address. The frames are written over buf, which may be nil.
+// It takes no lock, and allocates only for the names that are not in its cache.
+func (x *Index) Lookup(addr uint64, buf []naming.Frame) naming.Result {
+	res := naming.Result{Frames: buf[:0]}
+	if err := x.read(func() error { return x.lookup(addr, &res) }); err != nil {
+		return naming.Result{Frames: buf[:0], Reason: naming.ReasonBadFile, Err: err}
+	}
+	if n := len(res.Frames); x.NoLines && n > 0 {
+		outer := &res.Frames[n-1]
+		res.Frames = append(res.Frames[:0], naming.Frame{Function: outer.Function, Symbol: outer.Symbol, Start: outer.Start})
+	}
+	return res
+}
+
+func (x *Index) lookup(addr uint64, res *naming.Result) error {
+	rows, first, _, err := x.block(rowTable, addr)
+	if err != nil {
+		return err
+	}
+	nodes := rows.Bytes(rows.ULEB())
+	var at uint64
+	for skip := addr - first; rows.OK(); {
+		more, step := rows.ULEB(), rows.ULEB()
+		at += step>>1 ^ -(step & 1)
+		if skip <= more {
+			break
+		}
+		skip -= more + 1
+	}
+	if !rows.OK() {
+		return rows.Err()
+	}
+	for c := cursor.New("a block's nodes", nodes, false); ; {
+		c.Seek(at)
+		back, id, a, b := c.ULEB(), c.ULEB(), c.ULEB(), c.ULEB()
+		if back > at {
+			c.Fail("a node's parent lies before the block")
+		}
+		if !c.OK() {
+			return c.Err()
+		}
+		if back == 0 {
+			return x.finish(res, id, a, b)
+		}
+		r, err := x.text(id)
+		if err != nil {
+			return err
+		}
+		res.Frames = append(res.Frames, naming.Frame{
+			Function: r.fields[0], Symbol: r.fields[1], File: r.fields[2], StartLine: int(int32(r.numbers[0])),
+			Line: int(int32(a)), Column: int(int32(b)), Inlined: true,
+		})
+		at -= back
+	}
+}
+
+// finish adds what an outcome says.
+func (x *Index) finish(res *naming.Result, note, start, flags uint64) error {
+	res.SizeInferred = flags&flagSizeInferred != 0
+	if note != 0 {
+		r, err := x.text(note - 1)
+		if err != nil {
+			return err
+		}
+		res.Reason, res.Region, res.Candidates = naming.Reason(r.fields[0]), r.fields[1], r.more
+		if r.fields[2] != "" {
+			res.Err = errors.New(r.fields[2])
+		}
+	}
+	if (len(res.Frames) == 0) == (res.Reason == "") {
+		return errors.New("an answer needs either frames or a reason")
+	}
+	if n := len(res.Frames); n > 0 {
+		res.Frames[n-1].Start, res.Frames[n-1].Inlined = start, false
+	}
+	return nil
+}
+
+// Functions is naming.File.Functions.
+func (x *Index) Functions() (list []naming.Function, err error) {
+	err = x.read(func() error {
+		for range len(x.directories[functionTable]) / entrySize {
+			err := x.records(functionTable, uint64(len(list)), func(_ uint64, stored []byte) error {
+				r, err := parseRecord(stored)
+				list = append(list, naming.Function{Symbol: r.fields[0], Shown: r.fields[1], Start: r.numbers[0], End: r.numbers[0] + r.numbers[1]})
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return list, nil
+}
