@@ -64,7 +64,9 @@ func New(b *object.Binary, c Config) (*File, error) {
 		f.warn(f.main.Damage)
 	}
 	err := f.Read(func() {
-		f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.DebugFrames()))
+		if f.main.ELF != nil {
+			f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.DebugFrames()))
+		}
 		f.golang = f.newGoTable(c)
 		if b.DWARF() != nil && !c.NoLines {
 			f.lines = newLines(b, f.warn)

@@ -122,7 +122,11 @@ func (f *File) symbols() *symtab.Table {
 	}
 	f.indexing.Lock()
 	defer f.indexing.Unlock()
-	if f.index.Load() == nil {
+	switch {
+	case f.index.Load() != nil:
+	case f.main.MachO != nil:
+		f.index.Store(f.machOSymbols())
+	default:
 		c := symtab.Config{Main: f.main.ELF, Warn: f.warn, FunctionEnd: f.functionEnd}
 		if more := f.moreSymbols(); more != nil {
 			c.Debug, c.DebugShift = []*elffile.File{more.ELF}, f.Binary.ShiftOf(more)
