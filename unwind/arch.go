@@ -3,7 +3,11 @@ package unwind
 import (
 	"debug/elf"
 
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/cpu/amd64"
+	"github.com/symreplay/symreplay/internal/cpu/arm"
+	"github.com/symreplay/symreplay/internal/cpu/arm64"
+	"github.com/symreplay/symreplay/internal/cpu/x86"
 )
 
 // Arch is a CPU architecture. The set may grow; the names are stable.
@@ -12,54 +16,40 @@ type Arch uint8
 // The architectures that can be unwound. The zero Arch is none of them.
 const (
 	ARM   Arch = iota + 1 // 32-bit ARM and Thumb: r0-r15
-	ARM64                 // x0-x30, then sp
+	ARM64                 // x0-x30, then sp. SVE's vector length, VG, is 46
 	AMD64                 // rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8-r15, rip
+	X86                   // 32-bit x86: eax, ecx, edx, ebx, esp, ebp, esi, edi, eip
 )
 
-// DWARF numbers of 32-bit ARM's registers, which Delve does not have.
-const (
-	armFP = 11
-	armSP = 13
-	armLR = 14
-	armPC = 15
-)
-
-// abi is what a walk needs to know of an architecture.
-type abi struct {
-	name string
-	// ra is where the return address is on entry: lr, or on x86-64 the pc's column.
-	pc, sp, fp, ra uint8
-	word           uint64
-	addrMask       uint64
+var cpus = [...]*cpu.CPU{
+	0:     {Name: "unknown", FromPerf: cpu.PerfOrder()},
+	ARM:   arm.CPU,
+	ARM64: arm64.CPU,
+	AMD64: amd64.CPU,
+	X86:   x86.CPU,
 }
 
-var abis = [...]abi{
-	0:     {name: "unknown"},
-	ARM:   {"arm", armPC, armSP, armFP, armLR, 4, 1<<32 - 1},
-	ARM64: {"arm64", regnum.ARM64_PC, regnum.ARM64_SP, regnum.ARM64_BP, regnum.ARM64_LR, 8, 1<<64 - 1},
-	AMD64: {"amd64", regnum.AMD64_Rip, regnum.AMD64_Rsp, regnum.AMD64_Rbp, regnum.AMD64_Rip, 8, 1<<64 - 1},
-}
-
-func (a Arch) abi() *abi {
-	if int(a) >= len(abis) {
+func (a Arch) cpu() *cpu.CPU {
+	if int(a) >= len(cpus) {
 		a = 0
 	}
-	return &abis[a]
+	return cpus[a]
 }
 
 // String returns the architecture's name as GOARCH spells it, or "unknown".
-func (a Arch) String() string { return a.abi().name }
+func (a Arch) String() string { return a.cpu().Name }
+
+// PerfMask returns the registers to ask of Linux's perf_event_open in
+// sample_regs_user, which are those that perf record asks for.
+func (a Arch) PerfMask() uint64 { return a.cpu().PerfMask }
 
 // ArchOf returns the architecture of an ELF or jitdump header's machine, or
 // zero if it cannot be unwound.
 func ArchOf(machine elf.Machine) Arch {
-	switch machine {
-	case elf.EM_ARM:
-		return ARM
-	case elf.EM_AARCH64:
-		return ARM64
-	case elf.EM_X86_64:
-		return AMD64
+	for a, c := range cpus {
+		if c.Machine == machine {
+			return Arch(a)
+		}
 	}
 	return 0
 }

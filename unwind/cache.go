@@ -49,7 +49,7 @@ func (c *cache[T]) index(t *Table, key uint64) int {
 	if len(c.directory) == 0 {
 		return -1
 	}
-	home, tag := c.hash(t.id, key)
+	home, tag := c.hash(t.image.ID, key)
 	for i := range uint64(cacheProbes) {
 		link := c.directory[(home+i)&uint64(len(c.directory)-1)]
 		if link.tag == tag && c.slots[link.slot].holds(t, key) {
@@ -62,7 +62,7 @@ func (c *cache[T]) index(t *Table, key uint64) int {
 	return -1
 }
 
-func (s *cacheSlot[T]) holds(t *Table, key uint64) bool { return s.key == key && s.table == t.id }
+func (s *cacheSlot[T]) holds(t *Table, key uint64) bool { return s.key == key && s.table == t.image.ID }
 
 // put stores a value for a key that has none, and returns it as get would.
 func (c *cache[T]) put(t *Table, key uint64, value T) *T {
@@ -74,7 +74,7 @@ func (c *cache[T]) put(t *Table, key uint64, value T) *T {
 		c.grow()
 	}
 	slot := len(c.slots)
-	c.slots = append(c.slots, cacheSlot[T]{t.id, key, value})
+	c.slots = append(c.slots, cacheSlot[T]{t.image.ID, key, value})
 	c.link(slot)
 	return &c.slots[slot].value
 }

@@ -8,7 +8,7 @@ import (
 
 func TestCacheKeepsAllUntilFull(t *testing.T) {
 	var c cache[uint64]
-	table, other := &Table{id: 1}, &Table{id: 2}
+	table, other := NewJITTable(0, nil, nil), NewJITTable(0, nil, nil)
 	for key := range uint64(maxCacheSlots) {
 		c.put(table, 6*key, key)
 	}

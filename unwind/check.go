@@ -1,16 +1,83 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/unwinding/flow"
+import (
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
 
 // callSite is what is known of a supposed return address.
 type callSite struct {
-	// follows is set if it is in code, and nothing shows that no call precedes it.
-	follows bool
-	// seen is set if the bytes there were at hand.
-	seen bool
-	// start and end bound the only function that can return there, as table
-	// addresses. They are zero if any may.
-	start, end uint64
+	kind siteKind
+	// offset is what the call goes to, from the return address; zero if unknown.
+	offset int32
+}
+
+type siteKind uint8
+
+const (
+	siteNoCode     siteKind = iota + 1
+	siteNoCall              // the bytes are at hand, and no call ends there
+	siteUnseen              // it is in code whose bytes are not at hand
+	siteCall                // a call ends there
+	siteTrampoline          // signal handlers or goroutines return there
+)
+
+// sound reports whether nothing speaks against the return address.
+func (s callSite) sound() bool { return s.kind >= siteUnseen }
+
+func (w *Walker) siteAt(ra uint64) callSite {
+	pc := ra &^ w.cpu.ModeBit
+	code := w.codeAt(pc - 1)
+	if code == nil {
+		code = w.codeAt(pc) // A signal trampoline can be the first thing in its page.
+	}
+	switch {
+	case code == nil || pc == ra && ra&(w.cpu.Align-1) != 0:
+		return callSite{kind: siteNoCode}
+	case code.Table == nil:
+		return callSite{kind: siteUnseen}
+	}
+	at := cpu.Point{Addr: ra - code.Bias, Returned: true}
+	place := w.place(code.Table, at)
+	if place.site.kind == 0 {
+		place.site = w.readSite(code.Table, at)
+	}
+	return place.site
+}
+
+func (w *Walker) readSite(t *Table, at cpu.Point) callSite {
+	im, pc := &t.image, at.Addr&^w.cpu.ModeBit
+	target, isCall := w.reader().CallBefore(im, at.Addr)
+	offset := int64(target - at.Addr)
+	switch {
+	case isCall && (target == 0 || im.File == nil || t.isGo || offset != int64(int32(offset))):
+		return callSite{kind: siteCall}
+	case isCall:
+		return callSite{siteCall, int32(offset)}
+	case w.cpu.Trampoline(im, at) != nil, t.isGo && w.isGoexit(im, pc):
+		return callSite{kind: siteTrampoline}
+	case im.At(pc-1) == nil && im.At(pc) == nil:
+		return callSite{kind: siteUnseen}
+	}
+	return callSite{kind: siteNoCall}
+}
+
+// check works out where a guess leads, if it passes the checks: it must move up
+// the stack, to a call that can have led to the current frame.
+func (w *Walker) check(r *step.Rule) (move, Stop) {
+	f, missed := &w.frame, w.frame.Missed
+	if _, hasBase := f.Get(r.Return.Reg); hasBase {
+		f.Missed = 0
+	}
+	m, stop := w.aim(r)
+	f.Missed = missed
+	switch {
+	case stop == StopStackCut || stop == StopOtherStack:
+		return m, stop
+	case stop != 0 || m.sp < f.SP() || !w.mayReturnTo(m.ra):
+		return m, StopNoInfo
+	}
+	return m, 0
 }
 
 // mayReturnTo reports whether the current frame can be one that returns to ra.
@@ -18,54 +85,29 @@ type callSite struct {
 // function. That is how a stale return address shows, and a frame pointer that
 // belongs to a frame further up.
 func (w *Walker) mayReturnTo(ra uint64) bool {
-	site := w.inspect(ra)
-	if !site.follows || site.end == 0 {
-		return site.follows
+	site := w.siteAt(ra)
+	if site.offset == 0 {
+		return site.sound()
 	}
-	pc := w.lookupPC() - w.codeAt(ra-1).Bias
-	return site.start <= pc && pc < site.end
+	code := w.codeAt(ra&^w.cpu.ModeBit - 1)
+	if code == nil || code.Table == nil {
+		return false
+	}
+	t, target, goal := code.Table, ra-code.Bias+uint64(site.offset), cpu.Elsewhere
+	if t == w.code.Table {
+		goal = w.frame.PC() - w.code.Bias
+	}
+	key := target<<32 | uint64(uint32(goal))
+	leads := w.routes.get(t, key)
+	if leads == nil {
+		leads = w.routes.put(t, key, w.reader().MayReach(&t.image, target, goal))
+	}
+	return *leads
 }
 
-func (w *Walker) inspect(ra uint64) callSite {
-	code := w.codeAt(ra - 1)
-	if code == nil {
-		// No call, but perhaps a signal trampoline at the start of its page.
-		if code = w.codeAt(ra); code == nil || code.Table != nil && !inSigreturn(code.Table, w.regs.Arch, ra-code.Bias) {
-			return callSite{}
-		}
-		return callSite{follows: true}
-	}
-	t := code.Table
-	if t == nil || t.bytesAt(ra-1-code.Bias) == nil {
-		return callSite{follows: w.regs.Arch != ARM64 || ra%4 == 0}
-	}
-	sites, addr := &w.guessing().sites, ra-code.Bias
-	if site := sites.get(t, addr); site != nil {
-		return *site
-	}
-	return *sites.put(t, addr, w.readCallSite(t, addr))
-}
-
-func (w *Walker) readCallSite(t *Table, ra uint64) callSite {
-	site := callSite{follows: true, seen: true}
-	if inSigreturn(t, w.regs.Arch, ra) || t.isGo && isGoexit(t, w.regs.Arch, ra) {
-		return site
-	}
-	call, ok := w.isa().CallBefore((*tableText)(t), ra)
-	if !ok {
-		return callSite{seen: true}
-	}
-	if !call.Direct || t.file == nil || t.isGo {
-		return site
-	}
-	callee := flow.Function{ISA: w.isa(), Text: (*tableText)(t)}
-	if w.machine.Locate(t.cfi, call.Target) {
-		callee.Start, callee.End = w.machine.FDE.Start, w.machine.FDE.End
-	} else if start, end, ok := t.functionAt(call.Target); ok {
-		callee.Start, callee.End = start, end
-	}
-	if callee.Start == call.Target && w.guesser.reader.Closed(&callee) {
-		site.start, site.end = callee.Start, callee.End
-	}
-	return site
+// calledFrom reports whether the call before ra is known to go to the current
+// function, so that no frame can lie between.
+func (w *Walker) calledFrom(ra uint64) bool {
+	site := w.siteAt(ra)
+	return site.offset != 0 && w.code.Table != nil && w.code.holds(ra+uint64(site.offset))
 }

@@ -1,6 +1,6 @@
 // Package unwind turns registers and a copy of the stack into a call stack, at
-// any instruction of a Linux program for 32-bit ARM, arm64 or x86-64, on any
-// host.
+// any instruction of a Linux program for x86-64, x86, arm64 or 32-bit ARM, on
+// any host.
 //
 // Make a [Table] for each ELF file, say where each is mapped, and walk:
 //

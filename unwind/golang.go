@@ -1,75 +1,117 @@
 package unwind
 
 import (
-	"encoding/binary"
-
-	"github.com/symreplay/symreplay/internal/unwinding/flow"
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
+// goHabits is how Go's compiler uses one architecture.
+type goHabits struct {
+	// runtime.goexit is a no-op, a call of callSize bytes, and a no-op.
+	noOp     []byte
+	callSize uint64
+	// keepsFP says that every function that calls has a frame record, and
+	// recordBelow that it lies just below the stack pointer.
+	keepsFP, recordBelow bool
+}
+
+var goArchs = [len(cpus)]goHabits{
+	ARM:   {noOp: []byte{0, 0, 0xa0, 0xe1}, callSize: 4},
+	ARM64: {noOp: []byte{0xe0, 0x03, 0, 0xaa}, callSize: 4, keepsFP: true, recordBelow: true},
+	AMD64: {noOp: []byte{0x90}, callSize: 5, keepsFP: true},
+	X86:   {noOp: []byte{0x90}, callSize: 5},
+}
+
+// isGoSection reports whether a section's name shows that its file is Go's.
+func isGoSection(name string) bool {
+	return name == ".gopclntab" || name == ".data.rel.ro.gopclntab" || name == ".go.buildinfo" || name == ".note.go.buildid"
+}
+
 // isGoexit reports whether pc is where every goroutine returns to: the second
-// instruction of runtime.goexit, which is a no-op, a call and a no-op.
-func isGoexit(t *Table, arch Arch, pc uint64) bool {
-	if arch == AMD64 {
-		b := t.bytesAt(pc - 1)
-		return pc%16 == 1 && len(b) >= 8 && b[0] == 0x90 && b[1] == 0xe8 && b[6] == 0x90 && b[7] == 0xcc
+// instruction of runtime.goexit.
+func (w *Walker) isGoexit(im *cpu.Image, pc uint64) bool {
+	habits := &goArchs[w.arch]
+	size, after := uint64(len(habits.noOp)), pc+habits.callSize
+	if !im.Within(pc, habits.noOp, size) || !im.Within(after, habits.noOp, 0) {
+		return false
 	}
-	const movX0X0, blMask, bl = 0xaa0003e0, 0xfc000000, 0x94000000
-	b, le := t.bytesAt(pc-4), binary.LittleEndian
-	return len(b) >= 12 && le.Uint32(b) == movX0X0 && le.Uint32(b[4:])&blMask == bl && le.Uint32(b[8:]) == movX0X0
+	// Calls that were inlined leave no-ops too, but not at a function's start.
+	if size == 1 && (pc%16 != 1 || !im.Within(after+1, []byte{0xcc}, 0)) {
+		return false
+	}
+	target, _ := w.reader().CallBefore(im, after)
+	return target != 0
 }
 
-// isGoRow reports whether the FDE in w.machine is for Go code. C code in the same
-// file has its entries in .eh_frame.
-func (w *Walker) isGoRow(t *Table) bool { return t.isGo && !w.machine.FDE.InEHFrame() }
-
-// goFPFirst reports whether the frame pointer is the best way out of a Go frame.
-// It is in any function that has made a call, and it alone stays right when the
-// runtime has switched stacks. On arm64 the innermost record is below the stack
-// pointer, so it may be missing from the copy.
-func (w *Walker) goFPFirst() bool {
-	fp, ok := w.regs.get(w.abi.fp)
-	return ok && !w.interrupted && (w.regs.Arch == AMD64 || fp != w.stack.Addr-8)
-}
-
-// stepByGoFP trusts the chain further than others, since Go always keeps it. It
-// may lead to another stack, and past a call that the runtime injected for a
-// preemption or a panic, whose return address is the interrupted instruction.
-func (w *Walker) stepByGoFP(g *guess, fp uint64) Stop {
-	if fp == 0 {
-		return StopEnd
-	}
-	ra, ok := w.read(fp + 8)
+// planGo plans for a file with Go code. Go's .debug_frame cannot be taken on
+// trust, as it is wrong once the runtime has switched stacks, and it leaves out
+// the frame pointer. C code in the same file has its entries in .eh_frame.
+func (w *Walker) planGo(t *Table, at cpu.Point, p *cpu.Plan) {
+	im, habits, c := &t.image, &goArchs[w.arch], w.cpu
+	found, _ := w.machine.Find(im.CFI, at.Inside())
+	var table step.Rule
 	switch {
-	case !ok:
-		return StopStackCut
-	case ra == 0:
-		return StopEnd
-	case !w.code.holds(ra) || w.inspect(ra).follows:
-		return w.try(g)
-	}
-	stop := w.take(g, ra)
-	w.interrupted = true
-	return stop
-}
-
-// goFrame turns a rule from Go's .debug_frame into a guess. The rule cannot be
-// taken on trust, as it is wrong once the runtime has switched stacks, and it
-// leaves out the frame pointer.
-func (w *Walker) goFrame(r *rule) flow.Frame {
-	at := func(kind flow.Kind, off int64) flow.Value {
-		return flow.Value{Kind: kind, Reg: r.base, Off: r.offset + int32(off)}
-	}
-	f := flow.Frame{SP: at(flow.Register, 0), Return: flow.Value{Kind: flow.Register, Reg: r.ra}}
-	if off, saved := r.slot(r.ra, w.abi); saved {
-		f.Return = at(flow.Memory, off)
-	}
-	switch {
-	case w.regs.Arch == ARM64:
-		f.FP = at(flow.Register, -8) // Go keeps it just below the frame.
-	case r.offset >= 16:
-		f.FP = at(flow.Memory, -16)
+	case w.isGoexit(im, at.Addr):
+		p.Verdict = cpu.Outermost
+		return
+	case found && w.machine.FDE.InEHFrame():
+		w.reader().Plan(im, at, p)
+		return
+	case found && habits.keepsFP && w.machine.Row.Plain(&c.ABI, &table):
+		table.Kept = 1 << c.FP
+		if record := int32(2 * c.Word); table.SP.Off >= record {
+			table.Set(c.FP, step.At(table.SP.Reg, table.SP.Off-record))
+		}
+		p.Add(&table)
 	default:
-		f.FP = flow.Value{Kind: flow.Register, Reg: w.abi.fp}
+		w.reader().Plan(im, at, p)
 	}
-	return f
+	if p.Verdict == cpu.Sure && (at.Returned || habits.keepsFP) {
+		p.Verdict = cpu.Guess
+	}
+	p.ByRecord = habits.keepsFP
+	for i := range p.Rules {
+		if r := &p.Rules[i]; habits.recordBelow && !r.Loose {
+			r.Set(c.FP, r.SP.Add(-int64(c.Word)))
+		}
+	}
 }
+
+// stepGo leaves a frame of Go code. The frame pointer is the best way out of any
+// function that has made a call, and it alone stays right when the runtime has
+// switched stacks. But a record below the stack pointer may be missing from the copy.
+func (w *Walker) stepGo(p *cpu.Plan) Stop {
+	f := &w.frame
+	fp, hasFP := f.Get(w.cpu.FP)
+	if !p.ByRecord || !hasFP {
+		return w.stepByGuess(p)
+	}
+	if f.Interrupted || goArchs[w.arch].recordBelow && fp == w.memory.Addr-w.cpu.Word {
+		if stop := w.choose(p.Rules); stop != StopNoInfo {
+			return stop
+		}
+	}
+	if fp == 0 {
+		return w.endOfGoChain()
+	}
+	m, stop := w.aim(&w.cpu.Records[0].Rule)
+	switch {
+	case stop != 0:
+		return w.missed(largestCopy)
+	case m.ra == 0:
+		return w.endOfGoChain()
+	case w.siteAt(m.ra).sound():
+		return w.take(m)
+	case !w.code.holds(m.ra):
+		return StopNoInfo
+	}
+	// The runtime has injected a call, for a preemption or a panic. Its return
+	// address is the interrupted instruction.
+	w.take(m)
+	f.Interrupted = true
+	return 0
+}
+
+// endOfGoChain tells a thread's first function from morestack and mcall, which
+// clear the frame pointer too as they leave a goroutine's stack.
+func (w *Walker) endOfGoChain() Stop { return StopEnd }

@@ -1,145 +1,91 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/unwinding/flow"
+import (
+	"slices"
 
-// guesser is a Walker's state for x86-64 and arm64 code without a table.
-type guesser struct {
-	reader  flow.Reader
-	guesses cache[guesses]
-	sites   cache[callSite]
-}
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
 
-// guesses holds the ways to leave a frame that its instructions suggest, the
-// likeliest first.
-type guesses struct {
-	list  [3]guess
-	count uint8
-	// outermost is set in a program's entry point, where it never returns.
-	outermost bool
-}
-
-type guess struct {
-	ra, sp, fp flow.Value
-	method     Method
-}
-
-func (g *guesses) add(f flow.Frame, method Method) {
-	next := guess{f.Return, f.SP, f.FP, method}
-	if g.count == 0 || g.list[g.count-1] != next {
-		g.list[g.count] = next
-		g.count++
-	}
-}
-
-// tableText shows a Table's instructions to package flow.
-type tableText Table
-
-func (t *tableText) At(addr uint64) []byte { return (*Table)(t).bytesAt(addr) }
-
-func (w *Walker) isa() *flow.ISA {
-	if w.regs.Arch == ARM64 {
-		return flow.ARM64
-	}
-	return flow.AMD64
-}
-
-func (w *Walker) guessing() *guesser {
-	if w.guesser == nil {
-		w.guesser = new(guesser)
-	}
-	return w.guesser
-}
-
-// stepByCode leaves a frame whose instructions are at hand, and no sure table.
-func (w *Walker) stepByCode(t *Table, key uint64) (Method, Stop) {
-	if t.isGo && w.goFPFirst() {
-		return w.stepByFP()
-	}
-	cache := &w.guessing().guesses
-	g := cache.get(t, key)
-	if g == nil {
-		g = cache.put(t, key, w.readCode(t))
-	}
-	if g.outermost {
-		return 0, StopEnd
-	}
+// stepByGuess steps by a plan whose rules must be checked.
+func (w *Walker) stepByGuess(p *cpu.Plan) Stop {
+	stop := w.choose(p.Rules)
 	// The frame pointer is no way out of a frame that is cut: it would skip it.
-	method, stop := w.tryEach(g)
-	if stop == StopNoInfo {
-		method, stop = w.stepByFP()
+	switch {
+	case stop != StopNoInfo:
+		return stop
+	case p.Damage != nil:
+		return w.damaged(p.Damage)
+	case w.code.JIT:
+		return w.stepJIT()
+	case p.ByRecord:
+		return w.stepByRecord()
+	case p.CantUnwind:
+		return StopCantUnwind
 	}
-	if stop == StopNoInfo && w.looseSP {
-		w.looseSP = false // The lower bound may be the value.
-		return w.tryEach(g)
-	}
-	return method, stop
+	return stop
 }
 
-func (w *Walker) tryEach(g *guesses) (Method, Stop) {
-	for i := range g.list[:g.count] {
-		if stop := w.try(&g.list[i]); stop != StopNoInfo {
-			return g.list[i].method, stop
+// choose steps by the one of several rules whose result passes the checks. If
+// they leave two return addresses, it stops: a short stack is better than a
+// wrong one.
+func (w *Walker) choose(rules []step.Rule) Stop {
+	var room [cpu.MaxRules]move
+	moves, stop, cutRank := room[:0], StopNoInfo, uint8(cpu.MaxRules+1)
+	for i := range rules {
+		m, failure := w.check(&rules[i])
+		known := slices.ContainsFunc(moves, func(old move) bool { return old.ra == m.ra && old.sp == m.sp })
+		switch {
+		case failure == 0 && !known:
+			moves = append(moves, m)
+		case failure == StopStackCut:
+			stop, cutRank = failure, min(cutRank, rules[i].Rank)
+		case failure == StopOtherStack && len(rules) == 1:
+			stop = failure
 		}
 	}
-	return 0, StopNoInfo
-}
-
-// try steps by a guess if its return address passes the checks. It changes
-// nothing otherwise, and returns StopNoInfo or StopStackCut.
-func (w *Walker) try(g *guess) Stop {
-	ra, stop := w.evaluate(g.ra)
-	if stop != 0 {
+	if len(moves) > 1 {
+		moves = slices.DeleteFunc(moves, func(m move) bool { return !w.goesOn(m) })
+	}
+	if len(moves) == 0 || moves[0].rule.Rank > cutRank {
 		return stop
 	}
-	if ra = w.stripSignature(ra); !w.mayReturnTo(ra) {
-		return StopNoInfo
-	}
-	return w.take(g, ra)
-}
-
-// take steps by a guess. Of the caller's registers, only the pc, the stack
-// pointer and the frame pointer are then known.
-func (w *Walker) take(g *guess, ra uint64) Stop {
-	sp, stop := w.evaluate(g.sp)
-	loose := stop != 0
-	if loose {
-		sp = w.regs.r[w.abi.sp]
-		if g.ra.Kind == flow.Memory {
-			sp = w.regs.r[g.ra.Reg] + uint64(g.ra.Off) + 8
+	best, rivals, tied := moves[0], false, false
+	for _, m := range moves[1:] {
+		switch {
+		case m.rule.Rank > best.rule.Rank:
+			rivals = rivals || m.ra != best.ra
+		case m.ra != best.ra:
+			return stop
+		case m.sp > best.sp:
+			// An address that is both in the link register and on the stack has been
+			// saved. clang's computed gotos at -O0 look like tail calls otherwise.
+			best, tied = m, true
+		default:
+			tied = true
 		}
 	}
-	if sp < w.regs.r[w.abi.sp] {
-		return StopNoInfo
-	}
-	fp, stop := w.evaluate(g.fp)
-	if t := w.code.Table; stop != 0 && !loose && t != nil && t.isGo && w.regs.Arch == ARM64 {
-		fp, stop = sp-8, 0 // The slot is below the stack pointer, and not in the copy.
-	}
-	if w.regs.valid = 0; stop == 0 {
-		w.regs.set(w.abi.fp, fp)
-	}
-	w.cut = w.cut || stop == StopStackCut
-	w.returnTo(ra, sp)
-	w.looseSP = loose
+	inferred := (rivals || best.rule.Guessed) && !w.calledFrom(best.ra)
+	w.take(best)
+	w.frame.inferred, w.frame.doubted = inferred, w.frame.doubted || tied
 	return 0
 }
 
-func (w *Walker) evaluate(v flow.Value) (uint64, Stop) {
-	base, ok := w.regs.get(v.Reg)
-	if !ok || v.Kind == flow.Unknown || v.Reg == w.abi.sp && w.looseSP {
-		return 0, StopNoInfo
+// goesOn reports whether a walk that made a move could find the next few frames
+// too. A stale return address passes the checks, but seldom comes with the stack
+// pointer that its function needs.
+func (w *Walker) goesOn(m move) bool {
+	const depth = 3
+	if w.trying {
+		return true
 	}
-	addr := base + uint64(v.Off)
-	if v.Kind == flow.Register {
-		return addr, 0
+	frame, code := w.frame, w.code
+	w.trying = true
+	stop := w.take(m)
+	for i := 0; i < depth && stop == 0; i++ {
+		w.frame.doubted = true
+		stop = w.step()
 	}
-	if word, ok := w.read(addr); ok {
-		return word, 0
-	}
-	// A frame pointer may be any number where the code keeps none.
-	const largestStack = 8 << 20
-	if addr-w.regs.r[w.abi.sp] < largestStack {
-		return 0, StopStackCut
-	}
-	return 0, StopNoInfo
+	w.frame, w.code, w.trying = frame, code, false
+	return stop == 0 || stop == StopEnd || stop == StopStackCut || stop == StopUnmapped
 }

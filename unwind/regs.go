@@ -1,6 +1,10 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/unwinding/cfi"
+import (
+	"math/bits"
+
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
 
 // Regs holds a thread's integer registers by DWARF number, and knows which of
 // them have a value. Set Arch first. A walk needs the pc and the stack pointer;
@@ -9,76 +13,73 @@ import "github.com/symreplay/symreplay/internal/unwinding/cfi"
 type Regs struct {
 	Arch Arch
 
-	// On 32-bit ARM alone. thumb counts if hasMode is set, and cpsr if hasCPSR is.
-	thumb, hasMode, hasCPSR bool
-	cpsr                    uint32
-
-	valid uint64
-	r     [cfi.NumRegs]uint64
+	values step.Regs
 }
 
-// Set gives register n a value. Numbers of other than integer registers are ignored.
+// Set gives register n a value. Numbers of other than integer registers are
+// ignored, but for SVE's VG.
 func (r *Regs) Set(n int, value uint64) {
-	switch a := r.Arch.abi(); {
-	case n == int(a.pc):
+	c := r.Arch.cpu()
+	switch reg := c.Index(uint64(n)); reg {
+	case step.None:
+	case c.PC:
 		r.SetPC(value)
-	case n >= 0 && n < int(a.pc):
-		r.set(uint8(n), value&a.addrMask)
+	default:
+		r.values.Set(reg, c.Wrap(value))
 	}
 }
 
 // Get returns register n, and whether it has a value.
-func (r *Regs) Get(n int) (value uint64, ok bool) {
-	if n < 0 || n >= len(r.r) {
-		return 0, false
-	}
-	return r.get(uint8(n))
-}
+func (r *Regs) Get(n int) (value uint64, ok bool) { return r.values.Get(r.Arch.cpu().Index(uint64(n))) }
 
 // SetPC sets the address of the instruction about to run. On 32-bit ARM an odd
 // value says Thumb state, and an even one says nothing.
 func (r *Regs) SetPC(pc uint64) {
-	if r.Arch == ARM {
-		if pc&1 != 0 {
-			r.SetThumb(true)
-		}
-		pc = uint64(uint32(pc &^ 1))
+	c := r.Arch.cpu()
+	if pc&c.ModeBit != 0 {
+		r.SetThumb(true)
 	}
-	r.set(r.Arch.abi().pc, pc)
+	r.values.Set(c.PC, c.Wrap(pc&^c.ModeBit))
 }
 
 // PC returns the address of the instruction about to run, or zero if it was not set.
-func (r *Regs) PC() uint64 { return r.r[r.Arch.abi().pc] }
+func (r *Regs) PC() uint64 {
+	pc, _ := r.values.Get(r.Arch.cpu().PC)
+	return pc
+}
 
 // SetSP sets the stack pointer.
-func (r *Regs) SetSP(sp uint64) { r.Set(int(r.Arch.abi().sp), sp) }
+func (r *Regs) SetSP(sp uint64) { r.Set(int(r.Arch.cpu().SP), sp) }
 
 // SP returns the stack pointer, or zero if it was not set.
-func (r *Regs) SP() uint64 { return r.r[r.Arch.abi().sp] }
+func (r *Regs) SP() uint64 {
+	sp, _ := r.values.Get(r.Arch.cpu().SP)
+	return sp
+}
 
 // SetCPSR sets 32-bit ARM's status register. Its Thumb bit, flags and IT state
 // tell which instructions will run.
 func (r *Regs) SetCPSR(cpsr uint32) {
-	const thumbBit = 1 << 5
-	r.cpsr, r.hasCPSR = cpsr, true
-	r.SetThumb(cpsr&thumbBit != 0)
+	r.values.Set(step.Status, uint64(cpsr))
+	r.SetThumb(uint64(cpsr)&ARM.cpu().StatusMode != 0)
 }
 
 // SetThumb says whether a 32-bit ARM thread is in Thumb state, for callers that
 // know this much of the status register only. Given neither, as with perf's
 // samples, a walk infers the state.
-func (r *Regs) SetThumb(thumb bool) { r.thumb, r.hasMode = thumb, true }
-
-func (r *Regs) get(n uint8) (uint64, bool) {
-	if int(n) >= len(r.r) || r.valid>>n&1 == 0 {
-		return 0, false
+func (r *Regs) SetThumb(thumb bool) {
+	r.values.Set(step.Mode, 0)
+	if thumb {
+		r.values.Set(step.Mode, 1)
 	}
-	return r.r[n], true
 }
 
-func (r *Regs) set(n uint8, value uint64) {
-	r.r[n] = value
-	r.valid |= 1 << n
+// SetPerf sets the registers from a sample of perf_event_open, which has one
+// value for each bit of mask, the event's sample_regs_user. For a 32-bit program
+// on a 64-bit kernel, give that kernel's mask and set Arch to ARM or X86.
+func (r *Regs) SetPerf(mask uint64, values []uint64) {
+	number := r.Arch.cpu().FromPerf
+	for ; mask != 0 && len(values) > 0; mask, values = mask&(mask-1), values[1:] {
+		r.Set(number(bits.TrailingZeros64(mask)), values[0])
+	}
 }
-
-func (r *Regs) lose(n uint8) { r.valid &^= 1 << n }

@@ -1,11 +1,9 @@
 package unwind
 
 import (
-	"encoding/binary"
 	"io"
-	"math"
 
-	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 // Stack is the memory that a walk may read. It is borrowed until the walk returns.
@@ -16,44 +14,41 @@ type Stack struct {
 	Data []byte
 	// Rest, if not nil, is asked for whatever lies outside Data, with process
 	// addresses as offsets; /proc/PID/mem of a stopped process will do. It lets
-	// a walk leave an alternate signal stack.
+	// a walk go on to another stack, as from an alternate signal stack.
 	Rest io.ReaderAt
 	// BigEndian is the target's byte order.
 	BigEndian bool
 }
 
-// read returns the pointer-sized word at addr.
-func (w *Walker) read(addr uint64) (uint64, bool) {
-	if b := w.window(addr, w.abi.word); b != nil && !w.stack.BigEndian {
-		if len(b) == 8 {
-			return binary.LittleEndian.Uint64(b), true
-		}
-		return uint64(binary.LittleEndian.Uint32(b)), true
+// How far from the copy memory may lie, and count as the same stack.
+const (
+	// largestFrame applies where only a frame pointer says how large the frame is.
+	largestFrame = 1 << 20
+	// largestCopy, which is perf's, applies where a switch of stacks is common.
+	largestCopy = 64 << 10
+	belowSP     = 4 << 10
+)
+
+// lost returns the stop for a rule that needs a value which is not at hand.
+func (w *Walker) lost(r *step.Rule) Stop {
+	sized := r.Return.Reg == w.cpu.SP && w.memory.Window(w.frame.SP(), 0) != nil
+	if stop := w.missed(largestFrame); stop != StopOtherStack || !sized {
+		return stop
 	}
-	return w.readSized(addr, w.abi.word)
+	return StopStackCut
 }
 
-// readSized returns the number of 1 to 8 bytes at addr.
-func (w *Walker) readSized(addr, size uint64) (uint64, bool) {
-	b := w.window(addr, size)
-	if b == nil {
-		if w.stack.Rest == nil || addr > math.MaxInt64 {
-			return 0, false
-		}
-		b = w.scratch[:size]
-		if n, _ := w.stack.Rest.ReadAt(b, int64(addr)); n < len(b) {
-			return 0, false
-		}
+// missed says where the memory lies that the frame has missed, if the same stack
+// goes on for no more than reach bytes above the copy.
+func (w *Walker) missed(reach uint64) Stop {
+	addr, copied := w.frame.Missed, &w.memory
+	switch {
+	case addr == 0:
+		return StopBadInfo
+	case addr >= copied.Addr && addr-copied.Addr < uint64(len(copied.Data))+reach:
+		return StopStackCut
+	case addr < copied.Addr && copied.Addr-addr <= belowSP:
+		return StopNoInfo // No copy has it, as parts of OpenSSL's SHA-512 would need.
 	}
-	c := cursor.New("stack", b, w.stack.BigEndian)
-	return c.Uint(len(b)), true
-}
-
-// window returns size bytes of the copy, or nil if it does not hold them all.
-func (w *Walker) window(addr, size uint64) []byte {
-	off, n := addr-w.stack.Addr, uint64(len(w.stack.Data))
-	if off > n || size > n-off {
-		return nil
-	}
-	return w.stack.Data[off : off+size]
+	return StopOtherStack
 }

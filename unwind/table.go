@@ -1,10 +1,12 @@
 package unwind
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"sync/atomic"
 
+	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
@@ -13,20 +15,11 @@ import (
 // unwind tables and its instructions. It is safe for concurrent use, and can
 // serve any number of processes.
 type Table struct {
-	id   uint64 // unique, so that a Walker's cache need not keep the Table alive
-	name string
-	arch Arch
-	cfi  *cfi.Info
-
-	file      *elffile.File // nil for JIT code
-	functions func(addr uint64) (start, end uint64, ok bool)
-	segments  []*elffile.Segment // those with code
-	plts      []*elffile.Section
-	isGo      bool
-	text      []byte // JIT code, at address 0
-
-	arm  armTable
-	held atomic.Int64 // heap bytes beyond cfi's
+	name     string
+	arch     Arch
+	image    cpu.Image
+	segments []*elffile.Segment // those with code
+	isGo     bool
 }
 
 var lastTableID atomic.Uint64
@@ -70,9 +63,9 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{id: lastTableID.Add(1), name: name, arch: ArchOf(f.Machine), file: f, functions: o.functions}
-	if t.arch == 0 || t.arch.abi().word != uint64(f.AddrSize) {
-		return nil, fmt.Errorf("%s: cannot unwind %d-bit code for %v: only ARM, arm64 and x86-64", name, 8*f.AddrSize, f.Machine)
+	t := &Table{name: name, arch: ArchOf(f.Machine)}
+	if t.arch == 0 || t.arch.cpu().Word != uint64(f.AddrSize) {
+		return nil, fmt.Errorf("%s: cannot unwind %d-bit code for %v: only x86-64, x86, arm64 and ARM", name, 8*f.AddrSize, f.Machine)
 	}
 	var debug *elffile.File
 	if len(o.debug) > 0 {
@@ -80,25 +73,27 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 			return nil, err
 		}
 	}
-	t.cfi = cfi.FromELF(f, debug)
+	t.image = cpu.Image{ID: lastTableID.Add(1), File: f, Entry: f.Entry, CFI: cfi.FromELF(f, debug), Symbols: o.functions}
 	t.survey()
 	return t, nil
 }
 
 // survey notes where the file's code is, and of what kind.
 func (t *Table) survey() {
-	f := t.file
+	im, f := &t.image, t.image.File
 	for i := range f.Segments {
 		if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 {
 			t.segments = append(t.segments, s)
+			im.Text = append(im.Text, cpu.Text{Addr: s.Addr, Bytes: f.At(s.Addr)})
 		}
 	}
 	for i := range f.Sections {
 		switch s := &f.Sections[i]; s.Name {
 		case ".plt", ".plt.sec", ".plt.got", ".iplt":
-			t.plts = append(t.plts, s)
-		case ".gopclntab", ".data.rel.ro.gopclntab", ".go.buildinfo", ".note.go.buildid":
-			t.isGo = true
+			code := f.At(s.Addr)
+			im.Stubs = append(im.Stubs, cpu.Text{Addr: s.Addr, Bytes: code[:min(s.Size, uint64(len(code)))]})
+		default:
+			t.isGo = t.isGo || isGoSection(s.Name)
 		}
 	}
 }
@@ -109,13 +104,11 @@ func (t *Table) survey() {
 // jitdump's unwinding record: its pointers assume that it follows the code, at
 // the next multiple of 8. The Table borrows both slices, and reads nothing yet.
 func NewJITTable(arch Arch, code, ehFrame []byte) *Table {
-	t := &Table{id: lastTableID.Add(1), name: "JIT code", arch: arch, text: code}
+	t := &Table{name: "JIT code", arch: arch}
+	t.image = cpu.Image{ID: lastTableID.Add(1), Text: []cpu.Text{{Bytes: code}}}
 	if len(ehFrame) > 0 {
-		addrSize := 8
-		if arch == ARM {
-			addrSize = 4
-		}
-		t.cfi = cfi.FromEHFrame(ehFrame, uint64(len(code)+7)&^7, addrSize)
+		addrSize := int(cmp.Or(arch.cpu().Word, 8))
+		t.image.CFI = cfi.FromEHFrame(ehFrame, uint64(len(code)+7)&^7, addrSize)
 	}
 	return t
 }
@@ -124,8 +117,8 @@ func NewJITTable(arch Arch, code, ehFrame []byte) *Table {
 func (t *Table) Arch() Arch { return t.arch }
 
 // Size returns the heap bytes that the Table has come to hold, beyond what it
-// borrows. It costs two atomic loads.
-func (t *Table) Size() int64 { return t.held.Load() + t.cfi.Size() }
+// borrows. It costs one atomic load.
+func (t *Table) Size() int64 { return t.image.CFI.Size() }
 
 // MappedAt returns the Code for an executable mapping of the Table's file, as a
 // line of /proc/PID/maps gives it: the process addresses start to end hold the
@@ -143,36 +136,4 @@ func (t *Table) MappedAt(start, end, offset uint64) Code {
 		}
 	}
 	return code
-}
-
-// bytesAt returns the code from addr to the end of its segment, or nil.
-func (t *Table) bytesAt(addr uint64) []byte {
-	if t.file != nil {
-		return t.file.At(addr)
-	}
-	if addr >= uint64(len(t.text)) {
-		return nil
-	}
-	return t.text[addr:]
-}
-
-// functionAt returns the bounds of the function that holds addr, if known.
-func (t *Table) functionAt(addr uint64) (start, end uint64, ok bool) {
-	switch {
-	case t.file == nil:
-		return 0, uint64(len(t.text)), addr < uint64(len(t.text))
-	case t.functions != nil:
-		return t.functions(addr)
-	}
-	return 0, 0, false
-}
-
-// pltAt returns the section of PLT stubs that holds addr, or nil.
-func (t *Table) pltAt(addr uint64) *elffile.Section {
-	for _, s := range t.plts {
-		if addr-s.Addr < s.Size {
-			return s
-		}
-	}
-	return nil
 }

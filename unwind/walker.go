@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 // DefaultMaxFrames is the limit of a Walker that sets none. It is more than fit
@@ -19,37 +21,40 @@ type Walker struct {
 	// MaxFrames limits the frames of one walk; zero means DefaultMaxFrames.
 	MaxFrames int
 
-	frameState
+	frame frameState
 
-	abi     *abi
-	space   Space
-	stack   Stack
-	code    Code // holds the pc
-	other   Code // the last other answer from space
-	err     error
-	scratch [8]byte
+	arch   Arch
+	cpu    *cpu.CPU
+	space  Space
+	memory step.Memory
+	code   Code // holds the pc
+	other  Code // the last other answer from space
+	err    error
+	// trying is set while steps are made only to see whether they can be.
+	trying bool
 
-	rules   cache[rule]
-	guesser *guesser // made when code without a table is first met
-	arm     armWalker
+	planner
 	machine cfi.Machine
-	stub    stubContext
+	// Room for the rules that no plan holds.
+	entry, pushed step.Rule
 }
 
-// frameState is the frame being left. A step turns it into its caller's.
+// frameState is the frame being left, and how the walk has come to it.
 type frameState struct {
-	regs Regs
-	// interrupted is set if the pc is the next instruction to run, and clear if
-	// it is a return address.
-	interrupted bool
-	// looseSP is set if the stack pointer is a lower bound only, as it is after a
-	// step by arm64's frame pointer.
-	looseSP bool
-	// cut is set once a register was lost because its slot is beyond the copy.
-	cut bool
+	step.Frame
+	source   step.Source
+	inferred bool
+	// doubted is set for the rest of a walk once a frame was left without knowing
+	// what it saved. From then on even a table's answer is checked like a guess.
+	doubted bool
+	// forged is set if the pc was a return address, but follows no call.
+	forged bool
 }
 
-var errNoRegs = errors.New("the registers lack an architecture, a pc or a stack pointer")
+var (
+	errNoRegs       = errors.New("the registers lack an architecture, a pc or a stack pointer")
+	errLostRegister = errors.New("the unwind rule needs a register whose value is not known")
+)
 
 // Walk returns the call stack of a thread, and why it ends there. The first
 // frame is the pc itself; then come its callers, innermost first. The frames
@@ -59,26 +64,47 @@ var errNoRegs = errors.New("the registers lack an architecture, a pc or a stack 
 // some tens of nanoseconds a frame. Whatever the input, the work for one frame
 // is bounded, and the frames found before a stop are kept. regs is not changed.
 func (w *Walker) Walk(space Space, regs *Regs, stack Stack, buf []Frame) ([]Frame, Stop) {
-	w.regs, w.abi, w.space, w.stack = *regs, regs.Arch.abi(), space, stack
-	w.interrupted, w.looseSP, w.cut, w.err = true, false, false, nil
-	w.code, w.other = Code{}, Code{}
+	w.begin(space, regs, stack)
 	frames, stop := w.walk(buf[:0])
-	w.space, w.stack, w.code, w.other = nil, Stack{}, Code{}, Code{}
-	w.machine.Release()
-	return frames, w.settle(stop)
+	w.end()
+	if stop != StopBadInfo {
+		w.err = nil
+	} else if w.err == nil {
+		w.err = errLostRegister
+	}
+	return frames, stop
 }
 
 // Err returns the cause if the last walk ended with StopBadInfo: the file, the
 // place and the damage. It is nil after any other stop.
 func (w *Walker) Err() error { return w.err }
 
+func (w *Walker) begin(space Space, regs *Regs, stack Stack) {
+	w.arch, w.cpu, w.space, w.err, w.trying = regs.Arch, regs.Arch.cpu(), space, nil, false
+	w.memory = step.Memory{Addr: stack.Addr, Data: stack.Data, Rest: stack.Rest, BigEndian: stack.BigEndian}
+	w.frame = frameState{Frame: step.Frame{Regs: regs.values, ABI: &w.cpu.ABI, Memory: &w.memory, Interrupted: true}}
+	w.code, w.other = Code{}, Code{}
+}
+
+func (w *Walker) end() {
+	w.space, w.memory, w.code, w.other = nil, step.Memory{}, Code{}, Code{}
+	w.machine.Release()
+}
+
+// maxLevelFrames is how many steps in a row may leave the stack pointer where it
+// is: a leaf, and a caller or two that keep their return address in a register.
+const maxLevelFrames = 3
+
 func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
-	pc, hasPC := w.regs.get(w.abi.pc)
+	f := &w.frame
+	pc, hasPC := f.Get(w.cpu.PC)
 	if hasPC {
+		pc = w.strip(pc)
+		f.Set(w.cpu.PC, pc)
 		frames = append(frames, Frame{Addr: pc})
 	}
-	sp, hasSP := w.regs.get(w.abi.sp)
-	if !hasPC || !hasSP || w.abi.word == 0 {
+	sp, hasSP := f.Get(w.cpu.SP)
+	if !hasPC || !hasSP || w.cpu.Word == 0 {
 		w.err = errNoRegs
 		return frames, StopBadInfo
 	}
@@ -87,72 +113,48 @@ func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
 		limit = DefaultMaxFrames
 	}
 	for level := 0; ; {
-		if !w.code.holds(w.lookupPC()) && !w.enter() {
-			return frames, StopUnmapped
-		}
-		method, stop := w.step()
-		if stop != 0 {
+		if stop := w.step(); stop != 0 {
 			return frames, stop
 		}
 		lastPC, lastSP := pc, sp
-		pc, sp = w.regs.r[w.abi.pc], w.regs.r[w.abi.sp]
-		if level++; sp != lastSP {
+		pc, sp = f.PC(), f.SP()
+		level++
+		if sp != lastSP {
 			level = 0
 		}
 		switch {
 		case level > maxLevelFrames || level > 0 && pc == lastPC:
 			return frames, StopNoProgress
-		case method == MethodSignal: // It may well lead to another stack.
+		case f.source == step.Signal: // It may well lead to another stack.
 			frames[len(frames)-1].Return = false // No call precedes a trampoline.
 		case pc == 0:
 			return frames, StopEnd
-		case sp < lastSP:
+		case sp < lastSP && lastSP-sp < largestCopy:
 			return frames, StopNoProgress
 		}
 		if len(frames) >= limit {
 			return frames, StopDepth
 		}
-		frames = append(frames, Frame{Addr: pc, Return: !w.interrupted, Method: method})
+		frames = append(frames, Frame{Addr: pc, Return: !f.Interrupted, Method: Method(f.source), Inferred: f.inferred})
 	}
-}
-
-// maxLevelFrames is how many steps in a row may leave the stack pointer where it
-// is: a leaf, and a caller or two that keep their return address in a register.
-const maxLevelFrames = 3
-
-func (w *Walker) step() (Method, Stop) {
-	if w.regs.Arch == ARM {
-		return w.stepARM()
-	}
-	return w.step64()
-}
-
-// settle makes Err agree with the stop.
-func (w *Walker) settle(stop Stop) Stop {
-	if stop != StopBadInfo {
-		w.err = nil
-	} else if w.err == nil {
-		w.err = errLostRegister
-	}
-	return stop
 }
 
 // lookupPC returns an address inside the current instruction. After a call that
 // never returns, a return address may belong to the next function.
 func (w *Walker) lookupPC() uint64 {
-	if w.interrupted {
-		return w.regs.r[w.abi.pc]
+	if w.frame.Interrupted {
+		return w.frame.PC()
 	}
-	return w.regs.r[w.abi.pc] - 1
+	return w.frame.PC() - 1
 }
 
 // enter sets w.code for the current frame.
 func (w *Walker) enter() bool {
 	code := w.codeAt(w.lookupPC())
-	if code == nil && !w.interrupted {
+	if code == nil && !w.frame.Interrupted {
 		// A signal trampoline can be the first thing in its page.
-		w.interrupted = true
-		code = w.codeAt(w.lookupPC())
+		code = w.codeAt(w.frame.PC())
+		w.frame.Interrupted = code != nil
 	}
 	if code == &w.other {
 		w.code, w.other = w.other, w.code
@@ -171,7 +173,7 @@ func (w *Walker) codeAt(addr uint64) *Code {
 		if !ok {
 			return nil
 		}
-		if t := code.Table; t != nil && t.arch != 0 && t.arch != w.regs.Arch {
+		if t := code.Table; t != nil && t.arch != 0 && t.arch != w.arch {
 			code.Table = nil
 		}
 		w.other = code
@@ -179,28 +181,19 @@ func (w *Walker) codeAt(addr uint64) *Code {
 	return &w.other
 }
 
-// returnTo ends a step: the caller goes on at the return address ra, as it
-// stood in a register or on the stack, with the stack pointer sp.
-func (w *Walker) returnTo(ra, sp uint64) {
-	if w.regs.Arch == ARM {
-		w.regs.SetThumb(ra&1 != 0)
-		w.regs.hasCPSR = false
-		ra &^= 1
+// strip takes any signature off a code address. No recording says how wide
+// signatures are, so the width that leads to code is taken.
+func (w *Walker) strip(addr uint64) uint64 {
+	widths := w.cpu.AddressBits
+	if widths == nil || w.codeAt(addr-1) != nil || w.codeAt(addr) != nil {
+		return addr
 	}
-	w.regs.lose(w.abi.ra) // The call overwrote it.
-	w.regs.set(w.abi.pc, ra)
-	w.regs.set(w.abi.sp, sp)
-	w.interrupted, w.looseSP = false, false
-}
-
-var errLostRegister = errors.New("the unwind rule needs a register whose value is not known")
-
-// lost returns the stop for a step that needs a register without a value.
-func (w *Walker) lost() Stop {
-	if w.cut {
-		return StopStackCut
+	for _, n := range widths {
+		if bare := addr & (1<<n - 1); w.codeAt(bare-1) != nil || w.codeAt(bare) != nil {
+			return bare
+		}
 	}
-	return StopBadInfo
+	return addr & (1<<widths[0] - 1)
 }
 
 // damaged records the cause of a StopBadInfo in the current code's Table.

@@ -4,6 +4,6 @@
 //
 // An [Info] finds the frame description entry (FDE) for an address. A [Machine]
 // runs the entry's program and gives a [Row], which says where the caller's
-// registers are. Applying a row to real registers is left to package unwind.
+// registers are. Nearly every row is plain, and becomes a rule of package step.
 // All addresses are ELF virtual addresses.
 package cfi

@@ -17,7 +17,13 @@ type Machine struct {
 	// FDE and Row are the result of the last successful Find.
 	FDE FDE
 	Row Row
+	// Until is where the next row starts, or FDE.End.
+	Until uint64
+	// Recalled says that the program has gone back to a remembered row on its way
+	// to Row, as it does only if it describes epilogues.
+	Recalled bool
 
+	frame      frameContext
 	cies       cieCache
 	cie        *cie
 	c          cursor.Cursor
@@ -66,7 +72,7 @@ func (m *Machine) Find(in *Info, addr uint64) (bool, error) {
 		}
 		m.initial, m.initialID, m.initialOff = m.Row, s.id, m.FDE.cie
 	}
-	m.Row = m.initial
+	m.Row, m.Recalled = m.initial, false
 	if err := m.run(m.FDE.program, m.FDE.to, addr); err != nil {
 		return false, err
 	}
@@ -137,6 +143,10 @@ func (m *Machine) run(at, to int, addr uint64) error {
 			loc, at = m.loc, m.c.Off()
 		}
 	}
+	m.Until = m.FDE.End
+	if loc > addr {
+		m.Until = min(loc, m.FDE.End)
+	}
 	return nil
 }
 
@@ -156,6 +166,6 @@ func (m *Machine) recall() bool {
 		return false
 	}
 	m.depth--
-	m.Row = m.remembered[m.depth]
+	m.Row, m.Recalled = m.remembered[m.depth], true
 	return true
 }

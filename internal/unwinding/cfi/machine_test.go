@@ -71,11 +71,12 @@ func TestSetLoc(t *testing.T) {
 	assert.EqualValues(t, 16, find(t, in, 0x1020).Row.CFA.Value)
 }
 
-func TestSignedReturnAddress(t *testing.T) {
-	in := usualLayout.with(0x41, 0x2d, 0x41, 0x0a, 0x2d, 0x41, 0x0b)
-	for pc, want := range []bool{false, true, false, true} {
-		assert.Equal(t, want, find(t, in, testFunction+uint64(pc)).Row.Signed, "at +%d", pc)
-	}
+func TestSigningOpcodesAreSteppedOver(t *testing.T) {
+	// negate_ra_state, with_pc, and set_ra_state with operands that read as opcodes
+	in := usualLayout.with(0x2d, 0x2c, 0x2b, 0x3f, 0x7c, 0x41, 0x0e, 32)
+	m := find(t, in, testFunction)
+	assert.EqualValues(t, testFunction+1, m.Until)
+	assert.EqualValues(t, 32, find(t, in, m.Until).Row.CFA.Value)
 }
 
 var layouts = func() map[string]layout {

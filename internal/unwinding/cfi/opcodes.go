@@ -5,13 +5,11 @@ import "github.com/go-delve/delve/pkg/dwarf/frame"
 // Vendor opcodes that Delve has no name for.
 const (
 	cfaMIPSAdvanceLoc8           = 0x1d
+	cfaSetRAState                = 0x2b
 	cfaNegateRAStateWithPC       = 0x2c
 	cfaNegateRAState             = 0x2d
 	cfaGNUNegativeOffsetExtended = 0x2f
 )
-
-// raSignState is arm64's pseudo-register for whether the return address is signed.
-const raSignState = 34
 
 // execute runs one instruction, whose operands are at the cursor.
 func (m *Machine) execute(op byte) {
@@ -34,7 +32,10 @@ func (m *Machine) execute(op byte) {
 	case frame.DW_CFA_restore_state:
 		c.Fail("no remembered state to restore")
 	case cfaNegateRAState, cfaNegateRAStateWithPC:
-		m.Row.Signed = !m.Row.Signed
+		// A walk strips every return address, so it need not know which are signed.
+	case cfaSetRAState:
+		c.ULEB()
+		c.SLEB()
 	case frame.DW_CFA_GNU_args_size:
 		c.ULEB()
 	case frame.DW_CFA_def_cfa, frame.DW_CFA_def_cfa_sf, frame.DW_CFA_def_cfa_register,
@@ -105,9 +106,6 @@ func (m *Machine) defineRegister(op byte) {
 		rule = Rule{Kind: AtExpression, Value: m.block()}
 	case frame.DW_CFA_val_expression:
 		rule = Rule{Kind: IsExpression, Value: m.block()}
-		// libgcc's unwinder says "signed" with an expression; stripping an
-		// address that is not signed does no harm.
-		m.Row.Signed = m.Row.Signed || reg == raSignState
 	case frame.DW_CFA_undefined:
 		rule.Kind = Undefined
 	case frame.DW_CFA_same_value:

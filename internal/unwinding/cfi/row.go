@@ -1,8 +1,10 @@
 package cfi
 
+import "github.com/symreplay/symreplay/internal/unwinding/step"
+
 // NumRegs is how many registers a Row describes: the integer registers of all
 // our targets, by DWARF number. Rules for other registers are read and dropped.
-const NumRegs = 33
+const NumRegs = step.NumIntegerRegs
 
 // Kind says how a Rule finds a value.
 type Kind uint8
@@ -36,8 +38,6 @@ type Row struct {
 	Changed uint64
 	// ReturnReg is the register whose rule gives the return address.
 	ReturnReg uint8
-	// Signed says that the return address carries an arm64 signature.
-	Signed bool
 	// Signal says that this is a signal trampoline: its caller was interrupted.
 	Signal bool
 	Regs   [NumRegs]Rule

@@ -1,10 +1,15 @@
-// Package flow works out the shape of a stack frame from x86-64 or arm64
-// instructions, for code that has no unwind table: JIT code, stripped Go,
-// hand-written assembly, linker stubs.
+// Package flow works out the shape of a stack frame from instructions. It checks
+// a table's rule where compilers leave it inexact, and stands in where there is
+// none: JIT code, stripped Go, hand-written assembly.
 //
-// It knows no prologue patterns. It runs the instructions on symbolic values,
-// either from the pc to a return, or from the function's start to the pc, and
-// sees where the stack pointer, the frame pointer and the return address end
-// up. It assumes that calls return and leave the stack as it was, so a result
-// is a guess that the caller must check.
+// It knows no prologue patterns and no CPU. An [ISA] runs instructions on
+// symbolic values, and a search follows them either from the pc to a place where
+// the frame is known (a return, or a call, where a table is exact), or from the
+// function's start to the pc:
+//
+//	reader := flow.NewReader(isa)
+//	reader.Plan(image, cpu.Point{Addr: pc}, &plan)
+//
+// A path that passes a call assumes that the call returns, so what it shows is a
+// guess that the walk must check.
 package flow

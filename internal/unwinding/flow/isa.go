@@ -1,61 +1,53 @@
 package flow
 
-// ISA is an instruction set.
-type ISA struct {
-	sp, fp, lr uint8
-	preserved  uint32 // the registers that a call leaves alone
-	// execute applies the instruction at the start of code to s, all but s.pc.
-	execute func(s *state, code []byte) step
-	// callBefore decodes the call that ends at the end of code, which is at next.
-	callBefore func(code []byte, next uint64) (Call, bool)
-	maxCall    uint64
-}
-
-// noRegister is lr where the return address is pushed.
-const noRegister = 0xff
-
-// control says where execution goes after an instruction.
-type control uint8
-
-const (
-	stuck    control = iota // a trap, or nothing that we can decode
-	next                    // to the next instruction
-	padding                 // likewise, but this is what fills the gaps between functions
-	call                    // into a callee, then to the next instruction
-	branch                  // to the target or to the next instruction
-	jump                    // to the target
-	computed                // through a register or a table: a switch, or a tail call
-	stubJump                // through a GOT slot or a linker's scratch register: a tail call
-	ret
-	doubtful // to the next instruction, once better paths are done
+import (
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
-// step is a decoded instruction.
-type step struct {
-	control control
-	size    int
-	target  uint64 // of a direct call, branch or jump
-	link    uint8  // the register that an arm64 return goes through
+// ISA is an instruction set.
+type ISA struct {
+	step.ABI
+	// Execute applies the instruction at the start of code to s, all but s.PC.
+	Execute func(s *State, code []byte) Inst
+	// CallBefore decodes the call, of MaxCall bytes at most, that ends code at the
+	// address next. target is zero if it goes through a register.
+	CallBefore func(code []byte, next uint64) (target uint64, ok bool)
+	MaxCall    uint64
+	// Pushed returns the bytes that lazy binding has pushed at an address of a PLT.
+	Pushed func(plt *cpu.Text, addr uint64) int32
+	// Mend, which may be nil, corrects a table's rule that is known to be wrong.
+	Mend func(r *step.Rule)
+	// Outlines says that compilers call pieces of code that keep no convention
+	// about the stack or the registers, at times without a note in the table.
+	Outlines bool
 }
 
-// Text is where instructions come from.
-type Text interface {
-	// At returns the bytes from addr on, or nil.
-	At(addr uint64) []byte
-}
+// Control says where execution goes after an instruction.
+type Control uint8
 
-// Call is a call instruction.
-type Call struct {
-	Direct bool
+// The kinds of Control. Those up to Padding only go on.
+const (
+	Next     Control = iota
+	Padding          // this is what fills the gaps between functions
+	Stuck            // a trap, or nothing that we can decode
+	Exit             // the system call that ends a thread
+	Call             // into a callee, then to the next instruction
+	Branch           // to the target or to the next instruction
+	Jump             // to the target
+	Computed         // through a register or a table: a switch, or a tail call
+	StubJump         // through a GOT slot or a linker's scratch register: a tail call
+	Return
+)
+
+// Inst is a decoded instruction. Its Size is zero if it cannot be decoded.
+type Inst struct {
+	Control Control
+	Size    uint8
+	// Link is the register that a Return goes through, on a CPU that has one.
+	Link uint8
+	// Pops is the bytes of arguments that a Return takes off the stack.
+	Pops uint16
+	// Target is that of a direct call, branch or jump.
 	Target uint64
-}
-
-// CallBefore returns the call that ends at addr, if the bytes there can be one.
-func (isa *ISA) CallBefore(text Text, addr uint64) (Call, bool) {
-	for n := min(isa.maxCall, addr); n > 0; n-- {
-		if code := text.At(addr - n); uint64(len(code)) >= n {
-			return isa.callBefore(code[:n], addr)
-		}
-	}
-	return Call{}, false
 }

@@ -1,230 +1,236 @@
 package flow
 
-// Limits on the work for one question.
-const (
-	maxSteps   = 4096
-	maxPending = 64
-	seenSlots  = 2 * maxSteps
+import (
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
-// Frame says where the caller's registers are.
-type Frame struct {
-	// Return is never Unknown. SP is the stack pointer after returning.
-	Return, SP, FP Value
-	// Calls counts the calls that were assumed to return on the way.
-	Calls int
-	// Sure is set if the path is known to be a real one: from the start, that it
-	// needs no switch table, and forward, that it passes no call either.
-	Sure bool
-}
-
-func (f Frame) fuller(than Frame) bool {
-	return than.Return.Kind == Unknown || f.SP.Off > than.SP.Off
-}
-
-// Function is the code to be read.
-type Function struct {
-	ISA  *ISA
-	Text Text
-	// Start and End are the function's bounds, or both zero if not known.
-	Start, End uint64
-}
-
-func (f *Function) holds(addr uint64) bool { return f.Start <= addr && addr < f.End }
-
-// Reader reads functions. It allocates nothing. The zero value is ready, for
-// one goroutine at a time.
+// Reader implements cpu.Reader for an ISA.
 type Reader struct {
-	state state
-	// pending is a ring of paths yet to be followed. Branches go in at the
-	// front and calls at the back, so paths with fewer calls are tried first.
-	pending      [maxPending]state
-	front, count int
-	steps        int
-	// Switch tables are not read. Code that only they lead to has the frame that
-	// was there at the jump; of several, the fullest, as others are tail calls.
-	atSwitch Frame
-	seen     [seenSlots]uint32
+	isa   *ISA
+	entry step.Rule
+	im    *cpu.Image
+
+	machine cfi.Machine
+	// main answers the question, and side reads the functions that it calls.
+	main, side search
+	callees    map[calleeKey]callee
+	// calleeBudget is the instructions that one question may still spend on others' code.
+	calleeBudget int
+
+	// Room to work in, so that a question allocates nothing.
+	here, there       row
+	outlook           outlook
+	scratch, atSwitch State
+	behind, trial     step.Rule
+	heads             []uint64
 }
 
-// Forward follows the code from pc to a return, or failing that to where the
-// frame pointer is set up. afterCall says that pc is a
-// return address.
-func (r *Reader) Forward(f *Function, pc uint64, afterCall bool) (Frame, bool) {
-	r.begin(f, pc)
-	if afterCall {
-		r.state.call()
-		if !r.returnsTo(f, pc-1, pc) {
-			return Frame{}, false
-		}
+// NewReader returns a Reader for an instruction set.
+func NewReader(isa *ISA) *Reader {
+	r := &Reader{isa: isa, entry: isa.Entry(), callees: map[calleeKey]callee{}}
+	r.main.isa, r.side.isa = isa, isa
+	return r
+}
+
+func (r *Reader) begin(im *cpu.Image) {
+	r.im, r.main.im, r.side.im, r.calleeBudget = im, im, im, 8*wideBudget
+}
+
+func (r *Reader) release() {
+	r.im = nil
+	r.main.release()
+	r.side.release()
+	r.machine.Release()
+}
+
+// row is what the table says from one address until its next note.
+type row struct {
+	bounds
+	fn      bounds
+	verdict cpu.Verdict // Guess if there is no entry
+	rule    step.Rule
+	damage  error
+	// detailed says that the table is no synchronous one, as far as this row goes.
+	detailed bool
+}
+
+func (r *Reader) findRow(addr uint64, out *row) {
+	m := &r.machine
+	found, err := m.Find(r.im.CFI, addr)
+	out.verdict, out.damage = cpu.Guess, err
+	if !found {
+		return
 	}
-	var atSetup Frame // serves in the prologue of a function that never returns
-	for s := &r.state; r.steps < maxSteps; {
-		st := r.execute(f)
-		if frame, ok := s.leave(st, f.End != 0); ok {
-			return frame, true
-		}
-		if atSetup.Return.Kind == Unknown && s.calls+s.doubts == 0 {
-			atSetup = s.frameRecord()
-		}
-		if st.control == computed && f.End == 0 {
-			// With no way from the start, hope that a case of the switch comes next.
-			st.control = doubtful
-		}
-		if !r.advance(f, st) && !r.resume() {
-			break
-		}
-	}
-	return atSetup, atSetup.Return.Kind != Unknown
-}
-
-// TailCall follows the code straight from pc to a computed jump, and takes that
-// for a tail call, though it may as well be a switch.
-func (r *Reader) TailCall(f *Function, pc uint64) (Frame, bool) {
-	for r.begin(f, pc); r.steps < maxSteps; {
-		switch st := r.execute(f); st.control {
-		case next, padding:
-			r.advance(f, st)
-		case computed:
-			return r.state.leave(step{control: stubJump}, true)
-		default:
-			return Frame{}, false
-		}
-	}
-	return Frame{}, false
-}
-
-// FromStart follows the code from the function's start to pc.
-func (r *Reader) FromStart(f *Function, pc uint64, afterCall bool) (Frame, bool) {
-	if r.Reaches(f, pc, afterCall) {
-		return r.state.entered()
-	}
-	kind := r.atSwitch.Return.Kind
-	return r.atSwitch, kind == Memory || kind == Register && !afterCall
-}
-
-// Reaches reports whether a path leads from the function's start to pc.
-func (r *Reader) Reaches(f *Function, pc uint64, afterCall bool) bool {
-	r.begin(f, f.Start)
-	for s := &r.state; r.steps < maxSteps && f.End != 0; {
-		if s.pc == pc && !afterCall {
-			return true
-		}
-		var st step
-		_, hadBase := s.base()
-		if f.holds(s.pc) {
-			st = r.execute(f)
-		}
-		if _, hasBase := s.base(); hadBase && !hasBase && st.control == next {
-			st.control = doubtful // Another way to pc may keep track of the stack.
-		}
-		if afterCall && st.control == call && s.pc+uint64(st.size) == pc {
-			s.call()
-			s.calls-- // This one is known to be running.
-			return true
-		}
-		if st.control == computed || st.control == stubJump {
-			if frame, ok := s.entered(); ok && frame.fuller(r.atSwitch) {
-				frame.Sure = false
-				r.atSwitch = frame
-			}
-		}
-		if !r.advance(f, st) && !r.resume() {
-			break
-		}
-	}
-	return false
-}
-
-// Closed reports whether a call to the function cannot end up in another one
-// but by further calls: no jump leaves it, and it does not run off its end.
-func (r *Reader) Closed(f *Function) bool {
-	r.state.reset(f.ISA, f.Start)
-	last := stuck
-	for s, n := &r.state, 0; s.pc < f.End; n++ {
-		st := f.ISA.execute(s, f.Text.At(s.pc))
-		switch c := st.control; {
-		case n == maxSteps || st.size == 0 || c == computed || c == stubJump:
-			return false
-		case (c == jump || c == branch) && !f.holds(st.target):
-			return false
-		case c == call && st.target > f.Start && st.target < f.End:
-			return false // a retpoline
-		case c != padding:
-			last = c
-		}
-		s.pc += uint64(st.size)
-	}
-	return last != next && last != branch
-}
-
-func (r *Reader) begin(f *Function, pc uint64) {
-	r.state.reset(f.ISA, pc)
-	r.count, r.steps, r.atSwitch = 0, 0, Frame{}
-	clear(r.seen[:])
-}
-
-// execute runs one instruction, unless some path has been there already.
-func (r *Reader) execute(f *Function) step {
-	r.steps++
-	key := uint32(r.state.pc) + 1
-	for i := key * 0x9e3779b1 >> 16; ; i++ {
-		switch slot := &r.seen[i%seenSlots]; *slot {
-		case key:
-			return step{}
-		case 0:
-			*slot = key
-			return f.ISA.execute(&r.state, f.Text.At(r.state.pc))
-		}
-	}
-}
-
-// advance moves past an instruction, and returns false if the path ends or waits.
-func (r *Reader) advance(f *Function, st step) bool {
-	s := &r.state
-	here, after := s.pc, s.pc+uint64(st.size)
-	switch st.control {
-	case next, padding:
-		s.pc = after
-	case jump:
-		s.pc = st.target
-	case branch:
-		if s.pc = st.target; r.count < maxPending {
-			r.front, r.count = (r.front+maxPending-1)%maxPending, r.count+1
-			r.pending[r.front] = *s
-		}
-		s.pc = after
-	case call, doubtful:
-		if st.control == call {
-			s.call()
-		} else {
-			s.doubts++
-		}
-		if s.pc = after; !r.returnsTo(f, here, after) {
-			return false
-		}
-		if r.count == maxPending {
-			return true
-		}
-		r.pending[(r.front+r.count)%maxPending] = *s
-		r.count++
-		return false
+	out.bounds, out.fn = bounds{addr, m.Until}, bounds{m.FDE.Start, m.FDE.End}
+	out.detailed = m.Recalled || m.Until < m.FDE.End
+	switch {
+	case m.Row.Outermost():
+		out.verdict = cpu.Outermost
+	case !m.Row.Plain(&r.isa.ABI, &out.rule):
+		out.verdict = cpu.Row
 	default:
-		return false
+		out.verdict = cpu.Sure
+		if r.isa.Mend != nil {
+			r.isa.Mend(&out.rule)
+		}
 	}
-	return true
 }
 
-// returnsTo is false for a call that is the last thing in its function.
-func (r *Reader) returnsTo(f *Function, callAddr, after uint64) bool {
-	return !f.holds(callAddr) || f.holds(after)
+// function returns the bounds of the function at addr.
+func (r *Reader) function(addr uint64) bounds {
+	if r.machine.Locate(r.im.CFI, addr) {
+		return bounds{r.machine.FDE.Start, r.machine.FDE.End}
+	}
+	if start, end, ok := r.im.Function(addr); ok {
+		return bounds{start, end}
+	}
+	return bounds{}
 }
 
-func (r *Reader) resume() bool {
-	if r.count == 0 {
+// Plan implements cpu.Reader.
+func (r *Reader) Plan(im *cpu.Image, at cpu.Point, p *cpu.Plan) {
+	r.begin(im)
+	defer r.release()
+	here := &r.here
+	here.verdict, here.damage = cpu.Guess, nil
+	if !at.NoTable {
+		r.findRow(at.Inside(), here)
+	}
+	switch plt := im.StubsAt(at.Inside()); {
+	case plt != nil && !at.Returned:
+		r.inStub(plt, at.Addr, p)
+	case here.damage != nil:
+		p.Damage = here.damage
+	case here.verdict == cpu.Guess:
+		r.withoutTable(at, p)
+	case here.verdict == cpu.Sure:
+		r.check(at, p)
+	default:
+		p.Verdict = here.verdict
+	}
+}
+
+// inStub plans for a PLT. lld and arm64's linkers give it no CFI, and GNU ld
+// describes all stubs with one expression, which comes to the same.
+func (r *Reader) inStub(plt *cpu.Text, addr uint64, p *cpu.Plan) {
+	rule, pushed := r.entry, r.isa.Pushed(plt, addr)
+	rule.SP.Off += pushed
+	if rule.Return.Kind == step.Saved {
+		rule.Return.Off += pushed
+	}
+	if r.here.verdict != cpu.Guess {
+		rule.Source = step.CFI
+	}
+	p.Settle(&rule)
+}
+
+// check weighs the table's rule against the instructions. Compilers make it exact
+// at calls. Between them some leave out pushes (gcc's -Oz), or all but one note
+// behind the prologue (clang's -Oz and synchronous tables).
+func (r *Reader) check(at cpu.Point, p *cpu.Plan) {
+	here := &r.here
+	table := &here.rule
+	if at.Returned && !r.isEmpty(table) && !r.callsPiece(at.Addr) || r.isDeliberate(table) {
+		p.Settle(table)
+		return
+	}
+	o := r.ahead(at, here.fn, here)
+	switch {
+	case o.found && (o.same || r.agree(&o.rule, table)):
+		p.Settle(table)
+	case o.found && !o.rule.Loose:
+		p.Settle(&o.rule)
+		p.Rules = append(p.Rules, *table)
+		p.Rules[1].Rank = 1
+	default:
+		r.withoutTable(at, p)
+		switch {
+		case p.Verdict == cpu.Outermost:
+		case len(p.Rules) == 0 && !(at.Returned && table.Return == step.In(r.isa.Link)), p.Has(table) && r.agree(&p.Rules[0], table):
+			p.Settle(table)
+		default:
+			table.Rank = cpu.MaxRules
+			p.Add(table)
+		}
+	}
+}
+
+// isDeliberate reports whether a rule is based on a register that no frame is:
+// someone has described a loop that probes the stack, or a switch of context.
+func (r *Reader) isDeliberate(table *step.Rule) bool {
+	return table.SP.Reg != r.isa.SP && table.SP.Reg != r.isa.FP
+}
+
+// callsPiece reports whether the call before ra may be of an outlined piece.
+func (r *Reader) callsPiece(ra uint64) bool {
+	if !r.isa.Outlines {
 		return false
 	}
-	r.state = r.pending[r.front]
-	r.front, r.count = (r.front+1)%maxPending, r.count-1
-	return true
+	target, _ := r.CallBefore(r.im, ra)
+	r.main.reset(&r.isa.ABI, ra)
+	return target != 0 && r.inline(&r.main.State, Inst{Target: target})
+}
+
+// agree reports whether the table's rule says what the instructions do.
+func (r *Reader) agree(code, table *step.Rule) bool {
+	fp := code.Get(r.isa.FP)
+	return code.SameFrame(table) && (fp.Kind == step.Lost || fp == table.Get(r.isa.FP))
+}
+
+// withoutTable reads the function in both directions. A path to a return that
+// passes no call is the only reading. Any other may have run on from a call that
+// never returns, so the way from the function's start is tried before it.
+func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
+	p.ByRecord = true
+	fn := r.function(at.Inside())
+	o := r.ahead(at, fn, nil)
+	if o.found && o.direct && !o.rule.Loose {
+		p.Add(&o.rule)
+		return
+	}
+	if (!o.found || o.rule.Loose) && r.startsProgram(at) || o.exits && r.startsThread(at) {
+		p.Verdict = cpu.Outermost
+		return
+	}
+	route := r.routeTo(at, fn)
+	add := func(rule *step.Rule, wanted, guessed bool) {
+		if wanted {
+			rule.Rank, rule.Guessed = uint8(len(p.Rules)), guessed
+			p.Add(rule)
+		}
+	}
+	add(&r.behind, route == byBranch, false)
+	add(&o.rule, o.found, false)
+	// Behind a switch the frame is as it was there, or is being popped for a tail call.
+	open := route != byBranch && !o.found
+	add(&o.tail, open && o.blind && o.popped, false)
+	add(&r.behind, route == bySwitch, false)
+	add(&o.tail, open && o.blind && !at.Returned, route != bySwitch)
+}
+
+// routeTo finds the way from the function's start to a point, and sets r.behind.
+func (r *Reader) routeTo(at cpu.Point, fn bounds) route {
+	if fn.end == 0 {
+		return r.fromPrologue(at, &r.behind)
+	}
+	// A function's cold part starts with the frame of the rest.
+	r.findRow(fn.start, &r.there)
+	if r.there.verdict == cpu.Sure && !r.there.rule.SameFrame(&r.entry) {
+		return noRoute
+	}
+	route := r.fromStart(fn.start, fn, at, &r.behind)
+	// A JIT's callee may build its caller's frame, as in V8's baseline code.
+	if r.im.File == nil && r.main.calls > 0 && r.behind.SP.Reg != r.isa.FP {
+		return noRoute
+	}
+	return route
+}
+
+// startsThread reports whether a point, from which the thread exits, is the
+// return from its function, as in musl's __clone.
+func (r *Reader) startsThread(at cpu.Point) bool {
+	target, ok := r.CallBefore(r.im, at.Addr)
+	return ok && target == 0
 }

@@ -1,87 +1,74 @@
 package flow
 
-// Kind says what a Value is.
-type Kind uint8
+import "github.com/symreplay/symreplay/internal/unwinding/step"
 
-// The kinds of Value.
-const (
-	Unknown  Kind = iota
-	Register      // register Reg, plus Off
-	Memory        // the word at that address
-	constant      // Off
-)
-
-// Value is a number in terms of the registers and memory at the pc that was
-// asked about. Reg is a DWARF number.
-type Value struct {
-	Kind Kind
-	Reg  uint8
-	Off  int32
-}
+// Constant is the kind of a value that is just its Off.
+const Constant = step.Saved + 1
 
 const (
 	numRegs = 32
-	// Values from unnamedBase up stand for a stack pointer that was computed in a
+	// Registers from unnamed up stand for a stack pointer that was computed in a
 	// way we do not follow. What is pushed there can still be popped again.
-	unnamedBase = 64
-	maxOffset   = 1 << 30
+	unnamed = 64
 )
 
-func (v Value) plus(n int64) Value {
-	sum := int64(v.Off) + n
-	if v.Kind == Memory && n != 0 || v.Kind == Unknown || sum < -maxOffset || sum > maxOffset {
-		return Value{}
-	}
-	v.Off = int32(sum)
-	return v
-}
+// State is the machine on one path through the code. Its values are in terms of
+// the registers and memory at the path's start.
+type State struct {
+	PC   uint64
+	Regs [numRegs]step.Value
 
-// named returns v if a Frame can hold it.
-func (v Value) named() Value {
-	if v.Kind == constant || v.Reg >= unnamedBase {
-		return Value{}
-	}
-	return v
-}
-
-// state is the machine on one path through the code.
-type state struct {
-	isa     *ISA
-	pc      uint64
-	calls   int
-	callSP  Value // the stack pointer at the last call
-	doubts  int
+	abi     *step.ABI
+	calls   int32
 	unnamed uint8
-	stored  int
-	regs    [numRegs]Value
-	stores  [12]store
+	stored  uint8
+	callSP  step.Value // the stack pointer at the last call
+	via     step.Value
+	stores  [16]store
 	// latest is kept whatever it holds: V8 pops its return address, drops the
 	// arguments and pushes it back.
 	latest store
 }
 
-type store struct{ addr, value Value }
+type store struct{ addr, value step.Value }
 
-func (s *state) reset(isa *ISA, pc uint64) {
-	*s = state{isa: isa, pc: pc}
-	for n := range s.regs {
-		s.regs[n] = Value{Kind: Register, Reg: uint8(n)}
+var unchanged = func() (regs [numRegs]step.Value) {
+	for n := range regs {
+		regs[n] = step.In(uint8(n))
 	}
+	return regs
+}()
+
+func (s *State) reset(abi *step.ABI, pc uint64) {
+	s.PC, s.Regs, s.abi = pc, unchanged, abi
+	s.calls, s.unnamed, s.stored = 0, 0, 0
+	s.callSP, s.via, s.latest = step.Value{}, step.Value{}, store{}
 }
 
-func (s *state) set(reg uint8, v Value) {
-	if reg == s.isa.sp && v.Kind != Register {
+func (s *State) sp() step.Value { return s.Regs[s.abi.SP] }
+
+// Set gives a register a value.
+func (s *State) Set(reg uint8, v step.Value) {
+	if reg == s.abi.SP && v.Kind != step.Sum {
 		s.unnamed++
-		v = Value{Kind: Register, Reg: unnamedBase | s.unnamed}
+		v = step.In(unnamed | s.unnamed)
 	}
-	s.regs[reg] = v
+	s.Regs[reg] = v
 }
 
-func (s *state) add(reg uint8, n int64) { s.set(reg, s.regs[reg].plus(n)) }
+// Add sets a register to another plus n.
+func (s *State) Add(reg, from uint8, n int64) {
+	v := s.Regs[from]
+	if reg == s.abi.SP && v.Kind == step.Saved && s.via.Kind == step.Lost {
+		s.via, v = v, step.In(step.Via) // The end of a frame that realigned the stack.
+	}
+	s.Set(reg, v.Add(n))
+}
 
-func (s *state) load(addr Value) Value {
-	if addr.Kind != Register {
-		return Value{}
+// Load returns the word at an address.
+func (s *State) Load(addr step.Value) step.Value {
+	if addr.Kind != step.Sum {
+		return step.Value{}
 	}
 	if s.latest.addr == addr {
 		return s.latest.value
@@ -91,19 +78,26 @@ func (s *state) load(addr Value) Value {
 			return st.value
 		}
 	}
-	addr.Kind = Memory
-	return addr.named()
+	if s.isNew(addr) {
+		return step.Value{}
+	}
+	return step.At(addr.Reg, addr.Off)
 }
 
-// store writes register from, or with noRegister something else. It remembers
-// only what may come back as a part of the frame, so that the list stays short.
-func (s *state) store(addr Value, from uint8) {
-	var v Value
-	if from != noRegister {
-		v = s.regs[from]
-	}
-	if addr.Kind != Register {
+// isNew reports whether an address is in stack that the path itself has taken.
+func (s *State) isNew(addr step.Value) bool {
+	return addr.Reg >= unnamed || addr.Reg == s.abi.SP && addr.Off < 0
+}
+
+// Store writes a register, or with step.None something else. It remembers only
+// what may come back as a part of the frame, so that the list stays short.
+func (s *State) Store(addr step.Value, from uint8) {
+	if addr.Kind != step.Sum {
 		return
+	}
+	var v step.Value
+	if from != step.None {
+		v = s.Regs[from]
 	}
 	s.latest = store{addr, v}
 	for i := range s.stores[:s.stored] {
@@ -112,21 +106,26 @@ func (s *state) store(addr Value, from uint8) {
 			return
 		}
 	}
-	linkage := v.Kind == Register && (v.Reg == s.isa.fp || v.Reg == s.isa.lr) && v.Off == 0 ||
-		v.Kind == Memory && (from == s.isa.fp || from == s.isa.lr)
-	if linkage && s.stored < len(s.stores) {
-		s.stores[s.stored] = store{addr, v}
+	linkage := v.Kind != step.Lost && (from == s.abi.FP || from == s.abi.Link)
+	if (linkage || v.Kind == step.Sum && s.isNew(addr)) && int(s.stored) < len(s.stores) {
+		s.stores[s.stored] = s.latest
 		s.stored++
 	}
 }
 
 // call forgets what a callee may change.
-func (s *state) call() {
+func (s *State) call() {
 	s.calls++
-	s.callSP = s.regs[s.isa.sp]
-	for n := range s.regs {
-		if s.isa.preserved>>n&1 == 0 {
-			s.regs[n] = Value{}
+	s.callSP = s.sp()
+	for n := range s.Regs {
+		if s.abi.Preserved>>n&1 == 0 && n != int(s.abi.SP) {
+			s.Regs[n] = step.Value{}
 		}
 	}
+}
+
+// popped reports whether the path has taken down some of the frame.
+func (s *State) popped() bool {
+	sp := s.sp()
+	return sp.Reg < unnamed && (sp.Reg != s.abi.SP || sp.Off > 0)
 }

@@ -1,10 +1,11 @@
-package flow
+package x86
 
 import "encoding/binary"
 
-// x86 is one instruction, decoded as far as its length and its integer operands
+// instruction is one instruction, decoded as far as its length and its integer operands
 // (Intel SDM, volume 2, chapter 2 and appendix A).
-type x86 struct {
+type instruction struct {
+	long   bool // is of 64-bit mode
 	size   int
 	table  uint8 // 0 for one-byte opcodes; 1, 2 and 3 after 0F, 0F 38 and 0F 3A
 	opcode byte
@@ -14,7 +15,7 @@ type x86 struct {
 
 	mod, reg, rm uint8 // with the REX bits; rm is the base if mod is not 3
 	indexed      bool  // the address is not just rm+disp
-	ripRelative  bool
+	fixed        bool  // it is just disp, from the next instruction in 64-bit mode
 	disp, imm    int64
 }
 
@@ -25,11 +26,11 @@ const (
 	rexW
 )
 
-const maxX86Size = 15
+const maxSize = 15
 
 // What follows each opcode, sixteen to a line:
 //
-//	.  nothing           m  ModRM             x  invalid in 64-bit mode
+//	.  nothing           m  ModRM             x  invalid
 //	b  imm8              B  ModRM and imm8    p  a prefix
 //	z  imm16 or imm32    Z  ModRM and that    r  rel32
 //	w  imm16             e  imm16 and imm8    v  imm16, imm32 or imm64
@@ -40,6 +41,11 @@ const (
 		"pppppppppppppppp" + "................" + "xx.mppppzZbB...." + "bbbbbbbbbbbbbbbb" +
 		"BZxBmmmmmmmmmmmm" + "..........x....." + "aaaa....bz......" + "bbbbbbbbvvvvvvvv" +
 		"BBw...BZe.w..bx." + "mmmmxxx.mmmmmmmm" + "bbbbbbbbrrxb...." + "p.pp..tt......mm"
+	oneByteForms32 = "" +
+		"mmmmbz..mmmmbz.." + "mmmmbz..mmmmbz.." + "mmmmbzp.mmmmbzp." + "mmmmbzp.mmmmbzp." +
+		"................" + "................" + "..mmppppzZbB...." + "bbbbbbbbbbbbbbbb" +
+		"BZBBmmmmmmmmmmmm" + "..........x....." + "aaaa....bz......" + "bbbbbbbbvvvvvvvv" +
+		"BBw.mmBZe.w..b.." + "mmmmbbx.mmmmmmmm" + "bbbbbbbbrrxb...." + "p.pp..tt......mm"
 	twoByteForms = "" +
 		"mmmmx.....x.xm.B" + "mmmmmmmmmmmmmmmm" + "mmmmxxxxmmmmmmmm" + "......x..x.xxxxx" +
 		"mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "BBBBmmm.mmxxmmmm" +
@@ -47,15 +53,17 @@ const (
 		"mmBmBBBm........" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm"
 )
 
-// decodeX86 decodes the instruction at the start of code.
-func decodeX86(code []byte) (in x86, ok bool) {
+// decode reads the instruction at the start of code.
+func (in *instruction) decode(code []byte, long bool) bool {
 	// Reading from a padded copy leaves one length check, at the end.
-	var b [maxX86Size + 17]byte
-	have := copy(b[:maxX86Size], code)
+	var b [maxSize + 17]byte
+	have := copy(b[:maxSize], code)
+	*in = instruction{long: long}
 	shortAddr := false
-	for ; oneByteForms[b[in.size]] == 'p'; in.size++ {
+	for forms := in.forms(); forms[b[in.size]] == 'p'; in.size++ {
 		prefix := b[in.size]
-		if in.rex = 0; prefix&0xf0 == 0x40 {
+		in.rex = 0
+		if prefix&0xf0 == 0x40 {
 			in.rex = prefix
 		}
 		in.short = in.short || prefix == 0x66
@@ -67,28 +75,36 @@ func decodeX86(code []byte) (in x86, ok bool) {
 	}
 	n := in.immediateSize(form, shortAddr)
 	if in.size+n > have || form == 'x' {
-		return x86{}, false
+		return false
 	}
 	in.imm = signed(b[in.size:], n)
 	in.size += n
-	return in, true
+	return true
+}
+
+func (in *instruction) forms() string {
+	if in.long {
+		return oneByteForms
+	}
+	return oneByteForms32
 }
 
 // readOpcode returns the form of what follows.
-func (in *x86) readOpcode(b []byte) byte {
+func (in *instruction) readOpcode(b []byte) byte {
 	n := 0
-	switch b[0] {
-	case 0x0f:
-		if in.table, n = 1, 1; b[1] == 0x38 {
-			in.table, n = 2, 2
-		} else if b[1] == 0x3a {
-			in.table, n = 3, 2
-		}
-	case 0xc5:
+	switch op := b[0]; {
+	case op == 0x0f && b[1] == 0x38:
+		in.table, n = 2, 2
+	case op == 0x0f && b[1] == 0x3a:
+		in.table, n = 3, 2
+	case op == 0x0f:
+		in.table, n = 1, 1
+	case !in.long && b[1] < 0xc0: // les, lds and bound, whose opcodes the vector prefixes have taken
+	case op == 0xc5:
 		in.vector, in.table, n = true, 1, 2
-	case 0xc4:
+	case op == 0xc4:
 		in.vector, in.table, n = true, b[1]&0x1f, 3
-	case 0x62:
+	case op == 0x62:
 		in.vector, in.table, n = true, b[1]&7, 4
 	}
 	in.opcode = b[n]
@@ -97,7 +113,7 @@ func (in *x86) readOpcode(b []byte) byte {
 	case in.table == 0 && in.vector:
 		return 'x'
 	case in.table == 0:
-		return oneByteForms[in.opcode]
+		return in.forms()[in.opcode]
 	case in.table == 3:
 		return 'B'
 	case in.table != 1:
@@ -108,7 +124,7 @@ func (in *x86) readOpcode(b []byte) byte {
 	return twoByteForms[in.opcode]
 }
 
-func (in *x86) readModRM(b []byte) {
+func (in *instruction) readModRM(b []byte) {
 	in.mod, in.reg, in.rm = b[0]>>6, b[0]>>3&7|in.rex&rexR<<1, b[0]&7
 	n, dispSize := 1, [...]int{0, 1, 4, 0}[in.mod]
 	hasSIB := in.mod != 3 && in.rm == 4
@@ -117,14 +133,14 @@ func (in *x86) readModRM(b []byte) {
 		n++
 	}
 	if in.mod == 0 && in.rm == 5 {
-		dispSize, in.indexed, in.ripRelative = 4, true, !hasSIB
+		dispSize, in.indexed, in.fixed = 4, true, !hasSIB
 	}
 	in.rm |= in.rex & rexB << 3
 	in.disp = signed(b[n:], dispSize)
 	in.size += n + dispSize
 }
 
-func (in *x86) immediateSize(form byte, shortAddr bool) int {
+func (in *instruction) immediateSize(form byte, shortAddr bool) int {
 	full := 4
 	if in.short && in.rex&rexW == 0 {
 		full = 2
@@ -136,7 +152,9 @@ func (in *x86) immediateSize(form byte, shortAddr bool) int {
 		return 2
 	case form == 'e':
 		return 3
-	case form == 'r' || form == 'a' && shortAddr:
+	case form == 'a' && shortAddr && !in.long:
+		return 2
+	case form == 'r' || form == 'a' && (shortAddr || !in.long):
 		return 4
 	case form == 'a' || form == 'v' && in.rex&rexW != 0:
 		return 8
@@ -146,11 +164,13 @@ func (in *x86) immediateSize(form byte, shortAddr bool) int {
 	return 0
 }
 
-// signed reads the sizes that offsets have, and gives zero for the others.
+// signed reads an offset, or the unsigned size of ret and enter. It gives zero for other sizes.
 func signed(b []byte, size int) int64 {
 	switch size {
 	case 1:
 		return int64(int8(b[0]))
+	case 2, 3:
+		return int64(binary.LittleEndian.Uint16(b))
 	case 4:
 		return int64(int32(binary.LittleEndian.Uint32(b)))
 	}

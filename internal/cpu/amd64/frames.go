@@ -1,0 +1,6 @@
+package amd64
+
+import "github.com/symreplay/symreplay/internal/cpu"
+
+// The frame record is the top of the frame: the caller's rbp, then the return address.
+var records = []cpu.Record{cpu.NewRecord(rbp, 0, 8, 16)}

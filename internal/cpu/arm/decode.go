@@ -1,0 +1,173 @@
+package arm
+
+import (
+	"errors"
+
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
+	"github.com/symreplay/symreplay/internal/unwinding/cfi"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
+
+// reader implements cpu.Reader with package armcode, which reads the PLT and
+// veneers as it does any code.
+type reader struct{ machine cfi.Machine }
+
+// codeAt returns the run of code that holds addr. It is empty if there is none,
+// or if its instructions are big-endian, as they were before ARMv6.
+func codeAt(im *cpu.Image, addr uint32) armcode.Code {
+	const be8 = 0x00800000 // EF_ARM_BE8
+	text, bigEndian := im.TextAt(uint64(addr)), im.File != nil && im.File.BigEndian
+	if text == nil || bigEndian && im.File.Flags&be8 == 0 {
+		return armcode.Code{}
+	}
+	return armcode.Code{Addr: uint32(text.Addr), Bytes: text.Bytes, BigEndian: bigEndian}
+}
+
+// program returns the code around addr with all that is known of it.
+func (r *reader) program(im *cpu.Image, addr uint32) *armcode.Program {
+	return &armcode.Program{
+		Code: codeAt(im, addr), Entry: uint32(im.Entry),
+		Table: func(addr uint32) (armframe.Rule, bool) {
+			table := r.tableRule(im, addr, new(cpu.Plan))
+			return fromStep(&table), table.Source != 0
+		},
+		Function: func(addr uint32) (uint32, uint32, bool) {
+			start, end, ok := im.Function(uint64(addr))
+			return uint32(start) &^ 1, uint32(end), ok
+		},
+	}
+}
+
+func (r *reader) CallBefore(im *cpu.Image, ra uint64) (uint64, bool) {
+	code := codeAt(im, uint32(ra&^1-1))
+	target, ok := code.CallBefore(uint32(ra))
+	return uint64(target), ok
+}
+
+func (r *reader) MayReach(im *cpu.Image, start, addr uint64) bool {
+	return r.program(im, uint32(start&^1)).MayReach(uint32(start), uint32(addr))
+}
+
+func (r *reader) Plan(im *cpu.Image, at cpu.Point, p *cpu.Plan) {
+	defer r.machine.Release()
+	addr, inside := uint32(at.Addr), uint32(at.Addr&^1)
+	if at.Returned {
+		inside--
+	}
+	prog := r.program(im, inside)
+	var table step.Rule
+	if at.NoTable {
+		prog.Table = nil
+	} else {
+		table = r.tableRule(im, inside, p)
+	}
+	switch {
+	case p.Verdict != cpu.Guess:
+	case at.AnyMode:
+		weigh(prog.InterruptedAnyMode(addr), &table, p)
+	case !at.Returned:
+		weigh(prog.Interrupted(addr), &table, p)
+	case table.Source != 0 && table.Return != step.In(abi.Link):
+		p.Settle(&table) // Tables are exact at calls.
+	case p.Damage == nil:
+		// A leaf's entry, if there is one, has spilled over from a neighbour.
+		weigh(prog.Calling(addr), &step.Rule{}, p)
+	}
+}
+
+// weigh sets what the instructions show against the table's rule, if any.
+func weigh(a armcode.Answer, table *step.Rule, p *cpu.Plan) {
+	switch {
+	case a.Verdict == armcode.Outermost:
+		p.Verdict = cpu.Outermost
+		return
+	case a.Verdict == armcode.Sure:
+		p.Verdict = cpu.Sure
+	case a.Verdict == armcode.Conditional:
+		p.Verdict, p.Cond = cpu.Conditional, a.Cond
+	case table.Source == step.CFI && a.Likely == 0:
+		p.Settle(table)
+		return
+	}
+	for i := range a.Rules {
+		rule := toStep(&a.Rules[i], step.Code)
+		if table.Source != 0 && rule.SameFrame(table) {
+			rule.Source = table.Source
+		}
+		if i >= int(a.Likely) {
+			rule.Rank = 1
+		}
+		p.Add(&rule)
+	}
+	if p.Verdict == cpu.Guess && table.Source != 0 {
+		table.Rank = 1
+		p.Add(table)
+	}
+}
+
+// tableRule returns what the CFI, or else EXIDX, says at addr. If that is no
+// rule, its Source is zero and p says why.
+func (r *reader) tableRule(im *cpu.Image, addr uint32, p *cpu.Plan) (rule step.Rule) {
+	found, damage := r.machine.Find(im.CFI, uint64(addr))
+	switch row := &r.machine.Row; {
+	case !found:
+	case row.Outermost():
+		p.Verdict = cpu.Outermost
+		return rule
+	case row.Plain(&abi, &rule) && rule.SP.Reg < abi.PC:
+		return rule
+	default:
+		p.Verdict = cpu.Row
+		return step.Rule{}
+	}
+	err := exidx.ErrNoEntry
+	if im.File != nil {
+		var entry armframe.Rule
+		entry, err = im.Own(openIndex).(*exidx.Table).Rule(addr)
+		if err == nil {
+			return toStep(&entry, step.EXIDX)
+		}
+	}
+	switch {
+	case damage != nil:
+		p.Damage = damage
+	case errors.Is(err, exidx.ErrCantUnwind):
+		p.CantUnwind = true
+	case !errors.Is(err, exidx.ErrNoEntry):
+		p.Damage = err
+	}
+	return rule
+}
+
+func openIndex(im *cpu.Image) any { return exidx.New(im.File) }
+
+func toStep(r *armframe.Rule, source step.Source) step.Rule {
+	value := func(v armframe.Value) step.Value {
+		if v.Reg == armframe.Via {
+			v.Reg = step.Via
+		}
+		return step.Value{Kind: step.Kind(v.Kind), Reg: v.Reg, Off: v.Off}
+	}
+	out := step.Rule{Source: source, SP: value(r.Regs[abi.SP]), Return: value(r.Regs[abi.PC]), Via: value(r.Via)}
+	for reg := uint8(4); reg < abi.SP; reg++ {
+		out.Set(reg, value(r.Regs[reg]))
+	}
+	return out
+}
+
+func fromStep(r *step.Rule) (out armframe.Rule) {
+	value := func(v step.Value) armframe.Value {
+		if v.Reg == step.Via {
+			v.Reg = armframe.Via
+		}
+		return armframe.Value{Kind: armframe.Kind(v.Kind), Reg: v.Reg, Off: v.Off}
+	}
+	for reg := uint8(4); reg <= abi.FP; reg++ {
+		out.Regs[reg] = value(r.Get(reg))
+	}
+	out.Regs[abi.SP], out.Regs[abi.PC], out.Via = value(r.SP), value(r.Return), value(r.Via)
+	return out
+}

@@ -1,0 +1,206 @@
+package flow
+
+import (
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
+
+// route says how a search from a function's start has come to a point.
+type route uint8
+
+const (
+	noRoute  route = iota
+	noStart        // the start is none: a path from it pops more than it has pushed
+	bySwitch       // no branch leads there, so a jump table does
+	byBranch
+)
+
+// fromStart carries an empty frame from start to a point.
+func (r *Reader) fromStart(start uint64, fn bounds, at cpu.Point, out *step.Rule) route {
+	s := &r.main
+	s.begin(r.im, fn, start, wideBudget)
+	var switched, returned bool
+	for more := true; more; {
+		if !at.Returned && s.PC == at.Addr && s.entered(out) {
+			return byBranch
+		}
+		if at.Returned && r.callsAt(&s.State, at.Addr) && s.entered(out) {
+			return byBranch
+		}
+		in := Inst{Control: Stuck}
+		if fn.end == 0 || fn.holds(s.PC) {
+			in = r.next(true)
+		}
+		switch sp := s.sp(); {
+		case in.Control == Return && !returned && sp.Reg == s.abi.SP && sp.Off > 0 && fn.end == 0:
+			return noStart
+		case in.Control == Return:
+			returned = true
+		case in.Control != Computed && in.Control != StubJump:
+		case !switched || r.atSwitch.sp().Reg == s.abi.SP && (sp.Reg != s.abi.SP || sp.Off < r.atSwitch.sp().Off):
+			// Of several computed jumps take the fullest frame: others are tail calls.
+			r.atSwitch, switched = s.State, true
+		}
+		more = s.advance(in)
+	}
+	if switched && r.fromSwitch(start, at, out) {
+		return bySwitch
+	}
+	return noRoute
+}
+
+// callsAt reports whether the path's next instruction is a call that ends at
+// ra, and if so takes the link register away. A return address is reached by its
+// call alone: if that never returns, a branch may lead there with another frame.
+func (r *Reader) callsAt(s *State, ra uint64) bool {
+	if ra-s.PC > 2*r.isa.MaxCall {
+		return false
+	}
+	r.scratch.reset(s.abi, s.PC)
+	in := r.main.executeOn(&r.scratch)
+	if in.Control != Call || s.PC+uint64(in.Size) != ra {
+		return false
+	}
+	if s.abi.Link != step.None && !r.inline(s, in) {
+		s.Regs[s.abi.Link] = step.Value{}
+	}
+	return true
+}
+
+// fromSwitch finds the rule at a point that only a jump table leads to. Tables
+// are not read: each run of code that follows a jump may be a case, and starts
+// with the frame that the switch had.
+func (r *Reader) fromSwitch(start uint64, at cpu.Point, out *step.Rule) bool {
+	head := start
+	r.sweep(start, at.Inside(), func(pc uint64, in Inst) {
+		if in.Control >= Jump || in.Control == Stuck {
+			head = pc + uint64(in.Size)
+		}
+	})
+	s := &r.main
+	s.begin(r.im, bounds{}, head, wideBudget)
+	s.State, s.PC = r.atSwitch, head
+	for s.PC < at.Addr && (!at.Returned || !r.callsAt(&s.State, at.Addr)) {
+		in := r.next(true)
+		switch in.Control {
+		case Stuck:
+			return false
+		case Call:
+			s.call()
+			s.Add(s.abi.SP, s.abi.SP, int64(in.Pops))
+		case noReturn:
+			r.atSwitch.PC = s.PC
+			s.State = r.atSwitch
+		}
+		s.PC += uint64(in.Size)
+	}
+	return s.entered(out)
+}
+
+// reach is how far back a function's start is looked for, in bytes.
+const reach = 64 << 10
+
+// sweep runs the instructions that end between two addresses in their order in
+// memory, on r.scratch.
+func (r *Reader) sweep(from, to uint64, visit func(pc uint64, in Inst)) {
+	s := &r.scratch
+	s.reset(&r.isa.ABI, max(from, (to-min(to, reach))&^3))
+	for s.PC < to {
+		in := r.main.executeOn(s)
+		in.Size = max(in.Size, 1)
+		pc, after := s.PC, s.PC+uint64(in.Size)
+		if after <= to {
+			visit(pc, in)
+		}
+		s.PC = after
+	}
+}
+
+// fromPrologue stands in for fromStart where no symbol gives the start. It takes
+// the nearest run of code that builds a frame and from which the point is reached.
+func (r *Reader) fromPrologue(at cpu.Point, out *step.Rule) route {
+	const tries = 4
+	text := r.im.TextAt(at.Inside())
+	if text == nil {
+		return noRoute
+	}
+	best, tried, before := noRoute, 0, at.Addr+1
+	for _, window := range [...]uint64{2 << 10, reach} {
+		from := max(text.Addr, (at.Addr-min(at.Addr, window))&^3)
+		heads := r.prologues(from, at.Addr)
+		for i := len(heads) - 1; i >= 0 && tried < tries; i-- {
+			if heads[i] >= before {
+				continue
+			}
+			before = heads[i]
+			switch route := r.fromStart(heads[i], bounds{}, at, &r.trial); {
+			case route == byBranch:
+				*out = r.trial
+				return route
+			case route == bySwitch && best == noRoute:
+				*out, best = r.trial, route
+				tried = tries - 2
+			case route == noStart && r.calleeBudget > 0:
+				r.calleeBudget -= wideBudget - r.main.left
+				continue
+			}
+			tried++
+		}
+		if tried >= tries || best != noRoute {
+			break
+		}
+	}
+	return best
+}
+
+// prologues returns where the runs of code start, between two addresses, that
+// take stack before they do anything else with it.
+func (r *Reader) prologues(from, to uint64) []uint64 {
+	r.heads = r.heads[:0]
+	head, fresh, s := from, true, &r.scratch
+	afterCall := false
+	r.sweep(from, to, func(pc uint64, in Inst) {
+		sp := s.sp()
+		switch {
+		case in.Control == Padding && pc == head:
+			head, afterCall = pc+uint64(in.Size), false
+		case in.Control >= Stuck && in.Control != Branch:
+			head, fresh, afterCall = pc+uint64(in.Size), true, in.Control == Call
+			s.reset(s.abi, pc)
+		case fresh && sp != step.In(s.abi.SP) && !s.isNew(sp):
+			fresh = false
+		case fresh && s.isNew(sp) && (!afterCall || s.saves()):
+			r.heads, fresh = append(r.heads, head), false
+		}
+	})
+	return r.heads
+}
+
+// saves reports whether the last store was of a register that a prologue saves.
+func (s *State) saves() bool {
+	v := s.latest.value
+	return v == step.In(v.Reg) && (v.Reg == s.abi.Link || s.abi.Preserved>>v.Reg&1 != 0)
+}
+
+// startsProgram reports whether a point is among a program's first instructions.
+// The dynamic loader and musl have no CFI to say that the stack ends there.
+func (r *Reader) startsProgram(at cpu.Point) bool {
+	const longest = 128
+	entry := r.im.Entry
+	if entry == 0 || at.Addr-entry > longest {
+		return false
+	}
+	s := &r.main
+	s.begin(r.im, bounds{entry, entry + longest}, entry, nearBudget)
+	for more := true; more; {
+		if at.Returned && r.callsAt(&s.State, at.Addr) || !at.Returned && s.PC == at.Addr {
+			return true
+		}
+		in := Inst{Control: Stuck}
+		if s.fn.holds(s.PC) {
+			in = r.next(true)
+		}
+		more = s.advance(in)
+	}
+	return false
+}

@@ -1,0 +1,118 @@
+package step
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Frame is the frame being left. A step turns it into its caller's. It is a
+// plain value: to try a step, copy it.
+type Frame struct {
+	Regs
+	ABI    *ABI
+	Memory *Memory
+	// Interrupted is set if the pc is the next instruction to run, and clear if
+	// it is a return address.
+	Interrupted bool
+	// Loose is set if the stack pointer is a lower bound only.
+	Loose bool
+	// Missed is the last address that a rule needed and Memory lacks, or zero.
+	Missed uint64
+}
+
+// PC returns the program counter.
+func (f *Frame) PC() uint64 { return f.values[f.ABI.PC] }
+
+// SP returns the stack pointer.
+func (f *Frame) SP() uint64 { return f.values[f.ABI.SP] }
+
+// Word returns the word at addr.
+func (f *Frame) Word(addr uint64) (uint64, bool) {
+	if b := f.Memory.Window(addr, f.ABI.Word); b != nil && !f.Memory.BigEndian {
+		return f.littleEndian(b), true
+	}
+	return f.Memory.Read(addr, f.ABI.Word)
+}
+
+func (f *Frame) littleEndian(b []byte) uint64 {
+	if f.ABI.Word == 8 {
+		return binary.LittleEndian.Uint64(b)
+	}
+	return uint64(binary.LittleEndian.Uint32(b))
+}
+
+// Eval returns one of a rule's values.
+func (f *Frame) Eval(r *Rule, v Value) (uint64, bool) {
+	base, ok := f.base(r, v.Reg)
+	if !ok || v.Kind == Lost {
+		return 0, false
+	}
+	addr := f.ABI.Wrap(base + uint64(v.Off))
+	if v.Kind == Sum {
+		return addr, true
+	}
+	word, ok := f.Word(addr)
+	if !ok {
+		f.Missed = addr
+	}
+	return word, ok
+}
+
+func (f *Frame) base(r *Rule, reg uint8) (uint64, bool) {
+	switch {
+	case reg == Via && r.Via.Reg != Via:
+		return f.Eval(r, r.Via)
+	case f.Loose && reg == f.ABI.SP:
+		// The function's own frame record tells where its frame is.
+		fp, ok := f.Get(f.ABI.FP)
+		slot := r.regs[f.ABI.FP]
+		sp := fp - uint64(slot.Off)
+		if ok && slot == At(reg, slot.Off) && sp >= f.SP() && f.Memory.Window(fp, f.ABI.Word) != nil {
+			return sp, true
+		}
+	}
+	return f.Get(reg)
+}
+
+// Caller returns the value that a rule gives one of the caller's registers.
+func (f *Frame) Caller(r *Rule, reg uint8) (uint64, bool) {
+	v, missed := r.Get(reg), f.Missed
+	value, ok := f.Eval(r, v)
+	if !ok && v.Kind == Saved && f.Popped(f.Missed) {
+		f.Missed = missed
+		return f.Get(reg)
+	}
+	return value, ok
+}
+
+// Popped reports whether a slot that Memory lacks has been popped already, so
+// that its register holds the value. x86-64's tables go on pointing at it.
+func (f *Frame) Popped(slot uint64) bool {
+	const redZone = 128
+	return f.Interrupted && slot < f.SP() && f.SP()-slot <= redZone
+}
+
+// Restore gives the registers the caller's values, or loses them. Setting the
+// pc and the stack pointer is left to the walk.
+func (f *Frame) Restore(r *Rule) {
+	const always = 1 << VectorLength
+	base, ok := f.Get(r.SP.Reg)
+	block := f.Memory.Window(f.ABI.Wrap(base+uint64(r.block)), uint64(r.size))
+	if r.changed == 0 || ok && len(block) > 0 && !f.Loose && !f.Memory.BigEndian {
+		for m := r.changed; m != 0; m &= m - 1 {
+			reg := bits.TrailingZeros64(m)
+			f.values[reg] = f.littleEndian(block[r.regs[reg].Off-r.block:])
+		}
+		f.valid = f.valid&(r.Kept|always) | r.changed
+		return
+	}
+	caller := f.Regs
+	caller.valid &= r.Kept | always
+	for m := r.changed; m != 0; m &= m - 1 {
+		reg := uint8(bits.TrailingZeros64(m))
+		if value, ok := f.Caller(r, reg); ok {
+			caller.Set(reg, value)
+		}
+	}
+	f.Regs = caller
+}

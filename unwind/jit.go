@@ -1,0 +1,113 @@
+package unwind
+
+import "github.com/symreplay/symreplay/internal/unwinding/step"
+
+// stepUnseen leaves a frame whose instructions are not at hand: JIT code that
+// only a perf map lists or that nothing does, or a file that was not found.
+func (w *Walker) stepUnseen() Stop {
+	if find := w.cpu.FindSignal; find != nil {
+		if signal := find(&w.frame.Frame); signal != nil {
+			return w.stepBySignal(signal)
+		}
+	}
+	return w.stepJIT()
+}
+
+// stepJIT leaves a frame of which nothing is known but the registers. One that
+// is not linked into the chain of frame records yet, or no longer, would be
+// skipped by it.
+func (w *Walker) stepJIT() Stop {
+	f := &w.frame
+	if !f.Interrupted {
+		return w.stepByRecord()
+	}
+	w.entry = w.cpu.Entry()
+	w.entry.Doubtful = w.cpu.Records[0].Doubtful
+	entry, stop := w.check(&w.entry)
+	if stop == 0 && w.code.JIT && f.PC() == w.code.Bias {
+		return w.take(entry)
+	}
+	// Only a call that we can see will do. What looks like a return address may be
+	// left over from a call that this code has made.
+	leaf := stop == 0 && w.siteAt(entry.ra).kind >= siteCall
+	if leaf && w.cpu.Link != step.None && w.stepByLink(entry) {
+		return 0
+	}
+	if w.stepAfterPush() {
+		return 0
+	}
+	stop = w.stepByRecord()
+	if stop == 0 || !leaf || !w.code.JIT || w.entry.Doubtful {
+		return stop
+	}
+	w.entry = w.cpu.Entry()
+	w.entry.Loose = w.cpu.Link != step.None // The link register may have been saved already.
+	w.take(entry)
+	f.inferred = true
+	return 0
+}
+
+// stepByLink steps to the caller that the link register names, if the frame
+// pointer is not this frame's.
+func (w *Walker) stepByLink(m move) bool {
+	if record, stop := w.byRecord(); stop == 0 && record.ra == m.ra && w.goesOn(record) {
+		return false
+	}
+	// It may have been pushed already, with a few other registers.
+	const longestPush = 10
+	f := &w.frame
+	for words := range uint64(longestPush + 1) {
+		m.sp = f.SP() + words*w.cpu.Word
+		if top, _ := f.Word(m.sp - w.cpu.Word); (words == 0 || w.strip(top) == m.ra) && w.goesOn(m) {
+			w.take(m)
+			return true
+		}
+	}
+	return false
+}
+
+// stepAfterPush leaves a frame between pushing its record and pointing the frame
+// pointer at it, which shows as that register's value on top of the stack.
+func (w *Walker) stepAfterPush() bool {
+	f, c := &w.frame, w.cpu
+	fp, hasFP := f.Get(c.FP)
+	if top, hasTop := f.Word(f.SP()); !hasFP || !hasTop || top != fp || len(c.Records) > 1 {
+		return false
+	}
+	word := int32(c.Word)
+	w.pushed = step.Rule{Source: step.Record, SP: step.Plus(c.SP, 2*word), Return: step.At(c.SP, word), Kept: 1 << c.FP, Loose: c.Records[0].Loose}
+	m, stop := w.check(&w.pushed)
+	return stop == 0 && w.take(m) == 0
+}
+
+// jitKeepsRecord reports whether the current frame is taken to have a record on
+// the word of its runtime, as generated code is once it has made a call.
+func (w *Walker) jitKeepsRecord() bool { return w.code.JIT && !w.frame.Interrupted }
+
+// stepToContinuation accepts a frame record that a runtime has forged, so as to
+// "return" to a function's first instruction, as V8 does when it deoptimizes.
+// No call vouches for it, so the next record must be a sound one. Otherwise it
+// returns stop.
+func (w *Walker) stepToContinuation(stop Stop) Stop {
+	f, record := &w.frame, &w.cpu.Records[0].Rule
+	fp, _ := f.Get(w.cpu.FP)
+	if stop != StopNoInfo || len(w.cpu.Records) > 1 || fp < f.SP() || fp%w.cpu.Word != 0 {
+		return stop
+	}
+	m, failure := w.aim(record)
+	next, _ := f.Word(fp)
+	nextRA, _ := f.Word(next + w.cpu.Word)
+	if failure != 0 || next <= fp || !w.siteAt(w.strip(nextRA)).sound() {
+		return stop
+	}
+	code := w.codeAt(m.ra)
+	if code == nil || code.Table == nil {
+		return stop
+	}
+	if start, _, ok := code.Table.image.Function(m.ra - code.Bias); !ok || start != m.ra-code.Bias {
+		return stop
+	}
+	w.take(m)
+	f.Interrupted = true // so that it is not named for the function before
+	return 0
+}

@@ -1,0 +1,100 @@
+package unwind
+
+import (
+	"slices"
+
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
+
+// planner keeps what a Walker has worked out without a sample's registers.
+type planner struct {
+	readers [len(cpus)]cpu.Reader
+	places  cache[place]
+	// routes remembers whether a call of one address can lead to another.
+	routes cache[bool]
+	// plans holds each distinct plan once, by its hash: a program has a few hundred.
+	plans map[uint64]*cpu.Plan
+	draft cpu.Plan
+}
+
+// place is what is known of one point of a Table. Each part is filled in when it
+// is first needed.
+type place struct {
+	plan *cpu.Plan
+	site callSite
+}
+
+func (w *Walker) reader() cpu.Reader {
+	if w.readers[w.arch] == nil {
+		w.readers[w.arch] = w.cpu.NewReader()
+	}
+	return w.readers[w.arch]
+}
+
+// place returns the entry for a point. It is valid until the next call.
+func (w *Walker) place(t *Table, at cpu.Point) *place {
+	key := at.Addr << 3
+	for i, set := range [...]bool{at.Returned, at.AnyMode, at.NoTable} {
+		if set {
+			key |= 1 << i
+		}
+	}
+	if p := w.places.get(t, key); p != nil {
+		return p
+	}
+	return w.places.put(t, key, place{})
+}
+
+// point returns the current frame's place in its Table.
+func (w *Walker) point() cpu.Point {
+	at := cpu.Point{Addr: w.frame.PC() - w.code.Bias, Returned: !w.frame.Interrupted}
+	if w.cpu.ModeBit != 0 {
+		mode, known := w.frame.Get(step.Mode)
+		at.Addr, at.AnyMode = at.Addr|mode, !known
+	}
+	return at
+}
+
+// plan returns the plan for a point of the current code's Table.
+func (w *Walker) plan(at cpu.Point) *cpu.Plan {
+	t := w.code.Table
+	if p := w.place(t, at).plan; p != nil {
+		return p
+	}
+	w.draft = cpu.Plan{Rules: w.draft.Rules[:0]}
+	switch signal := w.cpu.Trampoline(&t.image, at); {
+	case signal != nil:
+		w.draft.Settle(signal)
+	case t.isGo:
+		w.planGo(t, at, &w.draft)
+	default:
+		w.reader().Plan(&t.image, at, &w.draft)
+	}
+	p := w.intern(&w.draft)
+	w.place(t, at).plan = p
+	return p
+}
+
+// intern returns the one lasting copy of a plan.
+func (w *Walker) intern(draft *cpu.Plan) *cpu.Plan {
+	const maxPlans = 1 << 12
+	hash := uint64(draft.Verdict)
+	for i := range draft.Rules {
+		draft.Rules[i].Pack(w.cpu.Word)
+		hash = draft.Rules[i].Hash(hash)
+	}
+	// Plans that differ in no more than a flag have one hash, and take the next.
+	for ; w.plans[hash] != nil; hash++ {
+		if known := w.plans[hash]; known.Equal(draft) {
+			return known
+		}
+	}
+	if w.plans == nil || len(w.plans) == maxPlans {
+		w.plans, w.places = map[uint64]*cpu.Plan{}, cache[place]{}
+	}
+	p := *draft
+	p.Rules = slices.Clone(p.Rules)
+	w.plans[hash] = &p
+	return &p
+}
