@@ -74,7 +74,10 @@ func (w *Walker) check(r *step.Rule) (move, Stop) {
 	switch {
 	case stop == StopStackCut || stop == StopOtherStack:
 		return m, stop
-	case stop != 0 || m.sp < f.SP() || !w.mayReturnTo(m.ra):
+	case stop != 0 || m.sp < f.SP() || r.Start == 0 && !w.mayReturnTo(m.ra) || r.Start != 0 && !w.calls(m.ra, r.Start):
+		return m, StopNoInfo
+	}
+	if saved, ok := f.Eval(r, r.SavedSP); ok && saved != m.sp {
 		return m, StopNoInfo
 	}
 	return m, 0
@@ -103,6 +106,14 @@ func (w *Walker) mayReturnTo(ra uint64) bool {
 		leads = w.routes.put(t, key, w.reader().MayReach(&t.image, target, goal))
 	}
 	return *leads
+}
+
+// calls reports whether the call before ra goes to a table address of the current
+// code, or to the few instructions that may come before a prologue.
+func (w *Walker) calls(ra, start uint64) bool {
+	const slack = 64
+	site := w.siteAt(ra)
+	return site.offset != 0 && start+w.code.Bias-(ra+uint64(site.offset)) < slack
 }
 
 // calledFrom reports whether the call before ra is known to go to the current

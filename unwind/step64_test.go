@@ -250,7 +250,8 @@ func TestGlibcsResolverOnARM64(t *testing.T) {
 	frame = append(frame, jitSize, 0, 0, 0, 0, 0x41, 0x11, 30, 0x7f, 0x41, 0x0e, 16)
 	set := set64(t, "arm64-gcc-Os")
 	s := set.In(t, "twin1")[0]
-	table := unwind.NewJITTable(set.Arch, make([]byte, jitSize), frame)
+	code := append([]byte{0x1f, 0x20, 0x03, 0xd5, 0xff, 0x43, 0, 0xd1, 0, 1, 0, 0x94}, make([]byte, jitSize-12)...) // nop; sub sp, sp, #16; bl
+	table := unwind.NewJITTable(set.Arch, code, frame)
 	layout := append(set.Layout(t, true), unwind.Code{Start: jitStart, End: jitStart + jitSize, Bias: jitStart, Table: table})
 	for off, words := range map[uint64]int{0: 2, 4: 2, 8: 4} {
 		pushed := binary.LittleEndian.AppendUint64(make([]byte, 8*words-8), uint64(s.Callers[0]))

@@ -53,6 +53,8 @@ func (s *State) finish(r *step.Rule) bool {
 	}
 	if r.SP.Kind == step.Lost && r.Return.Kind == step.Saved {
 		r.SP, r.Loose = step.Plus(r.Return.Reg, r.Return.Off+int32(s.abi.Word)), true
+	} else if r.SP.Kind == step.Lost {
+		r.SP, r.Loose = step.In(s.abi.SP), true
 	}
 	return r.Return.Kind != step.Lost && r.SP.Kind == step.Sum && !s.isNew(r.SP) && !s.isNew(r.Return)
 }

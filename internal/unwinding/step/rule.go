@@ -73,6 +73,12 @@ type Rule struct {
 	// Via is a pointer that was itself saved on the stack, and on which other
 	// values are based, as in a frame that realigns the stack.
 	Via Value
+	// SavedSP, unless it is lost, is a copy of SP that the frame itself keeps. A
+	// guess holds only if the two are equal.
+	SavedSP Value
+	// Start, unless it is zero, is where the function is supposed to start. A guess
+	// holds only if it leads to a direct call of there, or of just before.
+	Start uint64
 	// Kept is the set of registers that the caller finds as they are now.
 	Kept uint64
 
@@ -128,6 +134,7 @@ func (r *Rule) Hash(seed uint64) uint64 {
 	value := func(v Value) { mix(uint64(uint32(v.Off))<<16 | uint64(v.Reg)<<8 | uint64(v.Kind)) }
 	mix(r.Kept<<8 | uint64(r.Source))
 	mix(r.changed<<8 | uint64(r.Rank))
+	mix(r.Start)
 	value(r.SP)
 	value(r.Return)
 	for m := r.changed; m != 0; m &= m - 1 {
