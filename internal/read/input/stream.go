@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -40,6 +41,8 @@ type Stream struct {
 	File *os.File
 	// Size is the input's size as stored, or 0 if that is unknown.
 	Size int64
+	// ModTime is when a regular file was last written, and otherwise zero.
+	ModTime time.Time
 
 	source *counter
 	owned  []func() error
@@ -69,7 +72,7 @@ func New(name string, r io.Reader) (*Stream, error) {
 			return nil, fmt.Errorf("%s: it is a folder, not a file", name)
 		}
 		if pos, seekErr := f.Seek(0, io.SeekCurrent); err == nil && info.Mode().IsRegular() && seekErr == nil && pos == 0 {
-			s.File, s.Size = f, info.Size()
+			s.File, s.Size, s.ModTime = f, info.Size(), info.ModTime()
 		}
 	}
 	s.Reader = bufio.NewReaderSize(s.source, 64<<10)
@@ -113,14 +116,11 @@ func (s *Stream) Seekable() (f *os.File, damage, err error) {
 	if s.File != nil {
 		return s.File, nil, nil
 	}
-	if f, err = os.CreateTemp("", "symreplay-*"); err != nil {
+	temp, err := CreateTemp()
+	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", s.Name, err)
 	}
-	s.owned = append(s.owned, f.Close)
-	// Unlinked at once where the system allows, so that no kill can leave it.
-	if os.Remove(f.Name()) != nil {
-		s.owned = append(s.owned, func() error { return os.Remove(f.Name()) })
-	}
+	f, s.owned = temp.File, append(s.owned, temp.Close)
 	_, err = io.Copy(struct{ io.Writer }{f}, s.Reader)
 	if Damaged(err) {
 		damage, err = fmt.Errorf("%s: %w", s.Name, err), nil
