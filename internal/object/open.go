@@ -118,6 +118,9 @@ func (o *Object) readHeaders(part Part) (err error) {
 
 // readerFor returns what fills in an Object that starts with head, or nil.
 func readerFor(head []byte) func(*Object, Part) error {
+	if isPacked(head) {
+		return readPacked
+	}
 	switch input.Describe(head) {
 	case input.ELF:
 		return readELF
