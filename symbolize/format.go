@@ -37,6 +37,9 @@ func DetectFormat(name string, r io.Reader) (format string, whole io.Reader, err
 		}
 	}
 	format, ok := formats[input.Describe(head)]
+	if input.IsLegacyPprof(head) {
+		format, ok = FormatPprof, true
+	}
 	if !ok {
 		return "", nil, input.WrongKind(name, "a recording (a perf.data, a V8 log or a pprof profile)", head)
 	}

@@ -1,118 +1,164 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
-	"io"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/symreplay/symreplay/internal/naming/names"
-	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/internal/read/hostkernel"
 	"github.com/symreplay/symreplay/internal/settings"
 )
 
-// kernelModule is perf's name for the kernel itself.
-const kernelModule = "[kernel.kallsyms]"
+// maxKernelMappings is some hundred times the modules that a machine loads.
+const maxKernelMappings = 1 << 16
 
-// Kallsyms is a Resolver over the kernel addresses of one boot. It holds the
-// symbols in memory, about 50 bytes each, and is safe for concurrent use.
-type Kallsyms struct {
-	// symbols is sorted by address, and aliases by preference, the best last.
-	symbols []kernelSymbol
-	text    string
-	modules []string
-	// demangled holds the names of the kernel's Rust functions, by symbol.
-	demangled sync.Map
+// Kernel is a Resolver over the kernel addresses of a recorded boot, which need not
+// be this host's. Give it the mappings of the kernel and its modules, as perf
+// records them. It finds the symbols that fit, moves them by as much as that boot
+// moved the code, and takes lines from a vmlinux or a module's file if there is one.
+//
+// It is safe for concurrent use, and needs no closing.
+type Kernel struct {
+	files    *Files
+	settings *settings.Settings
+	host     hostkernel.Host
+
+	mu      sync.Mutex
+	info    KernelInfo
+	given   *Kallsyms
+	lists   map[string]kallsymsRead // those found in perf's cache or on the host
+	notes   settings.Notes
+	image   *kernelImage    // the last one mapped
+	modules []*loadedModule // by address
+	// These hold what is known of each mapping, since a merged profile has several boots'.
+	images    map[Mapping]*kernelImage
+	loaded    map[Mapping]*loadedModule
+	generated codemap.Map[string]
+	forgotten Time
 }
 
-// kernelSymbol's name is Kallsyms.text[name:][:length].
-type kernelSymbol struct {
-	addr   uint64
-	name   uint32
-	module uint32
-	length uint16
-	kind   byte // nm's letter
+// KernelInfo is what a recording says of its kernel. Any field may be zero.
+type KernelInfo struct {
+	// File has the kernel's build ID, and the path of its vmlinux.
+	File FileID
+	// Release is what uname -r printed.
+	Release string
+	// Booted and Began are the times of day of the boot and of the recording.
+	Booted, Began time.Time
+	// Symbols are those that were saved with the recording.
+	Symbols *Kallsyms
 }
 
-// OpenKallsyms reads /proc/kallsyms, a copy of it or a System.map. Of the
-// options, it takes WithWarnings. It fails if the kernel hid the addresses.
-func OpenKallsyms(path string, opts ...Option) (*Kallsyms, error) {
-	in, err := input.Open(path)
+// NewKernel returns a Kernel whose vmlinux and modules come from files; with nil
+// there are only symbols. It reads the list that WithKallsyms names, and all else
+// when a lookup needs it. It also uses WithRoot, WithoutLines and WithWarnings.
+func NewKernel(files *Files, opts ...Option) (*Kernel, error) {
+	k := &Kernel{
+		files: files, settings: settings.Apply(opts), host: hostkernel.This, image: new(kernelImage),
+		lists: map[string]kallsymsRead{}, images: map[Mapping]*kernelImage{}, loaded: map[Mapping]*loadedModule{},
+	}
+	if k.settings.Kallsyms == "" {
+		return k, nil
+	}
+	given, err := OpenKallsyms(k.settings.Kallsyms, opts...)
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close() //nolint:errcheck // only read
-	return parseKallsyms(in, settings.Apply(opts).Warn)
+	k.given = given
+	return k, nil
 }
 
-// ReadKallsyms is OpenKallsyms for the text that r gives; name is for messages.
-func ReadKallsyms(name string, r io.Reader, opts ...Option) (*Kallsyms, error) {
-	in, err := input.New(name, r)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close() //nolint:errcheck // only read
-	return parseKallsyms(in, settings.Apply(opts).Warn)
+// SetInfo gives the evidence by which symbols are chosen. Call it before the first lookup.
+func (k *Kernel) SetInfo(info KernelInfo) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.info = info
 }
 
-// Lookup names a kernel address by binary search, without allocating. As in the
-// kernel's own stack traces, a function ends where the next symbol starts. The
-// last one of a module is taken to end with its page, and is flagged.
-func (k *Kallsyms) Lookup(_ context.Context, q Query) (Result, error) {
-	const pageMask = 4096 - 1
-	addr, res := q.site(), Result{Origin: OriginKernel, Module: kernelModule, Reason: ReasonUnmapped}
-	next := sort.Search(len(k.symbols), func(i int) bool { return k.symbols[i].addr > addr })
-	if next == 0 || !k.isCode(k.symbols[next-1]) {
-		return res, nil
+// Map records where the kernel or a module lay. A module's path is that of its
+// file, or its name in brackets. The kernel's is "[kernel.kallsyms]" and then the
+// name of a symbol, usually "_text", whose address is m.Offset or else m.Start.
+// Other paths are ignored.
+func (k *Kernel) Map(m Mapping) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if isKernelImage(m.File.Path) {
+		k.image = k.imageOf(m)
+		return
 	}
-	s := k.symbols[next-1]
-	if next == len(k.symbols) || k.symbols[next].module != s.module {
-		if addr > s.addr|pageMask {
-			return res, nil
-		}
-		res.Flags = FlagSizeInferred
+	if moduleName(m.File.Path) == "" || m.Start >= m.End || len(k.modules) >= maxKernelMappings {
+		return
 	}
-	name := k.name(s)
-	res.Reason, res.Module = "", k.modules[s.module]
-	res.Frames = append(q.Buf[:0], Frame{Function: k.function(name), Symbol: name, Start: s.addr})
-	return res, nil
+	i, same := slices.BinarySearchFunc(k.modules, m.Start, func(l *loadedModule, start uint64) int { return cmp.Compare(l.Start, start) })
+	if same {
+		k.modules[i] = k.moduleOf(m)
+	} else {
+		k.modules = slices.Insert(k.modules, i, k.moduleOf(m))
+	}
 }
 
-// Address returns the address of one of the kernel's own symbols, such as
-// "_text", or for a module's name in brackets, such as "[ext4]", that of its
-// first function. Set beside the same address in a recording, it gives the
-// distance by which another boot moved the code. It searches the whole table.
-func (k *Kallsyms) Address(name string) (addr uint64, ok bool) {
-	module := strings.HasPrefix(name, "[")
-	for _, s := range k.symbols {
-		if module && k.modules[s.module] == name && k.isCode(s) || s.module == 0 && k.name(s) == name {
-			return s.addr, true
-		}
-	}
-	return 0, false
+// Load records that the kernel made code at t, such as a BPF program.
+func (k *Kernel) Load(t Time, addr, size uint64, name string) {
+	_ = k.generated.Load(t, addr, size, name) // an impossible range stays unnamed
 }
 
-// Close does nothing, since no file is kept open.
-func (k *Kallsyms) Close() error { return nil }
+// Unload records the end of the code that Load put at addr, if there is any.
+func (k *Kernel) Unload(t Time, addr uint64) { _ = k.generated.Unload(t, addr) }
 
-func (k *Kallsyms) name(s kernelSymbol) string { return k.text[s.name:][:s.length] }
-
-func (k *Kallsyms) function(symbol string) string {
-	if !strings.HasPrefix(symbol, "_R") {
-		return symbol
+// Forget frees the code that was unloaded before the given moment.
+func (k *Kernel) Forget(before Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if before > k.forgotten+forgetStep {
+		k.forgotten = before
+		k.generated.Forget(before)
 	}
-	name, ok := k.demangled.Load(symbol)
-	if !ok {
-		name, _ = k.demangled.LoadOrStore(symbol, names.Demangle(symbol))
-	}
-	return name.(string)
 }
 
-// isCode reports whether code starts at s. The marks at the ends of the kernel's
-// code sections have a code symbol's letter too.
-func (k *Kallsyms) isCode(s kernelSymbol) bool {
-	name := k.name(s)
-	return (s.kind|0x20 == 't' || s.kind|0x20 == 'w') &&
-		name != "_etext" && name != "_einittext" && !strings.HasSuffix(name, "_text_end")
+// Notes returns findings about the symbols, in the form of Summary.Notes.
+func (k *Kernel) Notes() []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Clone(k.notes)
 }
+
+// Lookup names a kernel address as of q.Time. A warm lookup with room in q.Buf
+// allocates nothing.
+func (k *Kernel) Lookup(ctx context.Context, q Query) (Result, error) {
+	q.Addr, q.Return = q.site(), false
+	if code, ok := k.generated.Lookup(q.Addr, q.Time); ok {
+		frame := Frame{Function: code.Value, Symbol: code.Value, Start: code.Start}
+		return Result{Frames: append(q.Buf[:0], frame), Origin: OriginKernel, Module: generatedModule}, nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	// Since Linux 6.4 a module's mapping starts at its code but has the size of all
+	// its parts, so they overlap, and only the nearest can hold the address.
+	next := sort.Search(len(k.modules), func(i int) bool { return k.modules[i].Start > q.Addr })
+	if next > 0 && q.Addr < k.modules[next-1].End {
+		return k.lookupModule(ctx, k.modules[next-1], q)
+	}
+	return k.lookupImage(ctx, k.image, q)
+}
+
+// LookupIn is Lookup for an address that is known to lie in m, as those of a pprof
+// profile are. m is as for Map, and may be of another boot than the rest.
+func (k *Kernel) LookupIn(ctx context.Context, m Mapping, q Query) (Result, error) {
+	q.Addr, q.Return = q.site(), false
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case isKernelImage(m.File.Path):
+		return k.lookupImage(ctx, k.imageOf(m), q)
+	case moduleName(m.File.Path) != "":
+		return k.lookupModule(ctx, k.moduleOf(m), q)
+	}
+	return k.lookupImage(ctx, k.image, q)
+}
+
+func isKernelImage(path string) bool { return strings.HasPrefix(path, kernelModule) }

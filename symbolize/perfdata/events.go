@@ -18,7 +18,10 @@ func (r *Reader) apply(rec *perffile.Record) error {
 		return nil
 	}
 	t := symbolize.Time(rec.Time)
-	r.processes.Forget(t - min(t, historyKept))
+	before := t - min(t, historyKept)
+	if !r.records.HasOffCPU() { // whose sums come last, when their processes are long gone
+		r.processes.Forget(before)
+	}
 	pid, tid := int(rec.PID), int(rec.TID)
 	switch rec.Type {
 	case perffile.TypeMmap, perffile.TypeMmap2:
@@ -26,6 +29,7 @@ func (r *Reader) apply(rec *perffile.Record) error {
 	case perffile.TypeComm:
 		if rec.Task.Exec {
 			r.processes.Exec(t, pid, rec.Task.Name)
+			r.execs.loaded[rec.PID] = false
 		} else {
 			r.processes.Rename(pid, tid, rec.Task.Name)
 		}
@@ -35,8 +39,14 @@ func (r *Reader) apply(rec *perffile.Record) error {
 		}
 	case perffile.TypeExit:
 		r.processes.Exit(t, tid)
+		delete(r.execs.loaded, rec.TID)
 	case perffile.TypeKsymbol:
-		r.kernel.addGenerated(t, rec.Ksymbol)
+		if s := &rec.Ksymbol; s.Removed {
+			r.kernel.Unload(t, s.Start)
+		} else {
+			r.kernel.Load(t, s.Start, s.Size, s.Name)
+		}
+		r.kernel.Forget(before)
 	}
 	return nil
 }
@@ -52,13 +62,17 @@ func (r *Reader) applyMmap(t symbolize.Time, rec *perffile.Record) {
 		m.File.BuildID = r.records.BuildIDs[m.File.Path]
 	}
 	if rec.Mode == perffile.ModeKernel {
-		r.kernel.addMapping(m)
+		r.kernel.Map(m)
+		r.kernel.highHalf = r.kernel.highHalf || m.Start>>63 != 0
 		return
 	}
 	// Data mappings are recorded only with -d. Code that one of them replaces
 	// cannot be sampled any more, so they change nothing.
-	if !rec.Mmap.Executable {
+	if !r.mapEmbedded(&rec.Mmap) {
 		return
+	}
+	if _, inExec := r.execs.loaded[rec.PID]; inExec && rec.Mmap.Path == "[vdso]" {
+		r.execs.loaded[rec.PID] = true
 	}
 	r.identity.describe(rec, &m)
 	r.processes.Map(t, int(rec.PID), m)

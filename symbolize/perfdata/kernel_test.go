@@ -1,12 +1,9 @@
 package perfdata
 
 import (
-	"bytes"
-	"encoding/binary"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -54,35 +51,6 @@ func TestGivenKallsyms(t *testing.T) {
 	} {
 		path := filepath.Join(tree(t, map[string]string{"k": c.symbols}), "k")
 		assert.Equal(t, []string{c.want}, stacks(t, open(t, kernelRecording(c.shift).File(), symbolize.WithKallsyms(path))))
-	}
-}
-
-func TestHostsKallsymsNeedTheSameKernelAndBoot(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
-	var note []byte
-	for _, word := range []uint32{4, 20, 3} {
-		note = binary.NativeEndian.AppendUint32(note, word)
-	}
-	host := tree(t, map[string]string{
-		"proc/kallsyms": kernelSymbols, "proc/sys/kernel/osrelease": "6.1.0\n", "proc/stat": "cpu 1\nbtime 1000000\n",
-		"sys/kernel/notes": string(note) + "GNU\x00" + string(bytes.Repeat([]byte{0xab}, 20)),
-	})
-	for name, c := range map[string]struct {
-		shift  uint64
-		change func(*Reader)
-		want   string
-	}{
-		"the same":           {0, func(r *Reader) { r.records.Wall = time.Unix(1000500, 0) }, kernelNamed},
-		"only its size fits": {0, func(r *Reader) { clear(r.records.BuildIDs) }, kernelNamed},
-		"moved":              {0x200000, func(*Reader) {}, kernelUnnamed},
-		"an earlier boot":    {0, func(r *Reader) { r.records.Wall = time.Unix(900000, 0) }, kernelUnnamed},
-		"another build":      {0, func(r *Reader) { r.records.BuildIDs[kernelPath] = "0123" }, kernelUnnamed},
-		"another release":    {0, func(r *Reader) { r.records.Release = "6.2.0" }, kernelUnnamed},
-	} {
-		r := open(t, kernelRecording(c.shift).File())
-		r.kernel.host = host
-		c.change(r)
-		assert.Equal(t, []string{c.want}, stacks(t, r), name)
 	}
 }
 

@@ -29,19 +29,21 @@ type slot struct {
 	frames []symbolize.Frame
 }
 
-// name looks up the links of r.stack, and gives them to r.sample.
-func (r *Reader) name(ctx context.Context, task symbolize.Task) error {
+// name looks up the links of r.stack, and gives them to r.sample. The user
+// frames get the flags of doubt.
+func (r *Reader) name(ctx context.Context, space *symbolize.Process, hasJIT bool, doubt symbolize.Flags) error {
 	n, links := &r.named, r.stack.links
 	if len(links) > len(n.slots) {
 		n.locations, n.slots = make([]symbolize.Location, 2*len(links)), make([]slot, 2*len(links))
 	}
-	if n.space != task.Process {
-		n.space, n.epoch = task.Process, n.epoch+1
+	if n.space != space || doubt != 0 {
+		n.space, n.epoch = space, n.epoch+1
 	}
 	first := len(n.slots) - len(links)
 	for i, l := range links {
 		at, s := &n.locations[first+i], &n.slots[first+i]
-		if at.Method = l.method; s.link == l.Link && s.epoch == n.epoch {
+		at.Method = l.method
+		if s.link == l.Link && s.epoch == n.epoch {
 			continue
 		}
 		at.Addr, at.Return, s.link, s.epoch = l.Addr, l.Return, l.Link, 0
@@ -51,13 +53,24 @@ func (r *Reader) name(ctx context.Context, task symbolize.Task) error {
 		if cap(at.Frames) > cap(s.frames) {
 			s.frames = at.Frames
 		}
+		if doubt != 0 && l.Mode == perffile.ModeUser && len(at.Frames) > 0 {
+			at.Flags |= doubt
+			continue
+		}
 		// JIT code changes without a record, and is asked where a file has no sure name.
 		sure := at.Origin == symbolize.OriginNative && len(at.Frames) > 0 && at.Flags == 0
-		if sure || !task.HasJIT || l.Mode == perffile.ModeKernel {
+		if sure || !hasJIT || l.Mode == perffile.ModeKernel {
 			s.epoch = n.epoch
 		}
 	}
 	r.sample.Stack = n.locations[first:]
+	for i := range links { // this flag belongs to the stack, and so is not remembered
+		at := &r.sample.Stack[i]
+		at.Flags &^= symbolize.FlagCallerInferred
+		if links[i].inferred {
+			at.Flags |= symbolize.FlagCallerInferred
+		}
+	}
 	return nil
 }
 
@@ -68,11 +81,17 @@ func (r *Reader) lookup(ctx context.Context, l perffile.Link, buf []symbolize.Fr
 	}
 	switch l.Mode {
 	case perffile.ModeKernel:
+		if !r.kernel.described {
+			r.describeKernel()
+		}
 		*res, err = r.kernel.Lookup(ctx, q)
 	case perffile.ModeUser, perffile.ModeUnknown:
 		*res, err = r.named.space.Lookup(ctx, q)
 	default:
 		*res = symbolize.Result{Reason: symbolize.ReasonNoFile, Module: "[guest]", Err: errGuest}
+	}
+	if r.records.Files != nil && err == nil {
+		r.nameEmbedded(q, res)
 	}
 	return err
 }

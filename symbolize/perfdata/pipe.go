@@ -1,10 +1,8 @@
 package perfdata
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/symreplay/symreplay/internal/read/input"
 )
@@ -16,7 +14,7 @@ import (
 // needed, the rest of the recording is waited for, in a temporary file.
 type pipe struct {
 	io.Reader
-	spool *os.File
+	spool *input.Temp
 }
 
 // awaitEnd returns when the recording is complete. A nil pipe always is.
@@ -24,10 +22,10 @@ func (p *pipe) awaitEnd() (err error) {
 	if p == nil || p.spool != nil {
 		return nil
 	}
-	if p.spool, err = os.CreateTemp("", "symreplay-*.data"); err != nil {
+	p.spool, err = input.CreateTemp()
+	if err != nil {
 		return err
 	}
-	_ = os.Remove(p.spool.Name()) // where the system allows it, an interrupt then leaves nothing behind
 	n, err := io.Copy(p.spool, p.Reader)
 	if err != nil && !input.Damaged(err) {
 		return fmt.Errorf("keeping the recording until its JIT maps are complete: %w", err)
@@ -40,9 +38,5 @@ func (p *pipe) close() error {
 	if p == nil || p.spool == nil {
 		return nil
 	}
-	err := p.spool.Close()
-	if removeErr := os.Remove(p.spool.Name()); !errors.Is(removeErr, os.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
-	return err
+	return p.spool.Close()
 }

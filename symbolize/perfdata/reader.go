@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/symreplay/symreplay/internal/read/input"
@@ -22,7 +25,8 @@ const progressEvery = 1024
 // files, and not on the recording's length.
 type Reader struct {
 	in       *input.Stream
-	pipe     *pipe // nil unless the input may still be growing
+	folder   string // that perf record made, if it did
+	pipe     *pipe  // nil unless the input may still be growing
 	records  *perffile.Reader
 	size     int64 // of the records' input; zero for a stream
 	settings *settings.Settings
@@ -32,7 +36,9 @@ type Reader struct {
 	files      *symbolize.Files
 	closeFiles func() error
 	processes  *symbolize.Processes
-	kernel     *kernel
+	kernel     kernel
+	execs      execs
+	embedded   embedded
 	identity   *identity
 	notes      settings.Notes
 
@@ -41,18 +47,31 @@ type Reader struct {
 	named  named
 }
 
-var _ symbolize.Recording = (*Reader)(nil)
+var (
+	_ symbolize.Recording  = (*Reader)(nil)
+	_ symbolize.CodeLister = (*Reader)(nil)
+)
 
-// Open opens the recording at path. It reads the header, and what WithPerfMap,
-// WithJitdump and WithKallsyms name; all other files are opened when a sample
-// needs them. It also takes WithRoot, WithFiles, WithBudget, WithoutLines,
+// Open opens the recording at path: a file, or the folder that --threads or --kcore
+// makes. It reads the header, and what WithPerfMap, WithJitdump and WithKallsyms
+// name; all other files are opened when a sample needs them.
+// It also takes WithRoot, WithFiles, WithBudget, WithoutLines,
 // WithWarnings and WithProgress.
 func Open(path string, opts ...symbolize.Option) (*Reader, error) {
-	in, err := input.Open(path)
+	in, err := input.Open(headOf(path))
 	if err != nil {
 		return nil, err
 	}
 	return newReader(in, opts)
+}
+
+// headOf returns the file that has a recording's header.
+func headOf(path string) string {
+	head := filepath.Join(path, perffile.FolderHead)
+	if _, err := os.Stat(head); err == nil {
+		return head
+	}
+	return path
 }
 
 // NewReader is Open for a recording that r gives, which stays the caller's to
@@ -76,10 +95,12 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	}
 	r.files, r.closeFiles = symbolize.FilesFor(opts...)
 	r.identity = &identity{Reader: r, file: file}
-	r.kernel = &kernel{info: &r.records.Info, settings: r.settings, notes: &r.notes, host: "/"}
-	if path := r.settings.Kallsyms; path != "" {
-		r.kernel.given, err = symbolize.OpenKallsyms(path, opts...)
+	r.execs = execs{loaded: map[int32]bool{}, sites: map[fileOffset]bool{}}
+	r.embedded = embedded{jit: map[*perffile.File]bool{}, demangled: map[string]string{}}
+	if in.File != nil && filepath.Base(in.File.Name()) == perffile.FolderHead {
+		r.folder = filepath.Dir(in.File.Name())
 	}
+	r.kernel.Kernel, err = symbolize.NewKernel(r.files, opts...)
 	if err == nil {
 		r.processes, err = symbolize.NewProcesses(r.files, append(slices.Clip(opts), withFacts(r, file))...)
 	}
@@ -160,7 +181,7 @@ func (r *Reader) Summary() symbolize.Summary {
 		Lost:       r.records.Lost(),
 		Skipped:    r.records.Skipped,
 		Unverified: r.files.Unverified(),
-		Notes:      slices.Concat([]string(r.notes), r.processes.Notes()),
+		Notes:      slices.Concat([]string(r.notes), r.kernel.Notes(), r.processes.Notes()),
 	}
 	for _, e := range r.records.Events {
 		event := symbolize.Event{Name: e.Name, Unit: "count"}
@@ -174,7 +195,18 @@ func (r *Reader) Summary() symbolize.Summary {
 	if n := r.records.Late; n > 0 {
 		sum.Notes = append(sum.Notes, fmt.Sprintf("Records that lie too late in the file to be put in time order: %d. Samples near them may lack a mapping.", n))
 	}
+	if n := r.records.Chainless; n > 0 {
+		sum.Notes = append(sum.Notes, fmt.Sprintf("Samples whose thread was not seen to leave the kernel, so that their deferred user frames are missing: %d.", n))
+	}
 	return sum
+}
+
+// JITCode lists the generated code of process pid, if the last sample was of it.
+func (r *Reader) JITCode(pid int) iter.Seq[symbolize.JITCode] {
+	if r.closed || r.named.space == nil || pid != r.sample.PID {
+		return func(func(symbolize.JITCode) bool) {}
+	}
+	return r.named.space.JITCode()
 }
 
 // Close releases the recording, its JIT maps and, unless they came from

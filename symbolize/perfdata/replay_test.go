@@ -49,12 +49,10 @@ func stacks(t testing.TB, r *Reader) (all []string) {
 	}
 }
 
-// open reads a recording on a host that has no kernel symbols.
 func open(t testing.TB, data []byte, opts ...symbolize.Option) *Reader {
 	t.Helper()
 	r, err := NewReader("test.data", bytes.NewReader(data), opts...)
 	require.NoError(t, err)
-	r.kernel.host = "testdata/none"
 	t.Cleanup(func() { assert.NoError(t, r.Close()) })
 	return r
 }

@@ -19,6 +19,8 @@ type stack struct {
 type link struct {
 	perffile.Link
 	method unwind.Method
+	// inferred says that the step that found it is a guess.
+	inferred bool
 }
 
 func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize.Sample, err error) {
@@ -36,15 +38,23 @@ func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize
 		Event: rec.Sample.Event.Name, Count: 1, Period: max(int64(rec.Sample.Period), 0),
 		State: "kernel",
 	}
+	if rec.Sample.Event.Precise {
+		r.correctMode(rec)
+	}
 	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
 		r.sample.State = "user"
 	}
-	if r.sample.Stop, err = r.collect(ctx, task.Process, rec); err != nil {
+	space, doubt := r.userSpace(ctx, task, rec)
+	r.sample.Stop, err = r.collect(ctx, space, rec)
+	if err != nil {
 		return nil, err
 	}
-	r.stack.leadWithSampled(rec)
-	if err := r.name(ctx, task); err != nil {
+	later := r.stack.leadWithSampled(rec)
+	if err := r.name(ctx, space, task.HasJIT, doubt); err != nil {
 		return nil, err
+	}
+	if later {
+		r.sample.Stack = r.named.skipLater(r.sample.Stack)
 	}
 	return &r.sample, nil
 }
@@ -63,7 +73,7 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 	}
 	switch {
 	case s.HasStack && s.ABI != perffile.ABINone:
-		if st.regs = (unwind.Regs{Arch: archOf(r.records.Arch, s)}); st.regs.Arch == 0 {
+		if !st.setRegs(r.records.Arch, s) {
 			r.notes.Add("Stack copies can be unwound on x86-64, arm64 and ARM only. For other programs, record with --call-graph fp.")
 			if user < 0 {
 				stop = unwind.StopNoInfo
@@ -73,11 +83,10 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 		if user >= 0 {
 			st.links = st.links[:user]
 		}
-		st.regs.SetPerf(s.Event.RegsMask, s.Regs)
 		memory := unwind.Stack{Addr: st.regs.SP(), Data: s.Stack, BigEndian: r.records.BigEndian}
 		st.unwound, stop, err = space.Unwind(ctx, r.sample.Time, &st.regs, memory, st.unwound[:0])
 		for _, f := range st.unwound {
-			st.links = append(st.links, link{perffile.Link{Addr: f.Addr, Mode: perffile.ModeUser, Return: f.Return}, f.Method})
+			st.links = append(st.links, link{perffile.Link{Addr: f.Addr, Mode: perffile.ModeUser, Return: f.Return}, f.Method, f.Inferred})
 		}
 	case len(s.Calls) > 0:
 		if user >= 0 {
@@ -92,16 +101,11 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 	return stop, err
 }
 
-// leadWithSampled makes the sampled address the first. A chain starts where the
-// interrupt came, which for a precise event is a little later, and lacks the
-// sampled mode's part if that was excluded.
-func (st *stack) leadWithSampled(rec *perffile.Record) {
-	switch {
-	case len(st.links) > 0 && !rec.Sample.HasIP:
-		return
-	case len(st.links) == 0 || st.links[0].Mode != rec.Mode:
-		st.links = append(st.links, link{})
-		copy(st.links[1:], st.links)
+// setRegs reports whether the sample is of a CPU whose registers are known.
+func (st *stack) setRegs(machine string, s *perffile.Sample) bool {
+	st.regs = unwind.Regs{Arch: archOf(machine, s)}
+	if st.regs.Arch != 0 {
+		st.regs.SetPerf(s.Event.RegsMask, s.Regs)
 	}
-	st.links[0] = link{Link: perffile.Link{Addr: rec.Sample.IP, Mode: rec.Mode}}
+	return st.regs.Arch != 0
 }

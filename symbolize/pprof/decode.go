@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/read/protowire"
 )
 
 // A profile is decoded whole, and an entry of four bytes becomes hundreds in
@@ -23,21 +23,21 @@ const (
 
 const sectionName = "pprof profile"
 
-// The wire types of protocol buffers that profile.proto uses.
-const (
-	wireVarint = 0
-	wireBytes  = 2
-)
-
 var errDamaged = errors.New("the pprof profile is damaged or cut short")
 
 // load reads a whole profile and decodes it in one of two ways. One that is cut
 // short has no readable part, because writers put the strings last.
 func load[T any](in *input.Stream, decode func([]byte) (*T, error)) (decoded *T, data []byte, err error) {
-	if head := in.Head(); input.Describe(head) != input.Pprof {
+	head := in.Head()
+	legacy := input.IsLegacyPprof(head)
+	if !legacy && input.Describe(head) != input.Pprof {
 		return nil, nil, input.WrongKind(in.Name, input.Pprof, head)
 	}
-	if data, err = io.ReadAll(io.LimitReader(in, maxBytes+1)); err == nil {
+	data, err = io.ReadAll(io.LimitReader(in, maxBytes+1))
+	if err == nil && legacy {
+		data, err = fromLegacy(data)
+	}
+	if err == nil {
 		decoded, err = decode(data)
 	}
 	if err != nil {
@@ -112,24 +112,8 @@ func countNumbers(packed []byte) (n int) {
 	return n
 }
 
-// nextField steps over one field of a protocol buffer. The body is empty unless
-// the field has a length.
+// nextField steps over one field. The body is empty unless the field has a length.
 func nextField(c *cursor.Cursor) (field uint64, body cursor.Cursor) {
-	tag := c.ULEB()
-	if tag > math.MaxUint32 {
-		c.Fail("a field's number is out of range")
-	}
-	switch tag & 7 {
-	case wireVarint:
-		c.ULEB()
-	case 1:
-		c.Skip(8)
-	case wireBytes:
-		body = c.Sub(c.ULEB())
-	case 5:
-		c.Skip(4)
-	default:
-		c.Fail("field %d has the unknown wire type %d", tag>>3, tag&7)
-	}
-	return tag >> 3, body
+	field, _, body = protowire.Next(c)
+	return field, body
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -25,6 +27,7 @@ type functions struct {
 type functionKey struct {
 	name, symbol, file string
 	line               int // only where the name shows it
+	startLine          int
 	flags              symbolize.Flags
 	miss               bool
 }
@@ -41,8 +44,8 @@ func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []pr
 	lines = slices.Grow(lines, len(r.Frames))
 	for i := range r.Frames {
 		f := &r.Frames[i]
-		key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, flags: r.Flags}
-		if f.Function == anonymous {
+		key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, startLine: f.StartLine, flags: r.Flags &^ symbolize.FlagCallerInferred}
+		if f.Function == runtimes.Anonymous {
 			key.line = f.Line
 		}
 		recent := &fs.recent[(len(r.Frames)-1-i)%len(fs.recent)]
@@ -58,7 +61,7 @@ func (fs *functions) of(key functionKey, f *symbolize.Frame) *profile.Function {
 	if fn := fs.byKey[key]; fn != nil {
 		return fn
 	}
-	fn := &profile.Function{Name: markedName(f, key.flags), SystemName: printable(f.Symbol), Filename: printable(f.File)}
+	fn := &profile.Function{Name: markedName(f, key.flags), SystemName: text.Printable(f.Symbol), Filename: text.Printable(f.File), StartLine: int64(f.StartLine)}
 	// pprof takes two equal names for a mangled one, and cuts out of it whatever
 	// looks like C++ parameters or template arguments.
 	if fn.Name == fn.SystemName && strings.ContainsAny(fn.Name, "<(") {

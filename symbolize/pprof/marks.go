@@ -2,17 +2,14 @@ package pprof
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
-
-const anonymous = "<anonymous>"
 
 // markedName is the name that a viewer shows for a frame.
 func markedName(f *symbolize.Frame, flags symbolize.Flags) string {
@@ -20,13 +17,13 @@ func markedName(f *symbolize.Frame, flags symbolize.Flags) string {
 	if flags != 0 {
 		name += " [" + flags.String() + "]"
 	}
-	return printable(name)
+	return text.Printable(name)
 }
 
 // placedName adds where an anonymous function is, since viewers merge by name.
 func placedName(f *symbolize.Frame) string {
-	if f.Function == anonymous && f.Line > 0 {
-		return anonymous + " " + baseName(f.File) + ":" + strconv.Itoa(f.Line)
+	if f.Function == runtimes.Anonymous && f.Line > 0 {
+		return runtimes.Anonymous + " " + text.BaseName(f.File) + ":" + strconv.Itoa(f.Line)
 	}
 	return f.Function
 }
@@ -35,12 +32,12 @@ func placedName(f *symbolize.Frame) string {
 func missName(r *symbolize.Result) string {
 	name := "[" + string(cmp.Or(r.Reason, symbolize.ReasonUnmapped))
 	if r.Module != "" {
-		name += " in " + baseName(r.Module)
+		name += " in " + text.BaseName(r.Module)
 	}
 	if r.Region != "" {
 		name += ": " + r.Region
 	}
-	return printable(name + "]")
+	return text.Printable(name + "]")
 }
 
 // Reasons are an open set, but other tools write "[vdso]" and "[unknown]", so
@@ -85,32 +82,4 @@ func parseFlags(list string) (flags symbolize.Flags) {
 	return flags
 }
 
-// baseName works on the paths of any system, since a recording's are not the host's.
-func baseName(path string) string {
-	return path[strings.LastIndexAny(path, `/\`)+1:]
-}
-
-// printable escapes what a terminal would act on, since viewers print names as
-// they are, and invalid UTF-8, which protocol buffer readers refuse.
-func printable(s string) string {
-	unsafe := func(r rune) bool {
-		return r < ' ' || r > '~' && (unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) || r == utf8.RuneError)
-	}
-	if !strings.ContainsFunc(s, unsafe) {
-		return s
-	}
-	var b strings.Builder
-	for len(s) > 0 {
-		r, n := utf8.DecodeRuneInString(s)
-		switch {
-		case r == utf8.RuneError && n == 1:
-			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case r != utf8.RuneError && unsafe(r):
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
-			b.WriteString(s[:n])
-		}
-		s = s[n:]
-	}
-	return b.String()
-}
+func printable(s string) string { return text.Printable(s) }

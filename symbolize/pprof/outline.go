@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/protowire"
 )
 
 // outline is as much of a profile as naming it needs. Samples and locations
@@ -42,7 +43,7 @@ func readOutline(data []byte) (*outline, error) {
 	for c := cursor.New(sectionName, data, false); c.Len() > 0 && c.OK(); {
 		start := c.Off()
 		field, body := nextField(&c)
-		isMessage := data[start]&7 == wireBytes
+		isMessage := data[start]&7 == protowire.Bytes
 		switch {
 		case field == profileSample && isMessage:
 			samples = append(samples, body)
@@ -74,7 +75,7 @@ func readLocation(c *cursor.Cursor) (head locationHead) {
 	for c.Len() > 0 && c.OK() {
 		switch field := peekField(c); {
 		case field >= 1 && field <= 3:
-			if c.ULEB()&7 != wireVarint {
+			if c.ULEB()&7 != protowire.Varint {
 				c.Fail("a location's field %d is not a number", field)
 			}
 			*numbers[field] = c.ULEB()
@@ -139,7 +140,7 @@ func checkSample(c *cursor.Cursor, ids []uint64, values int, strings uint64) err
 		case sampleValue:
 			eachNumber(c, func(uint64) { values-- })
 		case sampleLabel:
-			if c.Rest()[0]&7 != wireBytes {
+			if c.Rest()[0]&7 != protowire.Bytes {
 				c.Fail("a label is not a message")
 			}
 			_, label := nextField(c)
@@ -161,7 +162,7 @@ func labelIsValid(c *cursor.Cursor, strings uint64) bool {
 	for c.Len() > 0 && c.OK() {
 		if field := peekField(c); field < 1 || field > 4 {
 			nextField(c)
-		} else if tag, value := c.ULEB(), c.ULEB(); tag&7 != wireVarint || field != 3 && value >= strings {
+		} else if tag, value := c.ULEB(), c.ULEB(); tag&7 != protowire.Varint || field != 3 && value >= strings {
 			return false
 		}
 	}
@@ -171,9 +172,9 @@ func labelIsValid(c *cursor.Cursor, strings uint64) bool {
 // eachNumber reads a field of numbers, packed or single.
 func eachNumber(c *cursor.Cursor, do func(uint64)) {
 	switch c.ULEB() & 7 {
-	case wireVarint:
+	case protowire.Varint:
 		do(c.ULEB())
-	case wireBytes:
+	case protowire.Bytes:
 		packed := c.Sub(c.ULEB())
 		for packed.Len() > 0 && packed.OK() {
 			do(packed.ULEB())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -35,10 +36,12 @@ type Profile struct {
 type labels struct {
 	pid, tid                   int
 	thread, event, state, stop string
+	inferred                   string // set only by expand
 }
 
 // stack is the sum of the samples with one key. The key holds the index of the
-// labels and then those of the locations, innermost first, as varints.
+// labels and then those of the locations, innermost first, as varints. Each of those
+// is doubled, and odd for a frame with FlagCallerInferred.
 type stack struct {
 	key           string
 	count, period int64
@@ -78,17 +81,17 @@ func (p *Profile) Add(s *symbolize.Sample) {
 		}
 		p.last = max(p.last, s.Time)
 	}
-	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
+	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String(), ""}
 	i, ok := p.labels.index[l]
 	if !ok {
 		i = p.labels.add(l, l)
 	}
 	p.key = binary.AppendUvarint(p.key[:0], uint64(i))
 	for j := range s.Stack {
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(&s.Stack[j])))
+		p.key = binary.AppendUvarint(p.key, uint64(p.location(&s.Stack[j]))<<1|bit(s.Stack[j].Flags&symbolize.FlagCallerInferred != 0))
 	}
 	if len(s.Stack) == 0 { // viewers drop a sample that has no stack
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location))))
+		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location)))<<1)
 	}
 	if i, ok = p.stacks.index[string(p.key)]; !ok {
 		key := string(p.key)
@@ -120,7 +123,7 @@ func (p *Profile) AddAll(ctx context.Context, rec symbolize.Recording) error {
 func (p *Profile) SetSummary(s symbolize.Summary) { p.summary = s }
 
 func (p *Profile) location(l *symbolize.Location) int {
-	key := locationKey{addr: l.Addr, mapping: p.mapping(&l.Result), depth: len(l.Frames), flags: l.Flags}
+	key := locationKey{addr: l.Addr, mapping: p.mapping(&l.Result), depth: len(l.Frames), flags: l.Flags &^ symbolize.FlagCallerInferred}
 	if l.Return && l.Addr > 0 {
 		key.addr-- // pprof's addresses lie inside the call
 	}
@@ -160,7 +163,7 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	return p.mappings.add(m, &profile.Mapping{
 		ID:    uint64(len(p.mappings.list) + 1),
 		Start: m.Start, Limit: m.End, Offset: m.Offset,
-		File: printable(m.File.Path), BuildID: printable(m.File.BuildID),
+		File: text.Printable(m.File.Path), BuildID: text.Printable(m.File.BuildID),
 	})
 }
 
@@ -172,7 +175,10 @@ func (p *Profile) expand(s *stack) (labels, []*profile.Location) {
 	locations := make([]*profile.Location, 0, len(key)-n)
 	for key = key[n:]; len(key) > 0; key = key[n:] {
 		i, n = binary.Uvarint(key)
-		locations = append(locations, p.locations.list[i])
+		if i&1 != 0 {
+			l.inferred = appendInferred(l.inferred, len(locations))
+		}
+		locations = append(locations, p.locations.list[i>>1])
 	}
 	return l, slices.Clip(locations)
 }

@@ -36,7 +36,8 @@ type Reader struct {
 
 var _ symbolize.Recording = (*Reader)(nil)
 
-// Open reads the profile at path, which may be gzipped or a pipe. See [NewReader].
+// Open reads the profile at path, which may be gzipped, a pipe, or in one of the
+// older formats, such as gperftools'. See [NewReader].
 func Open(path string, opts ...symbolize.Option) (*Reader, error) {
 	in, err := input.Open(path)
 	if err != nil {
@@ -75,7 +76,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 			r.events = append(r.events, symbolize.Event{Name: p.SampleType[i].Type, Unit: p.SampleType[i].Unit})
 		}
 	}
-	if r.resolver, err = newResolver(opts); err != nil {
+	if r.resolver, err = newResolver(p.Mapping, opts); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -141,6 +142,7 @@ func (r *Reader) convert(ctx context.Context, s *profile.Sample, count int64) er
 		}
 		r.sample.Stack = append(r.sample.Stack, symbolize.Location{Addr: l.Address, Result: *res})
 	}
+	markInferred(r.sample.Stack, first(s.Label[labelInferred]))
 	return nil
 }
 
@@ -179,7 +181,7 @@ func (r *Reader) place(l *profile.Location) (res symbolize.Result) {
 	if m == nil {
 		return res
 	}
-	res.Module, res.Origin = m.File, originOf(m.File)
+	res.Module, res.Origin = m.File, originOf(m.File, l.Address)
 	if m.Start <= l.Address && l.Address < m.Limit && !spansAll(m) {
 		if r.mappings[m] == nil {
 			r.mappings[m] = new(mappingOf(m))
@@ -202,7 +204,7 @@ func framesOf(l *profile.Location) (frames []symbolize.Frame, flags symbolize.Fl
 		flags |= marks
 		frames[i] = symbolize.Frame{
 			Function: name, Symbol: cmp.Or(fn.SystemName, name), File: fn.Filename,
-			Line: int(line.Line), Column: int(line.Column), Inlined: i < len(l.Line)-1,
+			Line: int(line.Line), Column: int(line.Column), StartLine: int(fn.StartLine), Inlined: i < len(l.Line)-1,
 		}
 	}
 	return frames, flags
@@ -213,7 +215,7 @@ func framesOf(l *profile.Location) (frames []symbolize.Frame, flags symbolize.Fl
 func (r *Reader) Summary() symbolize.Summary {
 	s := symbolize.Summary{
 		Format: symbolize.FormatPprof, Events: slices.Clone(r.events), Skipped: r.negative,
-		Unverified: r.resolver.files.Unverified(), Notes: slices.Clone(r.profile.Comments),
+		Unverified: r.resolver.files.Unverified(), Notes: slices.Concat(r.profile.Comments, r.resolver.kernel.Notes()),
 	}
 	if note := r.columns.note(r.profile); note != "" {
 		s.Notes = append(s.Notes, note)

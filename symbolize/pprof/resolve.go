@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/segments"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
@@ -18,7 +19,7 @@ import (
 // resolver names a profile's locations.
 type resolver struct {
 	files  *symbolize.Files
-	kernel symbolize.Resolver // or nil
+	kernel *symbolize.Kernel
 	root   string
 	jits   []symbolize.Resolver
 	// Each mapping is a process of its own: those of a merged profile overlap.
@@ -28,18 +29,17 @@ type resolver struct {
 	closers []func() error
 }
 
-func newResolver(opts []symbolize.Option) (*resolver, error) {
+func newResolver(mappings []*profile.Mapping, opts []symbolize.Option) (*resolver, error) {
 	set := settings.Apply(opts)
 	files, done := symbolize.FilesFor(opts...)
 	r := &resolver{files: files, root: set.Root, closers: []func() error{done}}
 	r.processes, r.found = make(map[*profile.Mapping]*symbolize.Process), make(map[*profile.Mapping]bool)
-	if set.Kallsyms != "" {
-		kernel, err := symbolize.OpenKallsyms(set.Kallsyms, opts...)
-		if err != nil {
-			return nil, errors.Join(err, r.close())
-		}
-		r.kernel, r.closers = kernel, append(r.closers, kernel.Close)
+	kernel, err := symbolize.NewKernel(files, opts...)
+	if err != nil {
+		return nil, errors.Join(err, r.close())
 	}
+	r.kernel = kernel
+	r.mapKernel(mappings)
 	if err := r.openJITs(opts, len(set.Jitdumps)); err != nil {
 		return nil, errors.Join(err, r.close())
 	}
@@ -85,8 +85,6 @@ func (r *resolver) close() error {
 	return errors.Join(errs...)
 }
 
-var errNoKallsyms = errors.New("a profile does not say which kernel ran, so its kallsyms must be given")
-
 // site is a location to name. Its address has been stepped back into the call by
 // the profile's writer.
 type site struct {
@@ -111,11 +109,8 @@ func (r *resolver) lookup(ctx context.Context, s site, buf []symbolize.Frame) (s
 	if s.distrusted {
 		return symbolize.Result{Reason: symbolize.ReasonWrongBuild, Origin: symbolize.OriginNative, Module: m.File}, ctx.Err()
 	}
-	if m != nil && isKernel(m.File) {
-		if r.kernel == nil {
-			return symbolize.Result{Reason: symbolize.ReasonNoFile, Err: errNoKallsyms, Origin: symbolize.OriginKernel, Module: m.File}, ctx.Err()
-		}
-		return r.kernel.Lookup(ctx, q)
+	if m == nil && isKernel("", s.addr) || m != nil && isKernel(m.File, s.addr) {
+		return r.lookupKernel(ctx, m, q)
 	}
 	p := r.processes[m]
 	if p == nil {
@@ -158,7 +153,7 @@ func (r *resolver) newProcess(ctx context.Context, m *profile.Mapping) *symboliz
 
 func mappingOf(m *profile.Mapping) symbolize.Mapping {
 	out := symbolize.Mapping{Start: m.Start, End: m.Limit, Offset: m.Offset, File: symbolize.FileID{BuildID: m.BuildID, Path: m.File}}
-	if origin := originOf(m.File); origin == symbolize.OriginJIT || origin == symbolize.OriginBuiltin {
+	if origin := originOf(m.File, m.Start); origin == symbolize.OriginJIT || origin == symbolize.OriginBuiltin {
 		out.File = symbolize.FileID{} // no binary
 	}
 	return out
@@ -166,23 +161,17 @@ func mappingOf(m *profile.Mapping) symbolize.Mapping {
 
 // originOf tells the kind of code from a mapping's name, as perf and this module
 // write them.
-func originOf(file string) symbolize.Origin {
-	base := baseName(file)
+func originOf(file string, addr uint64) symbolize.Origin {
 	switch {
-	case isKernel(file):
+	case isKernel(file, addr):
 		return symbolize.OriginKernel
 	case file == "[builtin]", file == "[bytecode handler]":
 		return symbolize.OriginBuiltin
-	case file == "[JavaScript]", file == "[RegExp]", file == "[WebAssembly]", strings.HasPrefix(file, "//anon"),
-		strings.HasPrefix(base, "perf-") && strings.HasSuffix(base, ".map"),
-		strings.HasPrefix(base, "jit-") && strings.HasSuffix(base, ".dump"):
+	case file == "[JavaScript]", file == "[RegExp]", file == "[WebAssembly]", file == "[JIT cache]",
+		strings.HasPrefix(file, "//anon"), runtimes.IsJITFile(file):
 		return symbolize.OriginJIT
 	}
 	return symbolize.OriginNative
-}
-
-func isKernel(file string) bool {
-	return strings.HasPrefix(file, "[kernel") || strings.HasSuffix(file, ".ko")
 }
 
 // isNamed reports whether a location has a name already, and not just a reason.

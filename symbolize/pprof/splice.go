@@ -6,6 +6,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/protowire"
 )
 
 // The field numbers of profile.proto that are read or written here.
@@ -100,7 +101,7 @@ func (pt *patch) appendFunctions(out []byte, firstString int) []byte {
 		return uint64(firstString + i)
 	}
 	for _, fn := range pt.functions.list {
-		pt.scratch = appendNumbers(pt.scratch[:0], 1, fn.ID, index(fn.Name), index(fn.SystemName), index(fn.Filename))
+		pt.scratch = appendNumbers(pt.scratch[:0], 1, fn.ID, index(fn.Name), index(fn.SystemName), index(fn.Filename), uint64(fn.StartLine))
 		out = appendMessage(out, profileFunction, pt.scratch)
 	}
 	for _, s := range pt.strings.list {
@@ -120,7 +121,7 @@ func appendNumbers(b []byte, firstField uint64, values ...uint64) []byte {
 }
 
 func appendMessage[T []byte | string](b []byte, field uint64, body T) []byte {
-	return append(binary.AppendUvarint(append(b, byte(field)<<3|wireBytes), uint64(len(body))), body...)
+	return append(binary.AppendUvarint(append(b, byte(field)<<3|protowire.Bytes), uint64(len(body))), body...)
 }
 
 // appendWithout appends a message's fields, but for those of one number.

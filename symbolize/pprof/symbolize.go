@@ -39,7 +39,7 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 	if err != nil {
 		return err
 	}
-	r, err := newResolver(opts)
+	r, err := newResolver(p.Mapping, opts)
 	if err != nil {
 		return err
 	}

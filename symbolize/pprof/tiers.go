@@ -3,7 +3,7 @@ package pprof
 import (
 	"slices"
 
-	"github.com/symreplay/symreplay/perfmap"
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -16,16 +16,14 @@ func withTiers(r symbolize.Result, tiers symbolize.Tiers) symbolize.Result {
 	r.Frames = slices.Clone(r.Frames)
 	for i := range r.Frames {
 		f := &r.Frames[i]
-		parts := perfmap.ParseName(f.Function)
-		switch asWritten := f.Function == f.Symbol; {
+		parts, asWritten := runtimes.Merged(f.Function, f.Symbol)
+		switch {
 		case tiers == symbolize.TiersApart && f.Tier != "" && (!asWritten || parts.Tier == ""):
 			f.Function = placedName(f) + " (" + f.Tier + ")"
 		case tiers == symbolize.TiersMerged && asWritten:
-			if f.Function = parts.Function; f.Function == "" {
-				f.Function = anonymous
-			}
+			f.Function = parts.Function
 			f.Symbol = "" // or pprof would keep the tiers apart by it
-			if f.File == "" || f.Function == anonymous && parts.Line > 0 {
+			if f.File == "" || f.Function == runtimes.Anonymous && parts.Line > 0 {
 				f.File, f.Line, f.Column = parts.File, parts.Line, parts.Column
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -29,7 +30,8 @@ const (
 //
 // Its first and default sample type counts samples, and each event has one more
 // for the sum of its periods. Samples have the labels pid, tid, thread, state
-// and stop where those are known, and event if there are several.
+// and stop where those are known, and event if there are several. The label
+// caller-inferred lists the frames that have that flag.
 func (p *Profile) Write(w io.Writer) error {
 	out := &profile.Profile{
 		SampleType:        []*profile.ValueType{{Type: samplesType, Unit: "count"}},
@@ -44,7 +46,7 @@ func (p *Profile) Write(w io.Writer) error {
 	for _, l := range p.labels.list {
 		if l.event != "" && columns[l.event] == 0 {
 			columns[l.event] = len(out.SampleType)
-			out.SampleType = append(out.SampleType, &profile.ValueType{Type: printable(l.event), Unit: p.unit(l.event)})
+			out.SampleType = append(out.SampleType, &profile.ValueType{Type: text.Printable(l.event), Unit: p.unit(l.event)})
 		}
 	}
 	var count, period int64
@@ -69,7 +71,7 @@ func (p *Profile) Write(w io.Writer) error {
 func (p *Profile) unit(event string) string {
 	for _, e := range p.summary.Events {
 		if e.Name == event && e.Unit != "" {
-			return printable(e.Unit)
+			return text.Printable(e.Unit)
 		}
 	}
 	if strings.HasSuffix(event, "-clock") {
@@ -80,9 +82,9 @@ func (p *Profile) unit(event string) string {
 
 func (l *labels) attach(s *profile.Sample) {
 	s.Label, s.NumLabel = make(map[string][]string), make(map[string][]int64)
-	for key, value := range map[string]string{labelThread: l.thread, labelEvent: l.event, labelState: l.state, labelStop: l.stop} {
+	for key, value := range map[string]string{labelThread: l.thread, labelEvent: l.event, labelState: l.state, labelStop: l.stop, labelInferred: l.inferred} {
 		if value != "" {
-			s.Label[key] = []string{printable(value)}
+			s.Label[key] = []string{text.Printable(value)}
 		}
 	}
 	for key, value := range map[string]int{labelPID: l.pid, labelTID: l.tid} {
@@ -102,7 +104,7 @@ func comments(s symbolize.Summary) []string {
 	}
 	lines = append(lines, s.Notes...)
 	for i := range lines {
-		lines[i] = printable(lines[i])
+		lines[i] = text.Printable(lines[i])
 	}
 	return lines
 }

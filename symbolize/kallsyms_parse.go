@@ -38,27 +38,40 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 		p.names.Grow(usualKernelSymbols * 24)
 	}
 	lines, whole, bad, firstBad := input.NewLines(in), 0, 0, 0
+	var unfinished []byte
 	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
 		if !lines.Terminated() && lines.Err() != nil {
 			break // the damage may have cut a name short
 		}
-		if whole++; !p.addUsual(line) && !p.add(line) {
+		whole++
+		if !lines.Terminated() && len(bytes.TrimSpace(line)) > 0 {
+			unfinished = bytes.Clone(line)
+		} else if !p.addUsual(line) && !p.add(line) {
 			bad, firstBad = bad+1, cmp.Or(firstBad, lines.Number())
 		}
 		if p.names.Len() > maxKernelNames || len(p.symbols) > maxKernelSymbols {
 			return nil, fmt.Errorf("%s:%d: over the limit of %d symbols or %d bytes of names", in.Name, lines.Number(), maxKernelSymbols, maxKernelNames)
 		}
 	}
-	if err := lines.Err(); input.Damaged(err) {
-		warn(fmt.Errorf("%s: %w; the symbols before line %d were read", in.Name, err, whole+1))
-	} else if err != nil {
+	p.text = p.names.String()
+	switch err := lines.Err(); {
+	case input.Damaged(err):
+		p.cut = fmt.Errorf("%s: %w; the symbols before line %d were read", in.Name, err, whole+1)
+	case err != nil:
 		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	case p.endsEarly(unfinished):
+		p.cut = fmt.Errorf("%s:%d: the list of symbols is cut short; copy all of /proc/kallsyms", in.Name, whole)
+	case !p.add(unfinished):
+		bad, firstBad = bad+1, cmp.Or(firstBad, whole)
 	}
 	if len(p.symbols) == 0 || bad > len(p.symbols) {
 		if bad > 0 && input.Describe(head) == input.Kallsyms {
 			return nil, fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME [MODULE]", in.Name, firstBad)
 		}
 		return nil, input.WrongKind(in.Name, input.Kallsyms, head)
+	}
+	if p.cut != nil {
+		warn(p.cut)
 	}
 	if bad > 0 {
 		warn(fmt.Errorf("%s:%d: not of the form ADDRESS TYPE NAME; such lines skipped: %d", in.Name, firstBad, bad))
@@ -69,6 +82,19 @@ func parseKallsyms(in *input.Stream, warn func(error)) (*Kallsyms, error) {
 		return nil, fmt.Errorf("%s: the kernel hid all addresses: read it as root, or lower kernel.kptr_restrict and kernel.perf_event_paranoid", in.Name)
 	}
 	return &p.Kallsyms, nil
+}
+
+// endsEarly tells a list that was cut from one that only lacks its last line break,
+// in which case last is that line. The kernel lists its code from _stext to _etext,
+// and then its modules, each line with the module's name.
+func (p *kallsymsParser) endsEarly(last []byte) bool {
+	last = bytes.TrimSpace(last)
+	if n := len(p.symbols); n > 0 && p.symbols[n-1].module != 0 {
+		return len(last) > 0 && !bytes.HasSuffix(last, []byte("]"))
+	}
+	_, started := p.Address("_stext")
+	_, ended := p.Address("_etext")
+	return started && !ended && !bytes.HasSuffix(last, []byte("_etext"))
 }
 
 // addUsual is add for a line exactly as a 64-bit kernel prints its own symbols.

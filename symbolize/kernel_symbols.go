@@ -1,0 +1,191 @@
+package symbolize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/symreplay/symreplay/internal/read/rootfs"
+)
+
+// bootSlack allows for the time of day having been set since the boot.
+const bootSlack = time.Minute
+
+var errOtherBoot = errors.New("the recording is of another boot than the host's")
+
+// kernelSymbols is a list of symbols with the verdict on it for one image or, if no
+// list serves, the miss that says why.
+type kernelSymbols struct {
+	list  *Kallsyms
+	shift uint64
+	flags Flags
+	// sameBoot says that the list is right for code outside the image too.
+	sameBoot bool
+	reason   Reason
+	err      error
+}
+
+type kallsymsRead struct {
+	list *Kallsyms
+	err  error
+}
+
+func noKernelSymbols(err error) *kernelSymbols { return &kernelSymbols{reason: ReasonNoFile, err: err} }
+
+func (s *kernelSymbols) sure() bool { return s.list != nil && s.flags == 0 }
+
+func (s *kernelSymbols) lookup(q Query, shift uint64) Result {
+	if s.list == nil {
+		return Result{Reason: s.reason, Err: s.err, Origin: OriginKernel, Module: kernelModule}
+	}
+	q.Addr += shift
+	res, _ := s.list.Lookup(context.Background(), q) // it never fails
+	if len(res.Frames) > 0 {
+		res.Frames[0].Start -= shift
+		res.Flags |= s.flags
+	}
+	return res
+}
+
+// symbolsFor returns the symbols for the image's own code, or for all other.
+func (k *Kernel) symbolsFor(image *kernelImage, inside bool) *kernelSymbols {
+	chosen := &image.outside
+	if inside {
+		chosen = &image.inside
+	}
+	if *chosen == nil {
+		*chosen = k.chooseSymbols(image, inside)
+	}
+	return *chosen
+}
+
+// chooseSymbols takes the first list that is known to fit, and else the one given.
+//
+// For the image, perf's cached copy comes before the host's. The build ID vouches for
+// that part of it, and it is read in a fifth of the time that the kernel takes to
+// list its symbols. For modules it is only as good as the boot that first filled it.
+func (k *Kernel) chooseSymbols(image *kernelImage, inside bool) *kernelSymbols {
+	given := k.givenSymbols(image)
+	if given.sure() && given.list.cut == nil {
+		return given
+	}
+	if k.info.Symbols != nil {
+		return &kernelSymbols{list: k.info.Symbols, sameBoot: true}
+	}
+	if inside {
+		if cached := k.cachedSymbols(image); cached.sure() {
+			return cached
+		}
+	}
+	host := k.hostSymbols(image)
+	switch {
+	case host.sure() && (inside || host.sameBoot):
+		return host
+	case given.list != nil:
+		if given.flags != 0 && (inside || !image.hasSize()) && image.End != 0 {
+			k.notes.Add("%s could not be matched with the recorded kernel; its names are right only if it is of the same kernel and boot.", k.settings.Kallsyms)
+		}
+		return given
+	}
+	if cached := k.cachedSymbols(image); cached.sure() {
+		return cached
+	}
+	if host.list == nil && k.given != nil {
+		return given
+	}
+	return host
+}
+
+func (k *Kernel) givenSymbols(image *kernelImage) *kernelSymbols {
+	if k.given == nil {
+		return noKernelSymbols(nil)
+	}
+	fit := image.fit(k.given.Address)
+	if fit.otherSize {
+		k.notes.Add("%s was left out: it is of a kernel of another size than the recorded one.", k.settings.Kallsyms)
+		return &kernelSymbols{reason: ReasonWrongBuild, err: fmt.Errorf("%s is of a kernel of another size than the recorded one", k.settings.Kallsyms)}
+	}
+	symbols := &kernelSymbols{list: k.given, shift: fit.shift, sameBoot: fit.shift == 0}
+	if !fit.sameSize {
+		symbols.flags = FlagUnverified
+	}
+	return symbols
+}
+
+// cachedSymbols are those that perf record saved under the kernel's build ID.
+func (k *Kernel) cachedSymbols(image *kernelImage) *kernelSymbols {
+	id := k.buildID(image)
+	list, err := k.readOnce("cache "+id, func() (*Kallsyms, error) { return k.readCached(id) })
+	if err != nil {
+		return noKernelSymbols(err)
+	}
+	fit := image.fit(list.Address)
+	if !fit.placed {
+		return noKernelSymbols(nil)
+	}
+	return &kernelSymbols{list: list, shift: fit.shift}
+}
+
+func (k *Kernel) readCached(id string) (*Kallsyms, error) {
+	home, _ := os.UserHomeDir()
+	for _, root := range []string{k.settings.Root, home} {
+		if root == "" || len(id) < 4 {
+			continue
+		}
+		file, err := rootfs.Open(root, "/.debug/.build-id/"+id[:2]+"/"+id[2:]+"/kallsyms")
+		if err != nil {
+			continue
+		}
+		list, err := ReadKallsyms(file.Name(), file, WithWarnings(k.settings.Warn))
+		_ = file.Close()
+		if err == nil {
+			return list, nil
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+// hostSymbols makes the cheap checks first, since the kernel takes tens of
+// milliseconds to list its symbols.
+func (k *Kernel) hostSymbols(image *kernelImage) *kernelSymbols {
+	recorded, running, release := k.buildID(image), k.host.BuildID(), k.info.Release
+	if recorded != "" && running != "" && recorded != running || release != "" && release != k.host.Release() {
+		return noKernelSymbols(fmt.Errorf("the recording is of another kernel than the host's (%s)", cmp.Or(release, recorded)))
+	}
+	sameBuild := recorded != "" && recorded == running
+	if !sameBuild && release == "" {
+		return noKernelSymbols(errors.New("the recording does not say which kernel ran, so its kallsyms must be given"))
+	}
+	list, err := k.readOnce("host", func() (*Kallsyms, error) { return OpenKallsyms(k.host.Kallsyms()) })
+	if err != nil {
+		return noKernelSymbols(err)
+	}
+	fit, booted := image.fit(list.Address), k.host.Booted()
+	otherBoot := fit.shift != 0 || !k.info.Began.IsZero() && k.info.Began.Before(booted.Add(-bootSlack))
+	sameBoot := !otherBoot && (fit.placed || !k.info.Booted.IsZero() && k.info.Booted.Sub(booted).Abs() < bootSlack)
+	switch {
+	case sameBuild && fit.placed, sameBoot && (sameBuild || fit.sameSize):
+		return &kernelSymbols{list: list, shift: fit.shift, sameBoot: sameBoot}
+	case otherBoot:
+		return noKernelSymbols(errOtherBoot)
+	}
+	return noKernelSymbols(errors.New("the recording does not show that it is of the host's kernel and boot"))
+}
+
+func (k *Kernel) readOnce(key string, read func() (*Kallsyms, error)) (*Kallsyms, error) {
+	r, ok := k.lists[key]
+	if !ok {
+		r.list, r.err = read()
+		k.lists[key] = r
+	}
+	return r.list, r.err
+}
+
+func (k *Kernel) buildID(image *kernelImage) string {
+	return strings.ToLower(cmp.Or(image.File.BuildID, k.info.File.BuildID))
+}

@@ -1,0 +1,79 @@
+package perfdata
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/symreplay/symreplay/internal/read/perffile"
+	"github.com/symreplay/symreplay/symbolize"
+)
+
+// With a precise event, such as Intel's default cycles:P, the CPU notes the sampled
+// address. The interrupt comes some instructions later, and only then are the mode,
+// the registers and the chain taken.
+
+// maxSkid is how many calls a thread is taken to make in between, at most.
+const maxSkid = 3
+
+// correctMode goes by the address, on the CPUs where that tells.
+func (r *Reader) correctMode(rec *perffile.Record) {
+	const vsyscallPage = 0xffffffffff600000 // user code, on x86-64
+	s, arch := &rec.Sample, r.records.Arch
+	known := r.kernel.highHalf || arch == "x86_64" || strings.HasPrefix(arch, "aarch64")
+	if !known || !s.HasIP || s.IP == 0 || s.IP&^0xfff == vsyscallPage {
+		return
+	}
+	switch inKernel := s.IP>>63 != 0; {
+	case inKernel && rec.Mode == perffile.ModeUser:
+		rec.Mode = perffile.ModeKernel
+	case !inKernel && rec.Mode == perffile.ModeKernel:
+		rec.Mode = perffile.ModeUser
+	}
+}
+
+// leadWithSampled makes the sampled address the first. A chain lacks the sampled
+// mode's part if that was excluded. It reports whether the chain starts at a later
+// moment's address, which has been kept in second place for skipLater to judge.
+func (st *stack) leadWithSampled(rec *perffile.Record) (later bool) {
+	s := &rec.Sample
+	if len(st.links) > 0 && !s.HasIP {
+		return false
+	}
+	if rec.Mode == perffile.ModeUser { // it entered the kernel only afterwards
+		st.links = slices.DeleteFunc(st.links, func(l link) bool { return l.Mode == perffile.ModeKernel })
+	}
+	sampled := link{Link: perffile.Link{Addr: s.IP, Mode: rec.Mode}}
+	sameMode := len(st.links) > 0 && st.links[0].Mode == rec.Mode
+	later = sameMode && s.Event.Precise && st.links[0].Addr != s.IP && len(s.Calls) == 0
+	if sameMode && !later {
+		st.links[0] = sampled
+	} else {
+		st.links = slices.Insert(st.links, 0, sampled)
+	}
+	return later
+}
+
+// skipLater drops from a named stack what is no caller of the sampled address: the
+// interrupted address, and the calls that the sampled function has made since. If
+// that function is not among them it has returned, and a caller may be missing.
+func (n *named) skipLater(stack []symbolize.Location) []symbolize.Location {
+	later := stack[1:min(len(stack), 2+maxSkid)]
+	same := slices.IndexFunc(later, func(l symbolize.Location) bool { return sameFunction(&stack[0], &l) })
+	skipped := max(same, 0) + 1
+	stack[skipped], stack = stack[0], stack[skipped:]
+	n.slots[len(n.slots)-len(stack)].epoch = 0
+	if same < 0 && len(stack) > 1 {
+		stack[1].Flags |= symbolize.FlagCallerInferred
+	}
+	return stack
+}
+
+// sameFunction takes two addresses without names for one function if they are near.
+func sameFunction(a, b *symbolize.Location) bool {
+	const near = 256
+	if len(a.Frames) == 0 || len(b.Frames) == 0 {
+		return len(a.Frames) == len(b.Frames) && a.Module == b.Module && max(a.Addr, b.Addr)-min(a.Addr, b.Addr) < near
+	}
+	f, g := &a.Frames[len(a.Frames)-1], &b.Frames[len(b.Frames)-1]
+	return a.Module == b.Module && f.Start == g.Start && f.Function == g.Function
+}
