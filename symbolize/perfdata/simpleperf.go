@@ -7,6 +7,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/naming/names"
 	"github.com/symreplay/symreplay/internal/read/perffile"
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -63,7 +64,11 @@ func (r *Reader) nameEmbedded(q symbolize.Query, res *symbolize.Result) {
 		origin, res.Module = symbolize.OriginJIT, path
 	}
 	s := file.Symbols[next-1]
-	frame := symbolize.Frame{Function: r.embedded.demangle(s.Name), Symbol: s.Name, Start: s.Addr + q.Addr - addr}
+	name := s.Name
+	if strings.HasPrefix(text.BaseName(path), "linker") { // Android's loader prefixes all its symbols
+		name = strings.TrimPrefix(name, "__dl_")
+	}
+	frame := symbolize.Frame{Function: r.embedded.demangle(name), Symbol: s.Name, Start: s.Addr + q.Addr - addr}
 	*res = symbolize.Result{Frames: append(q.Buf[:0], frame), Origin: origin, Module: res.Module, Offset: res.Offset, Mapping: res.Mapping}
 }
 
@@ -87,7 +92,7 @@ func (r *Reader) embeddedAddr(file *perffile.File, m *symbolize.Mapping, addr ui
 func (e *embedded) demangle(symbol string) string {
 	name, ok := e.demangled[symbol]
 	if !ok {
-		name = names.Demangle(strings.TrimPrefix(symbol, "__dl_"))
+		name = names.Demangle(symbol)
 		e.demangled[symbol] = name
 	}
 	return name

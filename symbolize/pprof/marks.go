@@ -81,5 +81,3 @@ func parseFlags(list string) (flags symbolize.Flags) {
 	}
 	return flags
 }
-
-func printable(s string) string { return text.Printable(s) }

@@ -146,7 +146,7 @@ func TestMappings(t *testing.T) {
 		"[unmapped in lib.so]:0":    {profile.Mapping{File: "/lib.so"}, 0x1028},
 		"[wrong-build in lib.so]:0": {profile.Mapping{File: "/lib.so", BuildID: "abcdef", Start: base, Limit: base + 0x1000, Offset: 0x1000}, base},
 		"jitted:0":                  {profile.Mapping{File: "//anon", Start: 0x1000, Limit: 0x2000}, 0x1008},
-		"schedule:0":                {profile.Mapping{File: "[kernel.kallsyms]_text", Start: 1 << 63, Limit: math.MaxUint64}, 0xffffffff81000008},
+		"schedule [unverified]:0":   {profile.Mapping{File: "[kernel.kallsyms]_text", Start: 1 << 63, Limit: math.MaxUint64}, 0xffffffff81000008},
 	} {
 		c.m.ID = 1
 		p := &profile.Profile{

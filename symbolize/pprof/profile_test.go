@@ -122,7 +122,7 @@ func TestTiers(t *testing.T) {
 		p := Profile{Tiers: tiers}
 		for _, f := range []symbolize.Frame{
 			{Function: "JS:*f a.js:1:2", Symbol: "JS:*f a.js:1:2", Tier: "turbofan"}, {Function: "JS:~f a.js:1:2", Symbol: "JS:~f a.js:1:2", Tier: "interpreted"},
-			{Function: "<anonymous>", File: "/a.js", Line: 3, Tier: "baseline"}, {Function: anonymous, File: "/a.js", Line: 3, Tier: "maglev"},
+			{Function: "<anonymous>", File: "/a.js", Line: 3, Tier: "baseline"}, {Function: "<anonymous>", File: "/a.js", Line: 3, Tier: "maglev"},
 		} {
 			p.Add(&symbolize.Sample{Stack: []symbolize.Location{jitted(0x1000, f)}})
 		}

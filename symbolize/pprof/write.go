@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -28,8 +27,9 @@ const (
 
 // Write writes the samples so far as a gzipped profile.proto.
 //
-// Its first and default sample type counts samples, and each event has one more
-// for the sum of its periods. Samples have the labels pid, tid, thread, state
+// Its first sample type counts samples, and each event has one more for the sum of
+// its periods. The first is the default, unless one event has unequal periods.
+// Samples have the labels pid, tid, thread, state
 // and stop where those are known, and event if there are several. The label
 // caller-inferred lists the frames that have that flag.
 func (p *Profile) Write(w io.Writer) error {
@@ -64,6 +64,9 @@ func (p *Profile) Write(w io.Writer) error {
 	}
 	if len(columns) == 1 {
 		out.PeriodType, out.Period = out.SampleType[1], period/max(count, 1)
+		if p.Weighted() {
+			out.DefaultSampleType = out.PeriodType.Type
+		}
 	}
 	return compress(w, out.WriteUncompressed)
 }
@@ -95,14 +98,7 @@ func (l *labels) attach(s *profile.Sample) {
 }
 
 func comments(s symbolize.Summary) []string {
-	var lines []string
-	if s.Lost > 0 {
-		lines = append(lines, fmt.Sprintf("The recorder lost %d samples.", s.Lost))
-	}
-	if len(s.Unverified) > 0 {
-		lines = append(lines, "Named from files whose build could not be verified: "+strings.Join(s.Unverified, ", "))
-	}
-	lines = append(lines, s.Notes...)
+	lines := s.AllNotes()
 	for i := range lines {
 		lines[i] = text.Printable(lines[i])
 	}

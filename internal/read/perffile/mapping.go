@@ -43,7 +43,7 @@ func mapInput(in io.ReaderAt, size int64) *mapping {
 // touch notes that size bytes at offset are about to be read.
 func (m *mapping) touch(offset, size int64) {
 	if total := int64(len(m.Data)); m.read >= residentStep {
-		mapfile.Release(m.Data[m.low&^(residentStep-1) : min((m.high|(residentStep-1))+1, total)])
+		m.Release(m.Data[m.low&^(residentStep-1) : min((m.high|(residentStep-1))+1, total)])
 		m.read, m.low, m.high = 0, total, 0
 	}
 	m.read, m.low, m.high = m.read+size, min(m.low, offset), max(m.high, offset+size)
