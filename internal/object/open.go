@@ -124,6 +124,8 @@ func readerFor(head []byte) func(*Object, Part) error {
 	switch input.Describe(head) {
 	case input.ELF:
 		return readELF
+	case input.MachO:
+		return readMachO
 	case input.Zip:
 		return readZip
 	}

@@ -20,12 +20,16 @@ type extent struct{ start, size uint64 }
 
 // fileWith returns a file with that much code, and a symbol fN for each extent.
 func fileWith(codeSize uint64, extents []extent) *elffile.File {
+	return fileWithNames(codeSize, extents, func(i int) string { return fmt.Sprint("f", i) })
+}
+
+func fileWithNames(codeSize uint64, extents []extent, name func(int) string) *elffile.File {
 	le := binary.LittleEndian
 	symbols, strings := make([]byte, 24), []byte{0}
 	for i, e := range extents {
 		symbols = append(le.AppendUint32(symbols, uint32(len(strings))), byte(elf.STT_FUNC), 0, 1, 0)
 		symbols = le.AppendUint64(le.AppendUint64(symbols, base+e.start), e.size)
-		strings = fmt.Appendf(strings, "f%d\x00", i)
+		strings = fmt.Appendf(strings, "%s\x00", name(i))
 	}
 	return &elffile.File{AddrSize: 8, Bytes: append(symbols, strings...), Sections: []elffile.Section{
 		{},
