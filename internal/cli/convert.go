@@ -97,7 +97,7 @@ func (f *convertFlags) prepare(ctx context.Context, s *shell, args []string) (wr
 		return nil, usagef("-o %s would overwrite the recording", f.output)
 	}
 	if f.to == "html" {
-		return gatherPage(ctx, s, recordingName(args), rec, f.tiers, f.fold)
+		return gatherPage(ctx, s, baseName(recordingName(args)), rec, f.tiers, f.fold)
 	}
 	rec = f.fold.apply(rec)
 	if f.to == "perf-script" { // too long to hold

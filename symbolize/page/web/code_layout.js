@@ -27,9 +27,10 @@ function addressScale(boxes, addrs, low, high, height) {
     opened[piece(box.end)]--;
   }
   for (const addr of addrs.all) samples[piece(addr)]++;
+  const heat = samples.map(n => n ** 0.7), perHeat = 2 * edges.length / (sumOf(heat) || 1);
   for (let i = 0, open = 0; i < edges.length - 1; i++) {
     open += opened[i];
-    tops[i + 1] = tops[i] + (open > 0 ? 1 : 0.4) + samples[i] ** 0.6;
+    tops[i + 1] = tops[i] + (open > 0 ? 1 : 0.4) + heat[i] * perHeat;
   }
   const pad = 6, scale = (height - 2 * pad) / (tops.at(-1) || 1);
   tops.forEach((top, i) => tops[i] = pad + top * scale);

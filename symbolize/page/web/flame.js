@@ -47,7 +47,7 @@ function drawFlame() {
 
 function drawCall(pen, {call, x, width, above}, y) {
   const inner = width > 3 ? width - 1 : width, height = rowHeight - 1, fn = call.fn;
-  pen.globalAlpha = fn && (above || choice.search && !fn.matches) ? 0.5 : 1;
+  pen.globalAlpha = !fn || fn.matches ? 1 : above || choice.search ? 0.45 : fn.kind === 'native' ? 1 - tintOf(fn) : 1;
   if (fn) fillKind(pen, kindOf(fn), x, y, inner, height, fn.matches ? colours.match : undefined);
   else fill(pen, colours.line, x, y, inner, height);
   if (call.guessed) fill(pen, patterns.hatch, x, y, Math.max(inner * call.guessed / call.value, Math.min(inner, 4)), height);

@@ -15,6 +15,7 @@ const doubtTitles = {unnamed: 'Unnamed', name: 'Guessed name', caller: 'Guessed 
 const labelFont = '11px ui-monospace, Menlo, Consolas, monospace';
 
 let colours, patterns; // of the present theme
+const tints = new Map();
 
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
@@ -75,12 +76,28 @@ function dashEdge(pen, x, y, width) {
   pen.restore();
 }
 
+// unqualified drops what the names of a narrow box's neighbours share: C++'s
+// namespaces, Java's result type and package, and the parameters.
+function unqualified(name) {
+  const bare = name.slice(0, 300).replace(/<[^<>]*>/g, '').replace(/(?<=\w)\(.*/, '');
+  if (name.startsWith('[')) return name;
+  if (bare.includes('::')) return bare.slice(bare.lastIndexOf('::') + 2) || name;
+  return /^\S+ (?:[\w$]+\.)*([\w$]+\.[\w$]+)$/.exec(name.includes('(') ? bare : '')?.[1] ?? name;
+}
+
+// tintOf sets the modules of one kind a little apart, such as a program and its libraries.
+function tintOf(fn) {
+  if (!tints.has(fn.module)) tints.set(fn.module, tints.size * 0.382 % 1 * 0.45);
+  return tints.get(fn.module);
+}
+
 // drawLabel cuts a name to a width, but keeps the marks that follow it.
 function drawLabel(pen, name, marks, x, y, width) {
   pen.letterWidth ??= pen.measureText('m').width;
   const room = Math.floor((width - 6) / pen.letterWidth);
   if (room < 3) return;
-  if (room < marks.length + 5) marks = '';
+  if (room < marks.length + 10) marks = marks.startsWith(' ?') ? '?' : '';
+  if (name.length + marks.length > room) name = unqualified(name);
   if (name.length + marks.length > room) name = name.slice(0, room - marks.length - 1) + '…';
   pen.fillStyle = colours.ink;
   pen.fillText(name + marks, x + 3, y, width - 4);

@@ -34,8 +34,8 @@ function drawSummary() {
 
 function drawDoubts(doubts, inStack, sampled) {
   const words = [...new Set(doubts.map(doubt => doubt.word))];
-  $('doubts').hidden = doubts.length === 0;
-  $('doubts').firstChild.replaceChildren(el('b', '', 'Doubts and remedies: '), words.slice(0, 6).join(', ') + (words.length > 6 ? ', …' : ''));
+  $('doubts').hidden = data.doubts.length === 0; // and not by the choice, or the timeline would jump
+  $('doubts').firstChild.replaceChildren(el('b', '', 'Doubts and remedies: '), (words.slice(0, 6).join(', ') || 'none') + (words.length > 6 ? ', …' : ''));
   $('doubts').lastChild.replaceChildren(
     el('thead', '', el('tr', '', el('th', '', 'Doubt'), el('th', 'number', 'Sampled'), el('th', 'number', 'In the stack'), el('th', '', 'Remedy'))),
     el('tbody', '', ...doubts.slice(0, 100).map(doubt => el('tr', '',

@@ -1,6 +1,6 @@
 // The choice of threads, and a timeline for each, on which dragging picks a stretch.
 
-const trackHeight = 22, binWidth = 3;
+const binWidth = 3;
 
 const timeline = {
   groups: [], // what can be chosen, as {label, tracks, value}: all, each process with several threads, each thread
@@ -53,7 +53,7 @@ function layOutTimeline() {
 function binSamples(width) {
   const {samples, tree} = data, values = valuesOf(choice.event), rowOf = [];
   // A bin that is shorter than the time between samples would show a comb.
-  const length = clamp(Math.floor(Math.min(width / binWidth, samples.length / 3)), 1, 2000);
+  const length = clamp(Math.floor(Math.min(width / binWidth, samples.length / 8)), 1, 2000);
   for (const row of timeline.rows) {
     row.bins = Array.from({length}, () => new Float64Array(kinds.length));
     row.width = width;
@@ -78,6 +78,7 @@ function drawTimeline({from, until} = choice) {
   const width = $('axis').clientWidth;
   if (!width) return;
   if (!timeline.rows[0].bins || timeline.rows[0].width !== width) binSamples(width);
+  const trackHeight = timeline.rows.length > 2 ? 22 : 36;
   const [left, right] = [from, until].map(t => clamp(t / data.span, 0, 1) * width);
   for (const {group, button, canvas, bins, peak} of timeline.rows) {
     const pen = penFor(canvas, trackHeight, width), step = width / bins.length;
