@@ -98,11 +98,14 @@ func (p *reportPage) writeUnnamedCallers() {
 	}
 }
 
+// writeGuessedCallers leaves out a missing size: crt's and the loader's assembly
+// has none, and lies under nearly every stack.
 func (p *reportPage) writeGuessedCallers() {
-	if len(p.GuessedCallers) > 0 {
+	flags := slices.DeleteFunc(largestFirst(p.GuessedCallers), func(f symbolize.Flags) bool { return f == symbolize.FlagSizeInferred })
+	if len(flags) > 0 {
 		p.printf("\nSamples with a caller whose name is a guess\n")
 	}
-	for _, flag := range largestFirst(p.GuessedCallers) {
+	for _, flag := range flags {
 		p.printf("%s  %s\n", p.cell(p.GuessedCallers[flag]), flag)
 		if _, advised := p.Flags[flag]; !advised {
 			p.advise(p.remedies.Flags[flag])

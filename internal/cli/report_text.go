@@ -118,6 +118,8 @@ func (p *reportPage) writeSplits() {
 		label := cmp.Or(originLabels[origin], origin)
 		if isV8 && origin == "jit" {
 			label = "JavaScript"
+		} else if origin == "jit" && p.Folded[symbolize.FoldInterpreter] > 0 {
+			label = "script and JIT code"
 		}
 		code[label] = n
 	}

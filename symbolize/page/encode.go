@@ -172,6 +172,7 @@ func (e *encoder) encodeBoxes(boxes []box, kept []int, names *table[string, stri
 	e.steps(n, func(i int) uint64 { return e.since(at(i).Born) })
 	e.column(n, func(i int) uint64 { return uint64(e.Span) - e.since(at(i).Died) })
 	e.column(n, func(i int) uint64 { return name(at(i).Function) })
+	e.column(n, func(i int) uint64 { return name(bareName(at(i).Function)) })
 	e.column(n, func(i int) uint64 { return name(at(i).Tier) })
 	e.column(n, func(i int) uint64 { // how many boxes back the code was before its move
 		if before, ok := slices.BinarySearch(kept, at(i).before); ok {

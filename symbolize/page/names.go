@@ -22,6 +22,7 @@ const maxCandidates = 4
 type function struct {
 	Name   string `json:"name"`
 	Label  string `json:"label,omitempty"` // if shorter
+	Bare   string `json:"bare,omitempty"`  // a JIT's name without its tier and place
 	Module string `json:"module,omitempty"`
 	Place  string `json:"place,omitempty"`
 	// Kind is an Origin's name, "unnamed" or "incomplete".
@@ -166,8 +167,19 @@ func (n *names) function(fn function) int {
 		if label := text.Shorten(fn.Name, labelWidth); label != fn.Name {
 			fn.Label = label
 		}
+		if fn.Kind == symbolize.OriginJIT.String() {
+			fn.Bare = bareName(fn.Name)
+		}
 		return fn
 	})
+}
+
+func bareName(written string) string {
+	name, _ := runtimes.Merged(written, written)
+	if name.Function == runtimes.Anonymous {
+		return written
+	}
+	return name.Function
 }
 
 func (n *names) doubt(d doubt) int { return n.doubts.of(d, func() doubt { return d }) }

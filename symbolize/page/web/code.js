@@ -61,7 +61,7 @@ function labelBox(pen, {box, x0, x1, y0, y1}) {
   pen.globalAlpha = 0.75;
   fill(pen, colours.paper, x0 + 1, y0, width, 13);
   pen.globalAlpha = 1;
-  drawLabel(pen, name, '', x0 + 1, y0 + 7, width);
+  drawLabel(pen, {name, bare: box.bare}, '', x0 + 1, y0 + 7, width);
 }
 
 // drawMove joins a box to the one that its code came from.

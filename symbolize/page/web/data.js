@@ -66,12 +66,13 @@ function readTree(read, length) {
 function readHeap(read, heap, data) {
   let n = heap.boxes;
   const start = read.steps(n), size = read.numbers(n), born = read.steps(n), outlived = read.numbers(n);
-  const name = read.indexes(n), tier = read.indexes(n), back = read.indexes(n), sampled = read.indexes(n);
+  const name = read.indexes(n), bare = read.indexes(n), tier = read.indexes(n), back = read.indexes(n), sampled = read.indexes(n);
   heap.boxes = [];
   for (let i = 0; i < n; i++) {
     const box = {
       start: start[i], end: start[i] + size[i], born: born[i], died: data.span - outlived[i], sampled: sampled[i] > 0,
-      name: data.codeNames[name[i]], tier: data.codeNames[tier[i]], before: back[i] ? heap.boxes[i - back[i]] : null, after: null,
+      name: data.codeNames[name[i]], bare: data.codeNames[bare[i]],
+      tier: data.codeNames[tier[i]], before: back[i] ? heap.boxes[i - back[i]] : null, after: null,
     };
     box.family = box.before?.family ?? i;
     if (box.before) box.before.after = box;

@@ -54,8 +54,8 @@ function drawCall(pen, {call, x, width, above}, y) {
   if (call.inferred) dashEdge(pen, x, call.bottomUp ? y + 1.5 : y + height - 1.5, Math.max(inner * call.inferred / call.value, Math.min(inner, 4)));
   pen.globalAlpha = 1;
   if (fn?.matches) fill(pen, colours.ink, x, y, inner, 1.5);
-  if (fn) drawLabel(pen, fn.label ?? fn.name, (call.guessed ? ' ?' : '') + kindOf(fn).tag, x, y + height / 2 + 1, inner);
-  else drawLabel(pen, `all: ${amount(call.value)}`, '', x, y + height / 2 + 1, inner);
+  if (fn) drawLabel(pen, fn, (call.guessed ? ' ?' : '') + kindOf(fn).tag, x, y + height / 2 + 1, inner);
+  else drawLabel(pen, {name: `all: ${amount(call.value)}`}, '', x, y + height / 2 + 1, inner);
   if (call === flame.focus && $('flame').matches(':focus-visible')) {
     pen.strokeStyle = colours.accent;
     pen.lineWidth = 2;

@@ -76,13 +76,14 @@ function dashEdge(pen, x, y, width) {
   pen.restore();
 }
 
-// unqualified drops what the names of a narrow box's neighbours share: C++'s
-// namespaces, Java's result type and package, and the parameters.
-function unqualified(name) {
-  const bare = name.slice(0, 300).replace(/<[^<>]*>/g, '').replace(/(?<=\w)\(.*/, '');
-  if (name.startsWith('[')) return name;
-  if (bare.includes('::')) return bare.slice(bare.lastIndexOf('::') + 2) || name;
-  return /^\S+ (?:[\w$]+\.)*([\w$]+\.[\w$]+)$/.exec(name.includes('(') ? bare : '')?.[1] ?? name;
+// formsOf returns ever shorter forms of a name. They drop what the neighbours of a
+// narrow box share: parameters, a result type, and namespaces or packages.
+function formsOf({name, label = name, bare = label}) {
+  if (name.startsWith('[')) return [name];
+  const path = bare.replace(/<[^<>]*>/g, '').replace(/(?<=\w)\(.*/, ''), separator = path.includes('::') ? '::' : '.';
+  const parts = path.slice(path === bare ? 0 : path.lastIndexOf(' ') + 1).split(separator);
+  const qualified = separator === '::' || path !== bare;
+  return [name, label, bare, ...qualified ? [parts.slice(-2).join(separator), parts.at(-1)] : []].filter(form => form);
 }
 
 // tintOf sets the modules of one kind a little apart, such as a program and its libraries.
@@ -91,13 +92,14 @@ function tintOf(fn) {
   return tints.get(fn.module);
 }
 
-// drawLabel cuts a name to a width, but keeps the marks that follow it.
-function drawLabel(pen, name, marks, x, y, width) {
+// drawLabel draws the longest form of a name that fits, and the marks that follow it.
+function drawLabel(pen, named, marks, x, y, width) {
   pen.letterWidth ??= pen.measureText('m').width;
   const room = Math.floor((width - 6) / pen.letterWidth);
   if (room < 3) return;
   if (room < marks.length + 10) marks = marks.startsWith(' ?') ? '?' : '';
-  if (name.length + marks.length > room) name = unqualified(name);
+  named.forms ??= formsOf(named);
+  let name = named.forms.find(form => form.length + marks.length <= room) ?? named.forms.at(-1) ?? '';
   if (name.length + marks.length > room) name = name.slice(0, room - marks.length - 1) + '…';
   pen.fillStyle = colours.ink;
   pen.fillText(name + marks, x + 3, y, width - 4);
@@ -132,5 +134,10 @@ function drawTimeAxis(pen, from, until, left, width, y) {
 }
 
 function doubtLine(doubt, share = '') {
-  return el('p', 'doubt', el('b', '', `${doubtTitles[doubt.kind]}${share}: ${doubt.word}`), doubt.remedy && el('br'), doubt.remedy);
+  return el('p', 'doubt', el('b', '', `${doubtTitles[doubt.kind]}${share}: ${doubt.word}`), doubt.remedy && el('br'), remedyOf(doubt));
+}
+
+// remedyOf keeps a command's options whole, which a browser would break at their hyphens.
+function remedyOf(doubt) {
+  return el('span', '', ...doubt.remedy.split(/(?<= )(-\S{1,40})/).map((part, i) => i % 2 ? el('span', 'word', part) : part));
 }

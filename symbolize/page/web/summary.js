@@ -42,7 +42,7 @@ function drawDoubts(doubts, inStack, sampled) {
       el('td', 'word', doubtSwatch(doubt.kind), `${doubtTitles[doubt.kind]}: ${doubt.word}`),
       el('td', 'number', sampled.get(doubt) > 0 && percent(sampled.get(doubt), sums.all)),
       el('td', 'number', percent(inStack[doubt.index], sums.all)),
-      el('td', '', doubt.remedy)))));
+      el('td', '', remedyOf(doubt))))));
 }
 
 function drawNotes() {
