@@ -2,7 +2,6 @@ package elfsym
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/naming"
@@ -45,9 +44,8 @@ func New(name string, data []byte, opts ...Option) (*File, error) {
 }
 
 func newFile(main *object.Object, c *config) (*File, error) {
-	if main.ELF == nil {
-		main.Close()
-		return nil, fmt.Errorf("%s: %w: it is a binary, but not an ELF file", main.Name, ErrFormat)
+	if err := locate.RequireELF(main); err != nil {
+		return nil, err
 	}
 	loader := locate.Loader{Source: c.source(), NoLines: c.noLines, Warn: c.warn}
 	found, err := loader.Complete(context.Background(), main)

@@ -11,20 +11,32 @@ import (
 	"github.com/symreplay/symreplay/internal/settings"
 )
 
-// ELF is a Resolver over the ELF virtual addresses of one file, as nm prints
-// them. A Query's Time is ignored.
-type ELF struct {
+// Binary is a Resolver over the virtual addresses of one file, as nm prints them. A
+// Query's Time is ignored.
+type Binary struct {
 	names *naming.File
 	path  string
 }
 
-// OpenELF opens an executable, a shared library or a debug file. Its separate
-// debug file is looked for beside it and in /usr/lib/debug, below [WithRoot]
-// first; one of another build is refused with a warning. Files are mapped, and
+// ELF is the Binary that OpenELF gives.
+type ELF = Binary
+
+// Open opens an executable, a shared library or a debug file of any format that is
+// read, by its content. Its separate debug file is looked for as a recording's are:
+// beside it, in /usr/lib/debug, below [WithRoot] first, in perf's cache and through
+// [WithFinder]. One of another build is refused with a warning. Files are mapped, and
 // only their headers are read before the first lookup.
-func OpenELF(path string, opts ...Option) (*ELF, error) {
+func Open(path string, opts ...Option) (*Binary, error) { return openBinary(path, false, opts) }
+
+// OpenELF is Open for an ELF file, and refuses any other.
+func OpenELF(path string, opts ...Option) (*ELF, error) { return openBinary(path, true, opts) }
+
+func openBinary(path string, elfOnly bool, opts []Option) (*Binary, error) {
 	s := settings.Apply(opts)
-	main, err := locate.Open(path, object.Part{}, s.Warn)
+	main, err := locate.Open(path, object.Part{Machine: s.Machine}, s.Warn)
+	if err == nil && elfOnly {
+		err = locate.RequireELF(main)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -40,44 +52,44 @@ func OpenELF(path string, opts ...Option) (*ELF, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &ELF{names, path}, nil
+	return &Binary{names, path}, nil
 }
 
-// Lookup names an ELF virtual address. After the first lookup in a function it
+// Lookup names a virtual address. After the first lookup in a function it
 // takes no lock, and allocates nothing if q.Buf has room.
-func (e *ELF) Lookup(ctx context.Context, q Query) (res Result, err error) {
+func (b *Binary) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
 	}
-	nameAddr(e.names, q.site(), q.Buf, &res)
-	res.Module = e.path
+	nameAddr(b.names, q.site(), q.Buf, &res)
+	res.Module = b.path
 	return res, nil
 }
 
 // Offsets returns a Resolver over the same file's offsets, which are what a
-// process's mappings give. Closing e closes it too.
-func (e *ELF) Offsets() Resolver { return elfOffsets{e} }
+// process's mappings give. Closing b closes it too.
+func (b *Binary) Offsets() Resolver { return binaryOffsets{b} }
 
-// BuildID returns the file's GNU build ID in lower-case hexadecimal, or "".
-func (e *ELF) BuildID() string { return e.names.Binary.Main.BuildID }
+// BuildID returns the file's GNU build ID or UUID in lower-case hexadecimal, or "".
+func (b *Binary) BuildID() string { return b.names.Binary.Main.BuildID }
 
 // Close unmaps the file once the lookups in progress have returned. Later
 // lookups miss.
-func (e *ELF) Close() error {
-	e.names.Close()
+func (b *Binary) Close() error {
+	b.names.Close()
 	return nil
 }
 
-type elfOffsets struct{ elf *ELF }
+type binaryOffsets struct{ binary *Binary }
 
-func (o elfOffsets) Lookup(ctx context.Context, q Query) (res Result, err error) {
+func (o binaryOffsets) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
 	}
-	nameOffset(o.elf.names, q.site(), q.Buf, &res)
-	res.Module = o.elf.path
+	nameOffset(o.binary.names, q.site(), q.Buf, &res)
+	res.Module = o.binary.path
 	if res.Err == errNoOffsets {
-		res.Err = fmt.Errorf("%s: %w", o.elf.path, res.Err)
+		res.Err = fmt.Errorf("%s: %w", o.binary.path, res.Err)
 	}
 	return res, nil
 }
@@ -97,6 +109,9 @@ func nameAddr(n namer, addr uint64, buf []Frame, res *Result) {
 	res.Origin, res.Reason, res.Region, res.Err = OriginNative, Reason(found.Reason), found.Region, found.Err
 	if found.SizeInferred {
 		res.Flags |= FlagSizeInferred
+	}
+	if len(found.Candidates) > 0 {
+		res.Flags, res.Candidates = res.Flags|FlagAmbiguous, found.Candidates
 	}
 	if layout := n.Layout(); layout.Offsets == object.OffsetsRead {
 		res.Offset, _ = layout.AddrToOffset(addr)

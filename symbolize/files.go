@@ -1,6 +1,9 @@
 package symbolize
 
 import (
+	"cmp"
+	"context"
+	"debug/elf"
 	"maps"
 	"math"
 	"runtime"
@@ -35,12 +38,14 @@ const (
 // Files with one build ID are taken to be one file. A build ID is only a claim,
 // so give each tenant a Files of its own. Two Files share nothing.
 type Files struct {
+	finder    Finder
 	settings  *settings.Settings
 	loader    *locate.Loader
 	cache     *filecache.Cache[fileKey, *loadedFile]
 	decoding  *semaphore.Weighted // see admit
 	unwinders unwinders
 	counts    lookupCounts
+	detached  detached
 
 	mu         sync.Mutex
 	unverified map[string]bool
@@ -59,7 +64,7 @@ func NewFiles(finder Finder, opts ...Option) *Files {
 	if s.MissTTL <= 0 {
 		s.MissTTL = defaultMissTTL
 	}
-	f := &Files{settings: s, loader: newLoader(sourceOf(finder), s), unverified: map[string]bool{}}
+	f := &Files{finder: finder, settings: s, loader: newLoader(sourceOf(finder), s), unverified: map[string]bool{}}
 	f.decoding = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 	f.cache = filecache.New(filecache.Config[fileKey, *loadedFile]{Load: f.load, Share: fileKey.shared, Budget: s.Budget, TTL: s.MissTTL})
 	return f
@@ -86,15 +91,61 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 }
 
 // Resolver returns a Resolver over the file's offsets. It does no I/O: the first
-// Lookup loads the file, as does the first after the file was dropped. Given
-// Query.Buf, a warm Lookup allocates nothing. Keeping the Resolver saves a search
-// under a read lock, and does not keep the file in memory.
+// Lookup loads the file, as does the first after the file was dropped. A deadline
+// bounds both that and the decoding, which go on for the next caller. Given
+// Query.Buf, a warm Lookup allocates nothing.
 //
-// Without a build ID, whatever file lies at the path serves; see Unverified.
-func (f *Files) Resolver(id FileID) Resolver { return &fileRef{files: f, id: id} }
+// Without a build ID, whatever file lies at the path serves, with FlagUnverified.
+func (f *Files) Resolver(id FileID) Resolver { return f.ref(id) }
 
-// Unverified returns, sorted, the paths that were asked for without a build ID
-// and served by a file that may therefore not be the one that ran.
+// VirtualResolver is Resolver for the file's virtual addresses, as nm prints them. With
+// those, a debug file serves without its binary and needs no guess at its layout.
+func (f *Files) VirtualResolver(id FileID) Resolver {
+	return fileRef{files: f, key: fileKey{FileID: id}, virtual: true}
+}
+
+func (f *Files) ref(id FileID) fileRef { return fileRef{files: f, key: fileKey{FileID: id}} }
+
+// Load fetches a file and indexes its symbols ahead of the lookups. The error is ctx's,
+// or says why the file cannot be had.
+func (f *Files) Load(ctx context.Context, id FileID) error {
+	code, err := f.CodeMappings(ctx, id, 0)
+	if len(code) > 0 {
+		_, err = f.VirtualResolver(id).Lookup(ctx, Query{Addr: code[0].End - 1})
+	}
+	return err
+}
+
+// CodeMappings returns the file's executable segments or, in Mach-O, sections, as if it
+// were loaded at its own virtual addresses. machine is as in Evidence. The error is as for Load.
+func (f *Files) CodeMappings(ctx context.Context, id FileID, machine elf.Machine) (code []Mapping, err error) {
+	ref := f.ref(id)
+	ref.key.machine = machine
+	pin, err := ref.pin(ctx)
+	if pin.Entry == nil {
+		return nil, cmp.Or(err, pin.Err)
+	}
+	defer pin.Release()
+	for _, s := range pin.Value.found.Main.CodeParts() {
+		code = append(code, Mapping{Start: s.Addr, End: s.Addr + s.FileSize, Offset: s.Offset, File: id, Evidence: Evidence{Machine: machine}})
+	}
+	return code, nil
+}
+
+// Forget drops a file, or the memory that it could not be had, so that the next lookup
+// asks the Finder again. Call it after an upload. With a build ID it covers every path.
+// If the Finder has a method Forget(FileID), that is called too.
+func (f *Files) Forget(id FileID) {
+	buildID, err := locate.CanonicalID(id.BuildID)
+	if err != nil {
+		return // it names no file
+	}
+	forget(f.finder, FileID{BuildID: buildID, Path: id.Path})
+	f.cache.Forget(func(key fileKey) bool { return key.BuildID == buildID && (buildID != "" || key.Path == id.Path) })
+}
+
+// Unverified returns, sorted, the paths whose files have served though nothing
+// establishes that they are the ones that ran. Their names have FlagUnverified.
 func (f *Files) Unverified() []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()

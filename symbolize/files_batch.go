@@ -3,8 +3,7 @@ package symbolize
 import (
 	"context"
 	"runtime"
-	"sync"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -19,6 +18,8 @@ type Request struct {
 	Offset uint64
 	// Return says that Offset is that of a return address; see Query.Return.
 	Return bool
+	// Virtual says that Offset is a virtual address; see Files.VirtualResolver.
+	Virtual bool
 }
 
 // LookupAll names a batch, and returns a Result for each Request, in order. It
@@ -26,13 +27,13 @@ type Request struct {
 // the requests are ordered.
 //
 // A bad request or file is a miss. The error is ctx's, and the results are
-// returned even then: those that were not reached have [ReasonNoFile] and that
-// error. Loads that were begun go on, for the sake of later calls.
+// returned even then: those that were not reached are Degraded, with [ReasonNoFile]
+// and that error. Loading and decoding that were begun go on, for the sake of later calls.
 func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, error) {
 	results := make([]Result, len(requests))
 	var warm, cold []*fileBatch
 	for _, b := range f.split(requests) {
-		pin, known := b.ref.tryPin()
+		pin, known := b.ref.peek()
 		pin.Release()
 		if known {
 			warm = append(warm, b)
@@ -44,7 +45,7 @@ func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, er
 		var g errgroup.Group
 		g.SetLimit(limit)
 		for _, b := range batches {
-			g.Go(func() error { return b.lookup(ctx, requests, results) })
+			g.Go(func() error { return b.lookup(ctx, results) })
 		}
 		return g.Wait()
 	}
@@ -55,76 +56,105 @@ func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, er
 	return results, both.Wait()
 }
 
-// fileBatch is the part of a batch that concerns one file.
+// fileBatch is the part of a batch that concerns one file. It shares no memory with the
+// caller, whom its decoding may outlast.
 type fileBatch struct {
-	ref     *fileRef
-	indexes []int
+	ref   fileRef
+	items []batchItem
+	named atomic.Int64 // how many items have their result
+}
+
+type batchItem struct {
+	index   int // among the requests
+	addr    uint64
+	virtual bool
+	result  Result
 }
 
 func (f *Files) split(requests []Request) []*fileBatch {
 	var batches []*fileBatch
 	var b *fileBatch
 	byFile := map[FileID]*fileBatch{}
-	for i := range requests {
-		if id := requests[i].File; b == nil || b.ref.id != id {
-			if b = byFile[id]; b == nil {
-				b = &fileBatch{ref: &fileRef{files: f, id: id}}
-				byFile[id], batches = b, append(batches, b)
-			}
+	for i, r := range requests {
+		if b == nil || b.ref.key.FileID != r.File {
+			b = byFile[r.File]
 		}
-		b.indexes = append(b.indexes, i)
+		if b == nil {
+			b = &fileBatch{ref: f.ref(r.File)}
+			byFile[r.File], batches = b, append(batches, b)
+		}
+		q := Query{Addr: r.Offset, Return: r.Return}
+		b.items = append(b.items, batchItem{index: i, addr: q.site(), virtual: r.Virtual})
 	}
 	return batches
 }
 
-func (b *fileBatch) lookup(ctx context.Context, requests []Request, results []Result) error {
-	pin, err := b.ref.pin(ctx)
-	defer pin.Release()
-	if pin.Entry != nil && !pin.Value.used.Load() {
-		var done func()
-		done, err = b.ref.files.admit(ctx)
-		defer done()
-		defer pin.Value.used.Store(true)
-	}
-	var room []Frame // the results share a few allocations
-	for n, i := range b.indexes {
-		q, res := Query{Addr: requests[i].Offset, Return: requests[i].Return}, &results[i]
-		if err == nil && n%64 == 0 {
-			err = ctx.Err()
-		}
-		if err != nil {
-			res.Reason, res.Err = ReasonNoFile, err
-			b.ref.describe(q.site(), res)
+func (b *fileBatch) lookup(ctx context.Context, results []Result) error {
+	err := b.name(ctx)
+	named := int(b.named.Load())
+	for i := range b.items {
+		item := &b.items[i]
+		res := &results[item.index]
+		if i < named {
+			*res = item.result
 			continue
 		}
-		if cap(room) < 8 {
-			room = make([]Frame, 0, min(8+2*(len(b.indexes)-n), 256))
-		}
-		b.ref.name(&pin, q.site(), room, res)
-		used := len(res.Frames)
-		res.Frames, room = res.Frames[:used:used], room[min(used, cap(room)):cap(room)][:0]
-		if pin.Entry != nil {
-			pin.Charge()
-		}
+		b.refFor(item).miss(err, item.addr, nil, res)
+		res.Degraded = true
+	}
+	if named == len(b.items) {
+		return nil
 	}
 	return err
 }
 
-// slowDecoding is enough to decode all of libc twice.
-const slowDecoding = 250 * time.Millisecond
+func (b *fileBatch) refFor(item *batchItem) fileRef {
+	ref := b.ref
+	ref.virtual = item.virtual
+	return ref
+}
 
-// admit bounds how many newly loaded files all batches decode at once. A file in use
-// cannot be released, so decoding dozens would overshoot the budget, and be no faster
-// than one for each core. A file that takes long gives up its place, so that it holds
-// up no other.
-func (f *Files) admit(ctx context.Context) (done func(), err error) {
-	if err := f.decoding.Acquire(ctx, 1); err != nil {
-		return func() {}, err
+func (b *fileBatch) name(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	release := sync.OnceFunc(func() { f.decoding.Release(1) })
-	timer := time.AfterFunc(slowDecoding, release)
-	return func() {
-		timer.Stop()
-		release()
-	}, nil
+	pin, err := b.ref.pin(ctx)
+	done := func() {}
+	if pin.Entry != nil && !pin.Value.used.Load() {
+		done, err = b.ref.files.admit(ctx)
+	}
+	if err != nil {
+		pin.Release()
+		return err
+	}
+	return b.ref.files.detach(ctx, func(wanted func() bool) {
+		defer done()
+		defer pin.Release()
+		b.namePinned(&pin, wanted)
+	})
+}
+
+func (b *fileBatch) namePinned(pin *filePin, wanted func() bool) {
+	unverified := b.ref.unverified(pin)
+	var room []Frame // the results share a few allocations
+	for i := 0; i < len(b.items) && wanted(); i++ {
+		item := &b.items[i]
+		if cap(room) < 8 {
+			room = make([]Frame, 0, min(8+2*(len(b.items)-i), 256))
+		}
+		res := &item.result
+		b.refFor(item).name(pin, item.addr, room, res)
+		used := len(res.Frames)
+		res.Frames, room = res.Frames[:used:used], room[min(used, cap(room)):cap(room)][:0]
+		if used > 0 {
+			res.Flags |= unverified
+		}
+		b.named.Add(1)
+		if pin.Entry != nil {
+			pin.Charge()
+		}
+	}
+	if pin.Entry != nil {
+		pin.Value.used.Store(true)
+	}
 }

@@ -6,8 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/locate"
-	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
 )
 
@@ -53,9 +51,11 @@ func TestFileWithoutBuildIDMustFitItsMapping(t *testing.T) {
 		{"lib.full", 0x5000, 0x1000, false},
 		{"lld.stripped", 0x1000, 0x1000, false},
 	} {
-		o, err := object.New(c.fixture, buildA.File(c.fixture), object.Part{})
+		p := NewProcess(testFiles(t, giving(Source{Data: buildA.File(c.fixture)}, nil)))
+		p.Map(0, Mapping{Start: base, End: base + c.size, Offset: c.offset, File: FileID{Path: "/lib.so"}})
+		res, err := p.Lookup(t.Context(), Query{Addr: base})
 		require.NoError(t, err)
-		assert.Equal(t, c.fits, locate.Fits(o, "/lib.so", locate.Extent{Start: base, End: base + c.size, Offset: c.offset}), "%+v", c)
+		assert.Equal(t, c.fits, res.Reason != ReasonWrongBuild, "%+v", c)
 	}
 
 	files := testFiles(t, giving(Source{Data: buildA.File("lib.full")}, nil))

@@ -1,9 +1,12 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
+	"debug/elf"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/locate"
@@ -15,13 +18,18 @@ import (
 // fileKey is what a Files is asked for. Its build ID is canonical.
 type fileKey struct {
 	FileID
-	// inode tells apart the files without a build ID that have lain at one path.
-	inode uint64
+	// These tell apart the files that have lain at one path.
+	inode, generation uint64
+	// member is an offset of the library in an archive.
+	member  uint64
+	machine elf.Machine
+	// own asks for the copy at Path, where another of the build is laid out otherwise.
+	own bool
 }
 
 // shared gives the files of one build the same key.
 func (k fileKey) shared() fileKey {
-	if k.BuildID != "" {
+	if k.BuildID != "" && !k.own && k.member == 0 {
 		return fileKey{FileID: FileID{BuildID: k.BuildID}}
 	}
 	return k
@@ -34,18 +42,22 @@ type (
 
 // loadedFile is a binary in a Files, with what has been decoded of it.
 type loadedFile struct {
-	files *Files
-	found *locate.Found
-	names *naming.File
+	files    *Files
+	found    *locate.Found
+	names    *naming.File
+	path     string // that was asked for
+	loadedAt time.Time
 
-	table        atomic.Pointer[unwind.Table]
-	tableOnce    sync.Once
-	unwindWarned atomic.Bool // of damage in the table
-	used         atomic.Bool // a batch has decoded what it needed
+	table           atomic.Pointer[unwind.Table]
+	tableOnce       sync.Once
+	unwindWarned    atomic.Bool // of damage in the table
+	notedUnverified atomic.Bool
+	used            atomic.Bool // a batch has decoded what it needed
 }
 
 func (f *Files) load(ctx context.Context, key fileKey) (*loadedFile, error) {
-	found, err := f.loader.Load(ctx, locate.Request{Kind: locate.KindBinary, Part: object.Part{BuildID: key.BuildID}, Path: key.Path})
+	part := object.Part{BuildID: key.BuildID, Machine: cmp.Or(key.machine, f.settings.Machine), Offset: key.member}
+	found, err := f.loader.Load(ctx, locate.Request{Kind: locate.KindBinary, Part: part, Path: key.Path})
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +65,7 @@ func (f *Files) load(ctx context.Context, key fileKey) (*loadedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &loadedFile{files: f, found: found, names: names}
+	file := &loadedFile{files: f, found: found, names: names, path: key.Path, loadedAt: time.Now()}
 	if f.decoding.TryAcquire(1) {
 		f.decoding.Release(1)
 	} else {
@@ -66,7 +78,7 @@ func (f *Files) load(ctx context.Context, key fileKey) (*loadedFile, error) {
 func (l *loadedFile) unwindTable() *unwind.Table {
 	l.tableOnce.Do(func() {
 		main := l.found.Main
-		if main.DebugOnly {
+		if main.DebugOnly || main.ELF == nil {
 			return
 		}
 		var debug []byte

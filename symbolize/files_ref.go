@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"sync/atomic"
 
+	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
@@ -16,15 +15,13 @@ import (
 // fileRef is the Resolver of one file of a Files.
 type fileRef struct {
 	files *Files
-	id    FileID
-	inode uint64
-	// mapping, if not nil, is what the file must fit.
-	mapping *Mapping
-	entry   atomic.Pointer[fileEntry] // perhaps dropped since
+	key   fileKey // with the build ID as it was given
+	// virtual says that it takes virtual addresses, and not file offsets.
+	virtual bool
 }
 
-// Lookup names a file offset.
-func (r *fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
+// Lookup implements Resolver.
+func (r fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
 	}
@@ -32,102 +29,127 @@ func (r *fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err != nil {
 		return res, err
 	}
-	r.name(&pin, q.site(), q.Buf, &res)
-	pin.Release()
+	unverified := r.unverified(&pin)
+	if err := r.nameOne(ctx, pin, q.site(), q.Buf, &res); err != nil {
+		return Result{}, err
+	}
+	if len(res.Frames) > 0 {
+		res.Flags |= unverified
+	}
 	return res, nil
 }
 
-// name fills res for a file offset.
-func (r *fileRef) name(pin *filePin, offset uint64, buf []Frame, res *Result) {
+// pin loads the file if need be. The error is ctx's.
+func (r fileRef) pin(ctx context.Context) (filePin, error) {
+	if pin, known := r.peek(); known {
+		return pin, nil
+	}
+	return r.files.cache.Get(ctx, r.keptKey())
+}
+
+// peek answers from what is known without a load.
+func (r fileRef) peek() (pin filePin, known bool) {
+	key := r.key
+	key.BuildID, pin.Err = locate.CanonicalID(key.BuildID)
+	if pin.Err != nil {
+		return pin, true
+	}
+	return r.files.cache.Peek(key)
+}
+
+// keptKey returns the key for the cache to keep. The caller's strings may be slices
+// of a whole request.
+func (r fileRef) keptKey() fileKey {
+	key := r.key
+	key.BuildID, _ = locate.CanonicalID(strings.Clone(key.BuildID)) // peek has seen to an error
+	key.Path = strings.Clone(key.Path)
+	return key
+}
+
+// unverified returns the flag for a file that was asked for without a mapping.
+func (r fileRef) unverified(pin *filePin) Flags {
+	if pin.Entry == nil || pin.Value.found.Verified() {
+		return 0
+	}
+	if !pin.Value.notedUnverified.Load() {
+		r.files.noteUnverified(pin.Value.path)
+		pin.Value.notedUnverified.Store(true)
+	}
+	return FlagUnverified
+}
+
+// nameOne is name for a caller with one address, and releases the file. The error is
+// ctx's, if its deadline passes while the file is being decoded.
+func (r fileRef) nameOne(ctx context.Context, pin filePin, addr uint64, buf []Frame, res *Result) error {
+	if _, timed := ctx.Deadline(); !timed || pin.Entry == nil || r.decoded(pin.Value, addr) {
+		r.name(&pin, addr, buf, res)
+		pin.Release()
+		return nil
+	}
+	found, err := r.nameDetached(ctx, pin, addr)
+	*res = found
+	res.Frames = append(buf[:0], found.Frames...)
+	return err
+}
+
+func (r fileRef) nameDetached(ctx context.Context, pin filePin, addr uint64) (Result, error) {
+	var res Result
+	err := r.files.detach(ctx, func(func() bool) {
+		r.name(&pin, addr, nil, &res)
+		pin.Release()
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return res, nil
+}
+
+// decoded reports whether naming an address is a matter of microseconds.
+func (r fileRef) decoded(file *loadedFile, addr uint64) bool {
+	inCode := true
+	if !r.virtual {
+		addr, inCode = file.names.Layout().OffsetToAddr(addr)
+	}
+	return !inCode || file.names.Known(addr)
+}
+
+// name fills res for an address of the pinned file.
+func (r fileRef) name(pin *filePin, addr uint64, buf []Frame, res *Result) {
 	if pin.Err == nil {
-		nameOffset(pin.Value.names, offset, buf, res)
+		if r.virtual {
+			nameAddr(pin.Value.names, addr, buf, res)
+		} else {
+			nameOffset(pin.Value.names, addr, buf, res)
+		}
+		res.Degraded = pin.Value.found.Degraded
 		if res.Reason == ReasonBadFile && errors.Is(res.Err, mapfile.ErrFault) {
 			r.invalidate(pin, res.Err)
 		}
 	}
 	if pin.Err != nil {
-		*res = Result{Frames: buf[:0], Reason: reasonFor(pin.Err), Err: pin.Err}
+		r.miss(pin.Err, addr, buf, res)
 	}
-	r.describe(offset, res)
+	res.Module = cmp.Or(r.key.Path, r.key.BuildID)
 	r.files.counts.add(res.Reason, pin.Waited)
 }
 
-func (r *fileRef) describe(offset uint64, res *Result) {
-	res.Origin, res.Module, res.Offset = OriginNative, cmp.Or(r.id.Path, r.id.BuildID), offset
-}
-
-// reasonFor gives the reason for a file that could not be loaded.
-func reasonFor(err error) Reason {
+// miss fills res for an address of a file that could not be had.
+func (r fileRef) miss(err error, addr uint64, buf []Frame, res *Result) {
+	*res = Result{
+		Frames: buf[:0], Reason: ReasonNoFile, Err: err, Degraded: locate.Degraded(err) || err == filecache.ErrStalled,
+		Origin: OriginNative, Module: cmp.Or(r.key.Path, r.key.BuildID),
+	}
 	if _, bad := errors.AsType[object.ContentError](err); bad {
-		return ReasonBadFile
+		res.Reason = ReasonBadFile
+	} else if errors.Is(err, ErrWrongBuild) {
+		res.Reason = ReasonWrongBuild
 	}
-	if errors.Is(err, ErrWrongBuild) {
-		return ReasonWrongBuild
+	if !r.virtual {
+		res.Offset = addr
 	}
-	return ReasonNoFile
 }
 
 // invalidate drops a file that changed under its mapping.
-func (r *fileRef) invalidate(pin *filePin, err error) {
-	key, _ := r.key() // it has served before
-	pin.Invalidate(key.clone(), object.BadContent(err))
-}
-
-func (r *fileRef) key() (fileKey, error) {
-	buildID, err := locate.CanonicalID(r.id.BuildID)
-	return fileKey{FileID{BuildID: buildID, Path: r.id.Path}, r.inode}, err
-}
-
-// clone is for a key that is kept: the caller's strings may be slices of a whole request.
-func (k fileKey) clone() fileKey {
-	k.BuildID, k.Path = strings.Clone(k.BuildID), strings.Clone(k.Path)
-	return k
-}
-
-// pin loads the file if need be. The error is ctx's.
-func (r *fileRef) pin(ctx context.Context) (filePin, error) {
-	if pin, known := r.tryPin(); known {
-		return pin, nil
-	}
-	key, _ := r.key() // tryPin has dealt with an error
-	pin, err := r.files.cache.Get(ctx, key.clone())
-	if err == nil {
-		r.bind(&pin)
-	}
-	return pin, err
-}
-
-// tryPin answers from what is known without a load.
-func (r *fileRef) tryPin() (pin filePin, known bool) {
-	if e := r.entry.Load(); e != nil {
-		if pin, ok := e.Pin(); ok {
-			return pin, true
-		}
-	}
-	key, err := r.key()
-	if err != nil {
-		return filePin{Err: err}, true
-	}
-	pin, known = r.files.cache.Peek(key)
-	if known {
-		r.bind(&pin)
-	}
-	return pin, known
-}
-
-// bind keeps a file for the next lookup, unless it cannot be the one that was mapped.
-func (r *fileRef) bind(pin *filePin) {
-	if pin.Err != nil {
-		return
-	}
-	main := pin.Value.found.Main
-	if m := r.mapping; m != nil && r.id.BuildID == "" && !locate.Fits(main, r.id.Path, locate.Extent{Start: m.Start, End: m.End, Offset: m.Offset}) {
-		pin.Release()
-		pin.Err = fmt.Errorf("%s: %w: its code does not fit the recorded mapping", main.Name, ErrWrongBuild)
-		return
-	}
-	if r.id.BuildID == "" {
-		r.files.noteUnverified(r.id.Path)
-	}
-	r.entry.Store(pin.Entry)
+func (r fileRef) invalidate(pin *filePin, err error) {
+	pin.Invalidate(r.keptKey(), object.BadContent(err))
 }

@@ -16,11 +16,12 @@ type Stats struct {
 	// Loads counts the files loaded, FailedLoads the attempts that ended in a
 	// miss, and Evictions the files dropped for the budget's sake.
 	Loads, FailedLoads, Evictions int64
-	// LoadTime is the time that all loads took, the Finder's included.
+	// LoadTime is the time that all loads took, the Finder's included, and the
+	// decoding that went on after its caller's deadline.
 	LoadTime time.Duration
 
 	// The rest are gauges. Files is how many binaries are held, and Loading how
-	// many are on their way.
+	// many are on their way, or being decoded for a caller who has left.
 	Files, Loading int64
 	// Bytes is what counts against Budget: MappedBytes, and twice HeapBytes, as
 	// Go's collector lets the heap grow to twice what is live.
@@ -40,6 +41,8 @@ func (f *Files) Stats() Stats {
 		Misses: map[Reason]int64{}, Loads: c.Loads, FailedLoads: c.FailedLoads, Evictions: c.Evictions, LoadTime: c.LoadTime,
 		Files: c.Files, Loading: c.Loading, Bytes: c.Bytes, Budget: f.settings.Budget, HeapBytes: c.HeapBytes, MappedBytes: c.MappedBytes,
 	}
+	s.Loading += f.detached.running.Load()
+	s.LoadTime += time.Duration(f.detached.took.Load())
 	waited := f.counts.waited.Load()
 	for i, reason := range outcomes {
 		n := f.counts.outcomes[i].Load()

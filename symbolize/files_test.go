@@ -179,7 +179,7 @@ func TestFileOverTheBudgetStaysOnlyWhileInUse(t *testing.T) {
 
 func TestDecodingCountsAgainstTheBudget(t *testing.T) {
 	files := testFiles(t, storeOf(2))
-	pin, err := files.Resolver(idOf(buildA)).(*fileRef).pin(t.Context())
+	pin, err := files.ref(idOf(buildA)).pin(t.Context())
 	require.NoError(t, err)
 	file := pin.Value
 	opened, _ := file.Size()
@@ -283,13 +283,13 @@ func TestSlowDecodingGivesUpItsPlace(t *testing.T) {
 
 func TestWarmLookupThroughFilesAllocatesNothing(t *testing.T) {
 	files := testFiles(t, storeOf(2))
-	lookupHidden(t, files, idOf(buildA))
-	lookupHidden(t, files, idOf(buildB))
-	present, absent := files.Resolver(idOf(buildA)), files.Resolver(idOf(buildB))
+	present, absent := idOf(buildA), idOf(buildB)
+	lookupHidden(t, files, present)
+	lookupHidden(t, files, absent)
 	q := Query{Addr: backendtest.Hidden, Buf: make([]Frame, 4)}
 	allocs := testing.AllocsPerRun(99, func() {
-		_, _ = present.Lookup(context.Background(), q)
-		_, _ = absent.Lookup(context.Background(), q)
+		_, _ = files.Resolver(present).Lookup(context.Background(), q)
+		_, _ = files.Resolver(absent).Lookup(context.Background(), q)
 	})
 	assert.Zero(t, allocs)
 	s := files.Stats()

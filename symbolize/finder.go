@@ -11,9 +11,9 @@ import (
 // or from a store of the caller's own.
 //
 // Find returns an error that wraps [io/fs.ErrNotExist] if it has no such file. Any
-// error becomes a miss that expires, and never fails a lookup. Find is called
-// from several goroutines at once, may be slow, and should return when ctx
-// ends. Files checks the build ID of whatever is returned.
+// error becomes a miss that expires, and never fails a lookup; any but that one
+// makes the Result Degraded. Find is called from several goroutines at once, may be
+// slow, and should return when ctx ends. Files checks the build ID of whatever is returned.
 //
 // The FileID comes from a recording or a request. Its BuildID is empty or
 // lower-case hexadecimal by the time that Files passes it on, but its Path may
@@ -55,6 +55,10 @@ type Source struct {
 	// Path is a path on this host, which is trusted. Beside Data or File it is
 	// only a name for messages.
 	Path string
+	// Vouched says that the Finder knows this to be the file that was asked for, as a
+	// store does that has keys of its own in FileID.BuildID or FileID.Path. The file's
+	// own build ID is then not compared, and its names are not FlagUnverified.
+	Vouched bool
 
 	// inRoot is the file's path inside its finder's root, from which its
 	// relative links to other files are reckoned.

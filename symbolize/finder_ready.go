@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"slices"
 
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/object"
@@ -22,13 +23,13 @@ import (
 // Nothing outside root is reached, whatever the path or the links on its way:
 // they resolve as under chroot. Only regular files are opened. An empty root
 // means the current folder.
-func NewDirFinder(root string) Finder { return &sourceFinder{locate.Dir(root)} }
+func NewDirFinder(root string) Finder { return &sourceFinder{source: locate.Dir(root)} }
 
 // NewFSFinder returns a Finder over a file system, such as an embed.FS or a zip
 // file, laid out as for [NewDirFinder]. Files are read into memory, up to 2 GiB
 // each. Links are fsys's own business: os.DirFS follows them out of its folder,
 // so use NewDirFinder for a folder.
-func NewFSFinder(fsys fs.FS) Finder { return &sourceFinder{locate.FS(fsys)} }
+func NewFSFinder(fsys fs.FS) Finder { return &sourceFinder{source: locate.FS(fsys)} }
 
 // NewLocalFinder returns the Finder for one's own recordings and processes. It
 // reads any regular file of this host, so a server should use [NewDirFinder].
@@ -37,7 +38,7 @@ func NewFSFinder(fsys fs.FS) Finder { return &sourceFinder{locate.FS(fsys)} }
 // then the running kernel's vDSO and perf's cache in ~/.debug. Otherwise it
 // searches root first, and the host's files serve only if their build ID is the
 // one asked for.
-func NewLocalFinder(root string) Finder { return &sourceFinder{locate.Local(root)} }
+func NewLocalFinder(root string) Finder { return &sourceFinder{source: locate.Local(root)} }
 
 // Finders returns a Finder that asks each in turn, until one has a readable
 // file with the right build ID. If none has, the most telling error is returned.
@@ -46,12 +47,28 @@ func Finders(finders ...Finder) Finder {
 	for i, f := range finders {
 		sources[i] = sourceOf(f)
 	}
-	return &sourceFinder{locate.Join(sources...)}
+	return &sourceFinder{source: locate.Join(sources...), parts: slices.Clone(finders)}
 }
 
 // sourceFinder is one of this package's own Finders. A Files searches its source
 // directly, and so keeps the mapping by which a file was checked.
-type sourceFinder struct{ source locate.Source }
+type sourceFinder struct {
+	source locate.Source
+	parts  []Finder // that it was joined from
+}
+
+// Forget passes Files.Forget on.
+func (f *sourceFinder) Forget(id FileID) {
+	for _, part := range f.parts {
+		forget(part, id)
+	}
+}
+
+func forget(finder Finder, id FileID) {
+	if f, ok := finder.(interface{ Forget(FileID) }); ok {
+		f.Forget(id)
+	}
+}
 
 func (f *sourceFinder) Find(ctx context.Context, id FileID, want Kind) (Source, error) {
 	buildID, err := locate.CanonicalID(id.BuildID)
@@ -59,7 +76,7 @@ func (f *sourceFinder) Find(ctx context.Context, id FileID, want Kind) (Source, 
 		return Source{}, err
 	}
 	c, err := locate.FindCandidate(ctx, f.source, &locate.Request{Kind: locate.Kind(want), Part: object.Part{BuildID: buildID}, Path: id.Path})
-	return Source{Data: c.Data, File: c.File, Path: c.Name, inRoot: c.Path}, err
+	return Source{Data: c.Data, File: c.File, Path: c.Name, Vouched: c.Vouched, inRoot: c.Path}, err
 }
 
 func sourceOf(finder Finder) locate.Source {
@@ -76,7 +93,7 @@ func sourceOf(finder Finder) locate.Source {
 }
 
 func (s Source) candidate(req *locate.Request) (c locate.Candidate, err error) {
-	c = locate.Candidate{Data: s.Data, File: s.File, Name: s.Path, Path: s.inRoot}
+	c = locate.Candidate{Data: s.Data, File: s.File, Name: s.Path, Path: s.inRoot, Vouched: s.Vouched}
 	switch {
 	case s.Data == nil && s.File == nil && s.Path == "":
 		err = errors.New("the Finder returned an empty Source and no error")

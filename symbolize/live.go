@@ -208,7 +208,7 @@ func (l *Live) newView(list []procfs.Mapping) *liveView {
 		if m.file != nil {
 			id.BuildID = m.file.buildID
 		}
-		v.mapInode(0, Mapping{Start: m.Start, End: m.End, Offset: m.Offset, File: id}, m.Inode)
+		v.Map(0, Mapping{Start: m.Start, End: m.End, Offset: m.Offset, File: id, Evidence: Evidence{Inode: m.Inode}})
 	}
 	for _, j := range l.jits {
 		v.AddJIT(j)

@@ -23,7 +23,7 @@ func (l *Live) finder() Finder {
 	if extra, _ := l.settings.Finder.(Finder); extra != nil {
 		sources = append(sources, sourceOf(extra))
 	}
-	return &sourceFinder{locate.Join(sources...)}
+	return &sourceFinder{source: locate.Join(sources...)}
 }
 
 // identify reads a mapped file's build ID, by which it can still be found once the
@@ -40,7 +40,7 @@ func (l *Live) identify(m *procfs.Mapping) *liveFile {
 	}
 	if old != nil && old.info != nil && file.info != nil && !mapfile.Unchanged(old.info, file.info) {
 		// An inode's number is reused at once.
-		l.files.cache.Forget(func(key fileKey) bool { return key == fileKey{FileID{Path: m.Path}, m.Inode} })
+		l.files.cache.Forget(func(key fileKey) bool { return key == fileKey{FileID: FileID{Path: m.Path}, inode: m.Inode} })
 	}
 	l.known[m.Path] = file
 	return file
@@ -49,7 +49,7 @@ func (l *Live) identify(m *procfs.Mapping) *liveFile {
 // mapped returns the Source of the very file that m maps.
 func (l *Live) mapped(m *procfs.Mapping) locate.Source {
 	return func(ctx context.Context, req *locate.Request) iter.Seq2[locate.Candidate, error] {
-		c := locate.Candidate{Name: m.Path}
+		c := locate.Candidate{Name: m.Path, Vouched: req.BuildID == ""}
 		var err error
 		switch {
 		case m.Path == locate.VDSO:

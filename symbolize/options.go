@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"debug/elf"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/settings"
@@ -36,6 +37,11 @@ func WithProgress(report func(done, total int64)) Option {
 // if its build ID is the recorded one.
 func WithRoot(dir string) Option {
 	return func(s *settings.Settings) { s.Root = dir }
+}
+
+// WithMachine picks a CPU's code in a universal Mach-O file, where no build ID does.
+func WithMachine(machine elf.Machine) Option {
+	return func(s *settings.Settings) { s.Machine = machine }
 }
 
 // WithKallsyms names a copy of the recorded kernel's /proc/kallsyms. Without it

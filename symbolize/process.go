@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // ErrForgotten is the Err of a miss at a moment that Forget has dropped.
@@ -29,7 +31,10 @@ type Process struct {
 // region is a mapping as it was made. Later ones may cover parts of it.
 type region struct {
 	Mapping
-	file *fileRef // nil for anonymous memory
+	file *mappedFile // nil for anonymous memory
+	// copied says that the memory is anonymous by now, and only taken to hold a copy of
+	// the file's code.
+	copied bool
 }
 
 // offset returns the file offset that is mapped at a process address.
@@ -58,17 +63,16 @@ func (p *Process) record(c change) {
 // Map records that m was mapped at t, in place of whatever it overlaps. JIT code
 // there lives on, since the kernel also reports a change of protection as a new
 // mapping. It does no I/O. An empty mapping is ignored.
+//
+// Anonymous memory that is mapped over a part of the program's own code is taken for a
+// copy of it, as programs make to get huge pages, and keeps its names and tables.
 func (p *Process) Map(t Time, m Mapping) {
-	p.mapInode(t, m, 0)
-}
-
-func (p *Process) mapInode(t Time, m Mapping, inode uint64) {
 	if m.Start >= m.End {
 		return
 	}
 	r := &region{Mapping: m}
 	if !isAnonymous(m.File) {
-		r.file = &fileRef{files: p.files, id: m.File, inode: inode, mapping: &r.Mapping}
+		r.file = p.files.mapped(&r.Mapping)
 	}
 	p.record(change{time: t, start: m.Start, end: m.End, region: r})
 }
@@ -92,7 +96,8 @@ func (p *Process) Exec(t Time) {
 func (p *Process) Fork(t Time) *Process {
 	space := p.at(t)
 	child := &Process{files: p.files}
-	child.history.Store(&spaceHistory{first: addressSpace{space.ranges, space.inheritance(t)}})
+	space.program = space.inheritance(t)
+	child.history.Store(&spaceHistory{first: space})
 	child.kernel.Store(p.kernel.Load())
 	return child
 }
@@ -155,25 +160,31 @@ func (p *Process) Lookup(ctx context.Context, q Query) (res Result, err error) {
 
 func (s addressSpace) lookupFile(ctx context.Context, r *region, q Query, res *Result) error {
 	offset := r.offset(q.Addr)
-	pin, err := r.file.pin(ctx)
-	if err != nil {
+	if err := r.file.lookup(ctx, offset, q.Buf, res); err != nil {
 		return err
 	}
-	r.file.name(&pin, offset, q.Buf, res)
-	pin.Release()
 	if n := len(res.Frames); n > 0 {
 		if outer := &res.Frames[n-1]; outer.Start != 0 {
 			outer.Start += q.Addr - offset
 		}
-		if res.Flags == 0 || len(s.jits()) == 0 {
+		if r.copied {
+			res.Flags |= FlagNameInferred
+		}
+		if res.Flags&^FlagAmbiguous == 0 || len(s.jits()) == 0 {
 			return nil
 		}
 		q.Buf = res.Frames[n:] // keep the guess, in case the JIT has nothing
 	}
 	// V8's builtins lie in the node binary, and .NET runs code from a memfd.
 	jit, err := s.lookupJIT(ctx, q)
-	if len(jit.Frames) > 0 || res.Reason == ReasonNoFile && strings.HasPrefix(r.File.Path, "/memfd:") {
+	switch {
+	case len(jit.Frames) > 0:
 		*res = jit
+	case len(res.Frames) > 0:
+	case r.copied || res.Reason == ReasonNoFile && strings.HasPrefix(r.File.Path, "/memfd:"):
+		*res = jit
+	case runtimes.IsAssembly(r.File.Path): // precompiled code, which is no damaged binary
+		res.Reason, res.Err = ReasonNotInJITMap, nil
 	}
 	return err
 }

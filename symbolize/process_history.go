@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 )
@@ -9,6 +10,8 @@ import (
 type addressSpace struct {
 	ranges  *rangeTree
 	program *program // nil for a moment that was forgotten
+	// executable is the first mapping of a file, which is the program's own.
+	executable *region
 }
 
 // regionAt returns what is mapped at addr, or nil.
@@ -47,8 +50,40 @@ func (c *change) apply(s addressSpace) addressSpace {
 	if c.program != nil {
 		return addressSpace{program: c.program}
 	}
-	s.ranges = s.ranges.with(c.start, c.end, c.region)
+	r := c.region
+	switch {
+	case r == nil:
+	case r.file == nil:
+		r = cmp.Or(s.copiedCode(r), r)
+	case s.executable == nil:
+		s.executable = r
+	}
+	s.ranges = s.ranges.with(c.start, c.end, r)
 	return s
+}
+
+// copiedCode returns the file's region that anonymous memory stands in for, or nil.
+//
+// node --use-largepages and its like map huge pages over their code and copy it back.
+// But perf records no unmapping, so a JIT that reuses an unloaded library's addresses
+// looks the same. The program itself is never unloaded, and a JIT seldom takes whole
+// huge pages: one of these signs makes a guess, and the two make it sure.
+func (s addressSpace) copiedCode(anon *region) *region {
+	const hugePage = 2 << 20
+	old := s.regionAt(anon.Start)
+	if old == nil || old.file == nil {
+		return nil
+	}
+	own := s.executable != nil && old.File == s.executable.File
+	huge := (anon.Start|anon.End)%hugePage == 0 && anon.End < old.End+hugePage
+	inside := anon.End <= old.End && anon.End-anon.Start < old.End-old.Start
+	switch {
+	case own && huge:
+		return old
+	case inside && (own || huge):
+		return &region{Mapping: old.Mapping, file: old.file, copied: true}
+	}
+	return nil
 }
 
 // version is a change and the state that it led to.

@@ -68,6 +68,9 @@ type Result struct {
 	// Candidates holds the other names that an ambiguous address may have.
 	// Between two snapshots that differ it holds both, the chosen one included.
 	Candidates []string
+	// Degraded says that a store failed or time ran out, so that asking again later
+	// may give more. Do not cache such a Result.
+	Degraded bool
 }
 
 // Frame is one function at an address.
@@ -99,7 +102,9 @@ type Frame struct {
 // FileID identifies a binary by what a recording says of it. Either field may
 // be empty.
 type FileID struct {
-	// BuildID is the GNU build ID in hexadecimal.
+	// BuildID is the GNU build ID or the Mach-O UUID, in hexadecimal. OpenTelemetry's
+	// file hash serves too, and so does Go's build ID, which Finders are given as the
+	// hexadecimal form of its text. For keys of your own, see Source.Vouched.
 	BuildID string
 	// Path is where the file lay on the machine that ran it.
 	Path string
@@ -114,6 +119,8 @@ type Mapping struct {
 	// File is what is mapped. Anonymous memory has an empty Path, or one of the
 	// kernel's names for it, such as "//anon".
 	File FileID
+	// Evidence helps to tell whether a file is the one that was mapped.
+	Evidence Evidence
 }
 
 // Origin is the kind of code at an address. The set may grow; the names are

@@ -158,6 +158,11 @@ func (u *unwinder) CodeAt(addr uint64) (unwind.Code, bool) {
 	if u.err != nil || r != nil && r.region == nil {
 		return unwind.Code{}, false
 	}
+	if r != nil && r.region.copied {
+		if code, ok := u.jitCode(addr); ok {
+			return code, true
+		}
+	}
 	if r != nil && r.region.file != nil {
 		if code := u.fileCode(r.region); code.Table != nil || len(u.space.jits()) == 0 {
 			code.Start, code.End = r.start, r.end
@@ -179,10 +184,11 @@ func (u *unwinder) fileCode(r *region) unwind.Code {
 	}
 	u.pins = append(u.pins, unwindPin{region: r})
 	pin := &u.pins[len(u.pins)-1]
-	pin.file, u.err = r.file.pin(u.ctx)
+	var verdict *judgement
+	pin.file, verdict, u.err = r.file.pin(u.ctx)
 	if pin.file.Entry != nil {
 		if table := pin.file.Value.unwindTable(); table != nil {
-			pin.code = table.MappedAt(r.Start, r.End, r.Offset)
+			pin.code = table.MappedAt(r.Start, r.End, r.Offset+verdict.Shift-pin.file.Value.found.Main.Base)
 		}
 	}
 	return pin.code

@@ -48,11 +48,12 @@ type Cache[K comparable, V Value] struct {
 	end   context.CancelFunc
 	clock atomic.Uint32 // ticks whenever room is made; orders the uses of entries
 
-	mu       sync.RWMutex
-	entries  map[K]*Entry[K, V] // loading or loaded, by shared key
-	failures failures[K]
-	idle     *time.Timer // runs while the budget is exceeded
-	stats    Stats
+	mu        sync.RWMutex
+	entries   map[K]*Entry[K, V] // loading or loaded, by shared key
+	failures  failures[K]
+	abandoned int
+	idle      *time.Timer // runs while the budget is exceeded
+	stats     Stats
 }
 
 // Stats holds a Cache's counters. They are documented on symbolize.Stats.

@@ -11,14 +11,18 @@ import (
 // Entry is one load of a file, and then its place in the Cache. Keeping an Entry
 // saves the next use a search, and does not keep its value in memory.
 type Entry[K comparable, V Value] struct {
-	cache  *Cache[K, V]
-	key    K // that was asked for
-	done   chan struct{}
-	cancel context.CancelFunc
+	cache *Cache[K, V]
+	key   K // that was asked for
+	done  chan struct{}
+	// forgotten is closed if it leaves the Cache while it is loading.
+	forgotten chan struct{}
+	cancel    context.CancelFunc
 
 	// These are guarded by Cache.mu.
-	loaded bool // and still in the Cache
-	err    error
+	finished  bool
+	abandoned bool // loading, with nobody waiting
+	loaded    bool // and still in the Cache
+	err       error
 	// waiters keeps the value from being evicted before those who waited for it have
 	// used it, which under a small budget could go on for ever.
 	waiters      int
@@ -111,6 +115,9 @@ func (e *Entry[K, V]) review(outdated func(context.Context) bool) {
 func (c *Cache[K, V]) remove(e *Entry[K, V]) (toClose *Entry[K, V]) {
 	if shared := c.config.Share(e.key); c.entries[shared] == e {
 		delete(c.entries, shared)
+		if !e.finished {
+			close(e.forgotten)
+		}
 	}
 	e.cancel()
 	if !e.loaded {

@@ -2,12 +2,22 @@ package filecache
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"time"
 )
 
-// loadTimeout frees a key from a Load that waits for ever.
-const loadTimeout = 30 * time.Minute
+const (
+	// loadTimeout frees a key from a Load that waits for ever.
+	loadTimeout = 30 * time.Minute
+	// MaxAbandoned is how many loads go on with nobody waiting. Others are cancelled.
+	MaxAbandoned = 64
+	// maxStalled bounds those too that do not heed their cancellation.
+	maxStalled = 4 * MaxAbandoned
+)
+
+// ErrStalled is the failure of a key that was not even asked for. It is not remembered.
+var ErrStalled = errors.New("not asked for, since the store has left too many earlier requests unanswered")
 
 // Get returns key's value, and loads it or joins its load if need be. The error is
 // ctx's. A load goes on if all who wait give up, or a file that takes longer than a
@@ -22,7 +32,7 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K) (Pin[K, V], error) {
 			select {
 			case <-e.done:
 			case <-ctx.Done():
-			case <-c.life.Done():
+			case <-e.forgotten:
 			}
 			pin = c.leave(e, key)
 		}
@@ -45,14 +55,18 @@ func (c *Cache[K, V]) join(ctx context.Context, key K) (Pin[K, V], *Entry[K, V])
 	}
 	shared := c.config.Share(key)
 	e := c.entries[shared]
+	if e == nil && c.abandoned >= maxStalled {
+		return Pin[K, V]{Err: ErrStalled}, nil
+	}
 	if e == nil {
-		e = &Entry[K, V]{cache: c, key: key, done: make(chan struct{})}
+		e = &Entry[K, V]{cache: c, key: key, done: make(chan struct{}), forgotten: make(chan struct{})}
 		ctx, e.cancel = c.loadContext(context.WithoutCancel(ctx))
 		c.entries[shared] = e
 		c.stats.Loading++
 		go c.load(ctx, e)
 	}
 	e.waiters++
+	c.setAbandoned(e, false)
 	return Pin[K, V]{}, e
 }
 
@@ -66,7 +80,23 @@ func (c *Cache[K, V]) leave(e *Entry[K, V], key K) (pin Pin[K, V]) {
 	} else if e.key == key {
 		pin.Err = e.err
 	}
+	if e.waiters == 0 && !e.finished {
+		c.setAbandoned(e, true)
+		if c.abandoned > MaxAbandoned {
+			c.remove(e)
+		}
+	}
 	return pin
+}
+
+func (c *Cache[K, V]) setAbandoned(e *Entry[K, V], abandoned bool) {
+	switch {
+	case abandoned && !e.abandoned:
+		c.abandoned++
+	case e.abandoned && !abandoned:
+		c.abandoned--
+	}
+	e.abandoned = abandoned
 }
 
 func (c *Cache[K, V]) load(ctx context.Context, e *Entry[K, V]) {
@@ -86,6 +116,8 @@ func (c *Cache[K, V]) finish(e *Entry[K, V], value V, err error, took time.Durat
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.cancel()
+	e.finished = true
+	c.setAbandoned(e, false)
 	c.stats.Loading--
 	c.stats.LoadTime += took
 	switch {

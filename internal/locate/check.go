@@ -16,7 +16,7 @@ import (
 var ErrWrongBuild = errors.New("not the build that ran")
 
 // check returns nil if o is of the build and the kind that r asks for.
-func (r *Request) check(o *object.Object) (err error) {
+func (r *Request) check(o *object.Object, vouched bool) (err error) {
 	defer mapfile.Recover(mapfile.Guard(), &err)
 	switch {
 	case o.Damage != nil && (r.Kind == KindDebug || r.BuildID != "" && o.BuildID == ""):
@@ -26,7 +26,7 @@ func (r *Request) check(o *object.Object) (err error) {
 		return r.NotFound()
 	case r.Link != nil:
 		return r.checkLinked(o)
-	case r.BuildID == "" || sameBuild(r.BuildID, o.BuildID):
+	case r.BuildID == "" || vouched || hasKey(o, r.BuildID):
 		return nil
 	case o.BuildID == "":
 		return fmt.Errorf("%s: %w: it has no build ID, and %s is wanted", o.Name, ErrWrongBuild, r.BuildID)
@@ -86,16 +86,3 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 func (refusal) Unwrap() error   { return ErrWrongBuild }
-
-// perfBuildIDDigits is the size of perf's field for a build ID.
-const perfBuildIDDigits = 40
-
-// sameBuild compares a recorded build ID with a file's. perf cuts a longer ID to
-// fit its field, and before version 5.11 it padded a shorter one with zeros.
-func sameBuild(recorded, actual string) bool {
-	if len(recorded) != perfBuildIDDigits || actual == "" {
-		return recorded == actual
-	}
-	n := min(len(recorded), len(actual))
-	return recorded[:n] == actual[:n] && strings.Trim(recorded[n:], "0") == ""
-}

@@ -65,10 +65,13 @@ func (l *Loader) findLinked(ctx context.Context, f *Found, req *Request) (best *
 		best = o
 		return enough
 	})
+	f.Degraded = f.Degraded || Degraded(err)
+	if best == nil || Degraded(err) {
+		f.missing = append(f.missing, req)
+	}
 	if best != nil {
 		return f.Own(best), nil
 	}
-	f.missing = append(f.missing, req)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

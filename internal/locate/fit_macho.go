@@ -7,7 +7,7 @@ import (
 	"github.com/symreplay/symreplay/internal/object"
 )
 
-// fitsMachO is Fits for the two kinds of mapping that are recorded on macOS: the
+// fitsMachO is fitOf for the two kinds of mapping that are recorded on macOS: the
 // whole of __TEXT, as Go's profiles have it, and one section, as V8's logs do.
 func fitsMachO(o *object.Object, m Extent) bool {
 	const arm64Page = 16 << 10

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/input"
 )
 
 // Host returns the Source over this host's own paths. debugDirs are the folders
@@ -17,6 +18,12 @@ func Host(debugDirs ...string) Source {
 	t := dirTree("")
 	for _, dir := range debugDirs {
 		t.debugDirs = append(t.debugDirs, absolute(dir))
+	}
+	open := t.open
+	t.open = func(name string) (Candidate, error) {
+		c, err := open(name)
+		c.onHost = true
+		return c, err
 	}
 	return t.candidates
 }
@@ -48,6 +55,15 @@ func Open(path string, part object.Part, warn func(error)) (*object.Object, erro
 		o.Path = absolute(path)
 	}
 	return o, err
+}
+
+// RequireELF closes o and fails, unless it is an ELF file.
+func RequireELF(o *object.Object) error {
+	if o.ELF != nil {
+		return nil
+	}
+	o.Close()
+	return fmt.Errorf("%s: not an ELF file, but a binary of another format: %w", o.Name, input.ErrFormat)
 }
 
 // New is Open for a binary in memory, whose debug files may lie beside path.

@@ -22,27 +22,42 @@ type Loader struct {
 // Found is a binary, and how the search for its files went.
 type Found struct {
 	*object.Binary
+	// Degraded says that a source failed which may have had a better file.
+	Degraded bool
 
-	asked   *Request   // nil if Main was given
+	origin  origin
+	asked   *Request   // nil if Main was given, or is the debug file
 	missing []*Request // what the Source lacked
 }
 
 // Load finds the binary that req asks for, and its debug files. Its debug file
 // alone will do, if that is all that the Source has.
 func (l *Loader) Load(ctx context.Context, req Request) (*Found, error) {
-	main, err := Find(ctx, l.Source, &req)
+	f := &Found{asked: &req}
+	take := func(c Candidate, o *object.Object) bool {
+		f.Binary, f.origin = object.NewBinary(o), originOf(&c, o)
+		c.close()
+		return true
+	}
+	err := search(ctx, l.Source, &req, take)
 	if err == nil {
-		return l.complete(ctx, &Found{Binary: object.NewBinary(main), asked: &req}, req.Path)
+		return l.complete(ctx, f, req.Path)
 	}
 	_, damaged := errors.AsType[object.ContentError](err)
 	if req.BuildID == "" || !damaged && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrWrongBuild) {
 		return nil, err
 	}
-	debug, debugErr := Find(ctx, l.Source, &Request{Kind: KindDebug, Part: req.Part})
-	if debugErr != nil {
+	debugErr := search(ctx, l.Source, &Request{Kind: KindDebug, Part: req.Part}, take)
+	switch {
+	case Degraded(debugErr) && errors.Is(err, fs.ErrNotExist):
+		return nil, debugErr
+	case Degraded(debugErr):
+		return nil, degradedError{err}
+	case debugErr != nil:
 		return nil, err
 	}
-	return l.complete(ctx, &Found{Binary: object.NewBinary(debug), missing: []*Request{&req}}, req.Path)
+	f.asked, f.missing, f.Degraded = nil, []*Request{&req}, Degraded(err)
+	return l.complete(ctx, f, req.Path)
 }
 
 // Complete finds the debug files of main, which it takes over even if it fails.

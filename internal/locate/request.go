@@ -3,7 +3,6 @@ package locate
 import (
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"github.com/symreplay/symreplay/internal/object"
 )
@@ -47,24 +46,8 @@ type Link struct {
 	sections   []object.Section // the binary's
 }
 
-const (
-	// maxBuildIDDigits is for 128 bytes; a SHA-1, the usual kind, has 20.
-	maxBuildIDDigits = 256
-	// VDSO is the path of the library that the kernel maps into each process.
-	VDSO = "[vdso]"
-)
-
-// CanonicalID returns a build ID in lower case. It refuses one that is not
-// hexadecimal, since build IDs become parts of paths and URLs.
-func CanonicalID(id string) (string, error) {
-	if len(id) > maxBuildIDDigits {
-		return id, fmt.Errorf("build ID %.40q...: longer than the limit of %d digits", id, maxBuildIDDigits)
-	}
-	if len(id)%2 != 0 || strings.Trim(id, "0123456789abcdefABCDEF") != "" {
-		return id, fmt.Errorf("build ID %q: not pairs of hexadecimal digits", id)
-	}
-	return strings.ToLower(id), nil
-}
+// VDSO is the path of the library that the kernel maps into each process.
+const VDSO = "[vdso]"
 
 // String names the file in a message.
 func (r *Request) String() string {

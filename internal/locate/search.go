@@ -15,6 +15,7 @@ import (
 	"os"
 
 	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/rootfs"
 )
 
 // A Source yields the files that may answer a request, the likeliest first, or for
@@ -28,7 +29,10 @@ type Candidate struct {
 	File *os.File
 	// Name is for messages. Path is the file's place in the source's tree, if any.
 	Name, Path string
+	// Vouched says that the source knows it to be the file asked for.
+	Vouched bool
 
+	onHost bool
 	// quiet says that it is no news if this is not the file wanted.
 	quiet bool
 }
@@ -91,10 +95,13 @@ func ByBuildID(source Source) Source {
 // most telling reason why a candidate failed.
 func search(ctx context.Context, source Source, req *Request, take func(Candidate, *object.Object) bool) error {
 	var failure error
+	degraded := false
 	for c, err := range source(ctx, req) {
 		var o *object.Object
 		if err == nil {
 			o, err = checked(&c, req)
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrWrongBuild) && !errors.Is(err, rootfs.ErrNotRegular) {
+			degraded = true
 		}
 		if err == nil {
 			if take(c, o) {
@@ -108,10 +115,24 @@ func search(ctx context.Context, source Source, req *Request, take func(Candidat
 			failure = err
 		}
 		if err := ctx.Err(); err != nil {
-			return err
+			return degradedError{err}
 		}
 	}
+	if degraded {
+		return degradedError{failure}
+	}
 	return cmp.Or(failure, req.NotFound())
+}
+
+type degradedError struct{ error }
+
+func (e degradedError) Unwrap() error { return e.error }
+
+// Degraded reports whether a search failed with a source that could not say if it has
+// the file, so that the next may end otherwise.
+func Degraded(err error) bool {
+	_, degraded := errors.AsType[degradedError](err)
+	return degraded
 }
 
 func checked(c *Candidate, req *Request) (*object.Object, error) {
@@ -120,7 +141,7 @@ func checked(c *Candidate, req *Request) (*object.Object, error) {
 		return nil, err
 	}
 	o.Path = c.Path
-	if err := req.check(o); err != nil {
+	if err := req.check(o, c.Vouched); err != nil {
 		o.Close()
 		return nil, err
 	}

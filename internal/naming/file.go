@@ -122,10 +122,13 @@ func (f *File) guarded(do func()) (err error) {
 	do()
 	// Only what was decoded just now can come from other bytes than those opened.
 	if size := f.Size(); size != f.checked.Load() {
-		if err := f.Binary.Unwritten(); err != nil {
+		checked, err := f.Binary.Unwritten()
+		if err != nil {
 			return err
 		}
-		f.checked.Store(size)
+		if checked {
+			f.checked.Store(size)
+		}
 	}
 	return f.Binary.Intact()
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
 // Binary is a file that runs, with the files that describe it. It owns them. Its
@@ -26,11 +29,14 @@ type Binary struct {
 	mini  func() (*Object, error)
 	mu    sync.Mutex // held to add to owned
 	owned atomic.Pointer[[]*Object]
+
+	opened   time.Time
+	checkDue atomic.Int64 // see Unwritten
 }
 
 // NewBinary returns the Binary of main alone.
 func NewBinary(main *Object) *Binary {
-	b := &Binary{Main: main}
+	b := &Binary{Main: main, opened: time.Now()}
 	b.owned.Store(&[]*Object{main})
 	b.mini = sync.OnceValues(func() (*Object, error) {
 		mini, err := main.miniDebugInfo()
@@ -124,14 +130,26 @@ func (b *Binary) Intact() error {
 	return nil
 }
 
-// Unwritten is Object.Unwritten for all the files.
-func (b *Binary) Unwritten() error {
+// Unwritten is the dearer check, by a system call for each file, since two builds can
+// agree in all that Intact compares: GNU ld's build ID does not cover the symbols.
+//
+// It would take a third of a long run of cold lookups. So where Main has a build ID it
+// is, after a first burst, done only every so often, and reports whether it was.
+func (b *Binary) Unwritten() (checked bool, err error) {
+	const interval, burst = int64(200 * time.Microsecond), 256
+	if len(b.Main.idBytes) > 0 {
+		now, due := int64(time.Since(b.opened)), b.checkDue.Load()
+		if due > now+burst*interval {
+			return false, nil
+		}
+		b.checkDue.Store(max(due, now) + interval)
+	}
 	for _, o := range b.Objects() {
-		if err := o.Unwritten(); err != nil {
-			return err
+		if o.Rewritten() {
+			return true, fmt.Errorf("%s: %w", o.Name, mapfile.ErrFault)
 		}
 	}
-	return nil
+	return true, nil
 }
 
 // Size is Object.Size for all the files.

@@ -44,24 +44,21 @@ func (o *Object) Intact() error {
 	return nil
 }
 
-// Unwritten is the dearer check that a file without a build ID needs, as two builds
-// can agree in all that Intact compares. It costs such a file a system call.
-func (o *Object) Unwritten() error {
-	if o.mapping == nil || len(o.idBytes) > 0 {
-		return nil
+// Rewritten asks the file system whether the mapped file has been written to. If its
+// path leads elsewhere by now, it has no name to be written by.
+func (o *Object) Rewritten() bool {
+	if o.mapping == nil {
+		return false
 	}
-	// If the path leads elsewhere by now, this file has no name to be written by.
-	if now, err := os.Stat(o.hostPath); err == nil && os.SameFile(o.Info, now) && !mapfile.Unchanged(o.Info, now) {
-		return fmt.Errorf("%s: %w", o.Name, mapfile.ErrFault)
-	}
-	return nil
+	now, err := os.Stat(o.hostPath)
+	return err == nil && os.SameFile(o.Info, now) && !mapfile.Unchanged(o.Info, now)
 }
 
 // awaitNextTick sees to it that a write from now on changes the file's time, which
 // Linux takes from a clock that ticks as seldom as 100 times a second.
 func (o *Object) awaitNextTick() {
 	const tick = 10 * time.Millisecond
-	if age := time.Since(o.Info.ModTime()); len(o.idBytes) == 0 && age >= 0 && age < tick {
+	if age := time.Since(o.Info.ModTime()); age >= 0 && age < tick {
 		time.Sleep(tick - age)
 	}
 }

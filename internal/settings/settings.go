@@ -2,7 +2,10 @@
 // symbolize's subpackages can take the same options.
 package settings
 
-import "time"
+import (
+	"debug/elf"
+	"time"
+)
 
 // Settings is the sum of a list of options. Each field is documented on the
 // option that sets it.
@@ -10,6 +13,7 @@ type Settings struct {
 	JIT
 	Root     string
 	NoLines  bool
+	Machine  elf.Machine
 	Kallsyms string
 	Budget   int64
 	MissTTL  time.Duration

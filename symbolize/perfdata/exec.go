@@ -26,7 +26,7 @@ type fileOffset struct {
 	offset uint64
 }
 
-func locate(p *symbolize.Process, addr uint64, t symbolize.Time) (fileOffset, bool) {
+func fileAt(p *symbolize.Process, addr uint64, t symbolize.Time) (fileOffset, bool) {
 	file, offset, ok := p.Locate(addr, t)
 	return fileOffset{file, offset}, ok
 }
@@ -47,8 +47,8 @@ func (r *Reader) userSpace(ctx context.Context, task symbolize.Task, rec *perffi
 		return task.Process, 0
 	}
 	t := r.sample.Time
-	old, inOld := locate(task.Previous, pc, t)
-	current, inNew := locate(task.Process, pc, t)
+	old, inOld := fileAt(task.Previous, pc, t)
+	current, inNew := fileAt(task.Process, pc, t)
 	if !inOld || old == current {
 		return task.Process, 0
 	}

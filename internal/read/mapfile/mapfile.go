@@ -9,10 +9,12 @@ import (
 	"io/fs"
 	"math"
 	"os"
+
+	"github.com/symreplay/symreplay/internal/read/rootfs"
 )
 
 // ErrNotRegular is the cause when a path names a folder, a device or a pipe.
-var ErrNotRegular = errors.New("not a regular file")
+var ErrNotRegular = rootfs.ErrNotRegular
 
 // File is a read-only mapping of a whole file. It holds no descriptor.
 type File struct {

@@ -14,7 +14,11 @@ const eventUpdateName = 2
 // effect at once; one about the program joins the queue.
 func (r *Reader) admit(rec raw) error {
 	switch rec.typ {
-	case TypeSample, TypeMmap, TypeMmap2, TypeComm, TypeFork, TypeExit, TypeKsymbol, typeDeferredChain:
+	case TypeSample, typeDeferredChain:
+		if !r.SkipSamples {
+			return r.enqueue(rec)
+		}
+	case TypeMmap, TypeMmap2, TypeComm, TypeFork, TypeExit, TypeKsymbol:
 		return r.enqueue(rec)
 	case typeRound:
 		if !r.merged {

@@ -14,13 +14,14 @@ import (
 
 // The feature sections that are read.
 const (
-	featureBuildID   = 2
-	featureHostname  = 3
-	featureRelease   = 4
-	featureArch      = 6
-	featureEventDesc = 12
-	featureDirectory = 24
-	featureClockData = 29
+	featureBuildID    = 2
+	featureHostname   = 3
+	featureRelease    = 4
+	featureArch       = 6
+	featureEventDesc  = 12
+	featureSampleTime = 21
+	featureDirectory  = 24
+	featureClockData  = 29
 )
 
 // These bound what a pipe can make the reader remember.
@@ -36,7 +37,7 @@ type Info struct {
 	Events    []*Event
 	// BuildIDs maps the host's paths to hexadecimal build IDs.
 	BuildIDs map[string]string
-	// OtherBuildIDs has the rest, for a path that is listed with several.
+	// OtherBuildIDs has the rest, in order, for a path that is listed more than once.
 	OtherBuildIDs map[string][]string
 	// Kernel is the path under which the kernel's own build ID is listed: that of its
 	// vmlinux, if perf found one.
@@ -46,6 +47,8 @@ type Info struct {
 	// Wall is the time of day at the recording's time WallAt; zero if unknown.
 	Wall   time.Time
 	WallAt uint64
+	// FirstSample and LastSample are their times; zero if unknown.
+	FirstSample, LastSample uint64
 	// Counter converts the CPU's cycle counter to the recording's clock; nil if
 	// the recording does not say how.
 	Counter *Counter
@@ -131,6 +134,7 @@ var featureDecoders = map[uint64]func(*Reader, *cursor.Cursor){
 	featureRelease:    func(r *Reader, c *cursor.Cursor) { r.Release = featureString(c) },
 	featureArch:       func(r *Reader, c *cursor.Cursor) { r.Arch = featureString(c) },
 	featureEventDesc:  (*Reader).decodeEventNames,
+	featureSampleTime: func(r *Reader, c *cursor.Cursor) { r.FirstSample, r.LastSample = c.U64(), c.U64() },
 	featureClockData:  (*Reader).decodeClockData,
 	featureMetaInfo:   (*Reader).decodeMetaInfo,
 	featureFiles:      func(r *Reader, c *cursor.Cursor) { r.decodeFiles(c, decodeFile) },
@@ -172,7 +176,7 @@ func (r *Reader) addBuildID(misc uint16, body []byte) error {
 		}
 	}
 	path, buildID := unpadded(body[28:]), hex.EncodeToString(id)
-	if earlier := r.BuildIDs[path]; earlier != "" && earlier != buildID && len(r.OtherBuildIDs[path]) < maxBuildsAtPath {
+	if earlier := r.BuildIDs[path]; earlier != "" && len(r.OtherBuildIDs[path]) < maxBuildsAtPath {
 		r.OtherBuildIDs[path] = append(r.OtherBuildIDs[path], earlier)
 	}
 	r.BuildIDs[path] = buildID

@@ -26,6 +26,8 @@ type Reader struct {
 	Late int64
 	// Chainless counts the samples whose deferred user chain never came.
 	Chainless int64
+	// SkipSamples is for a quick look through the other records.
+	SkipSamples bool
 
 	name      string
 	warn      func(error)

@@ -18,7 +18,7 @@ type Mapping struct {
 
 // Mappings returns the executable mappings, in order of address.
 func (p *Process) Mappings() ([]Mapping, error) {
-	text, err := p.read("maps")
+	text, err := p.readMaps()
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,7 +32,9 @@ type Process struct {
 	Started time.Time
 
 	folder *os.File
-	base   string       // a path that leads through folder
+	base   string // a path that leads through folder
+	// thread, if not nil, leads on from base to a thread that has outlived the first.
+	thread atomic.Pointer[string]
 	gate   mapfile.Gate // keeps the descriptor's number from being reused under a reader
 }
 
@@ -68,7 +71,30 @@ func use[T any](p *Process, entry string, do func(path string) (T, error)) (valu
 		return value, fs.ErrClosed
 	}
 	defer p.gate.Leave(ticket)
+	if thread := p.thread.Load(); thread != nil {
+		entry = *thread + entry
+	}
 	return do(p.base + entry)
+}
+
+// readMaps also finds the mappings of a process whose first thread has ended, which
+// only its other threads show. It returns "" if none has any.
+func (p *Process) readMaps() (string, error) {
+	text, err := p.read("maps")
+	if text != "" || err != nil && p.thread.Load() == nil {
+		return text, err
+	}
+	p.thread.Store(nil)
+	threads, _ := use(p, "task", os.ReadDir)
+	for _, t := range threads {
+		if text, _ := p.read("task/" + t.Name() + "/maps"); text != "" {
+			// map_files is in /proc/TID alone. Going there by way of the process's own
+			// folder fails once the thread is gone, whoever has its number then.
+			p.thread.Store(new("task/" + t.Name() + "/../../../" + t.Name() + "/"))
+			return text, nil
+		}
+	}
+	return "", nil
 }
 
 func (p *Process) read(entry string) (string, error) {

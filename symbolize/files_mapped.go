@@ -1,0 +1,139 @@
+package symbolize
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/read/mapfile"
+)
+
+// mappedFile is the file of one mapping.
+type mappedFile struct {
+	fileRef
+	mapping *Mapping
+	judged  atomic.Pointer[judgement]
+}
+
+// judgement is the verdict on a loaded file, which may have been dropped since.
+type judgement struct {
+	locate.Verdict
+	entry *fileEntry
+	// served is the file that has given names without a build ID, if one has.
+	served fs.FileInfo
+}
+
+func (f *Files) mapped(m *Mapping) *mappedFile {
+	file := &mappedFile{fileRef: fileRef{files: f, key: fileKey{FileID: m.File, machine: m.Evidence.Machine}}, mapping: m}
+	if m.File.BuildID == "" {
+		file.key.inode, file.key.generation = m.Evidence.Inode, m.Evidence.Generation
+	}
+	switch path.Ext(m.File.Path) {
+	case ".apk", ".zip", ".jar":
+		file.key.member = m.Offset
+	}
+	return file
+}
+
+// pin loads the file if need be, and gives the Pin an Err if it is not the one that
+// was mapped. The error is ctx's.
+func (f *mappedFile) pin(ctx context.Context) (filePin, *judgement, error) {
+	last := f.judged.Load()
+	if last != nil {
+		if pin, ok := last.entry.Pin(); ok {
+			last.enforce(&pin)
+			return pin, last, nil
+		}
+	}
+	pin, j, err := f.judge(ctx, f.fileRef)
+	if pin.Entry != nil && f.betterCopyMayExist(&pin, j) {
+		own := f.fileRef
+		own.key.own, own.key.inode = true, f.mapping.Evidence.Inode
+		other, better, _ := f.judge(ctx, own) // the first serves if time has run out
+		if other.Entry != nil && better.Exact && (!j.Exact || better.Shift == 0) {
+			pin, other, j = other, pin, better
+		}
+		other.Release()
+	}
+	if pin.Entry == nil {
+		return pin, j, err
+	}
+	if main := pin.Value.found.Main; f.key.BuildID == "" && j.Err == nil {
+		j.served = main.Info
+		if last != nil && last.served != nil && (main.Info == nil || !mapfile.Unchanged(last.served, main.Info)) {
+			j.Err = fmt.Errorf("%s: %w: it has changed since it first named this mapping", main.Name, ErrWrongBuild)
+		}
+	}
+	if last != nil && last.served != nil {
+		j.served = last.served
+	}
+	if j.Unverified && j.Err == nil {
+		f.files.noteUnverified(f.key.Path)
+	}
+	f.judged.Store(j)
+	j.enforce(&pin)
+	return pin, j, nil
+}
+
+// noJudgement goes with a file that could not be had.
+var noJudgement judgement
+
+func (f *mappedFile) judge(ctx context.Context, ref fileRef) (filePin, *judgement, error) {
+	m := f.mapping
+	pin, err := ref.pin(ctx)
+	if pin.Entry != nil && pin.Value.changedBefore(m) {
+		pin.Entry.Drop()
+		pin.Release()
+		pin, err = ref.pin(ctx)
+	}
+	if pin.Entry == nil {
+		return pin, &noJudgement, err
+	}
+	verdict := pin.Value.found.Judge(&locate.Mapped{
+		Extent:  locate.Extent{Start: m.Start, End: m.End, Offset: m.Offset},
+		BuildID: m.File.BuildID, Path: m.File.Path, Evidence: locate.Evidence(m.Evidence),
+	})
+	return pin, &judgement{Verdict: verdict, entry: pin.Entry}, nil
+}
+
+// changedBefore reports whether the file was rewritten in place between its loading
+// and a mapping that says when it was made, which is then of the new contents.
+func (l *loadedFile) changedBefore(m *Mapping) bool {
+	return m.File.BuildID == "" && m.Evidence.Mapped.After(l.loadedAt) && l.found.Main.Rewritten()
+}
+
+// betterCopyMayExist reports whether a build's loaded copy is laid out otherwise than
+// the one that was mapped, and came from another path.
+func (f *mappedFile) betterCopyMayExist(pin *filePin, j *judgement) bool {
+	return f.key.BuildID != "" && (!j.Exact || j.Shift != 0) && pin.Value.path != f.key.Path && pin.Value.found.Main.Offsets == object.OffsetsRead
+}
+
+func (j *judgement) enforce(pin *filePin) {
+	if j.Err != nil {
+		pin.Release()
+		pin.Err = j.Err
+	}
+}
+
+// lookup names a file offset, as the mapping has it.
+func (f *mappedFile) lookup(ctx context.Context, offset uint64, buf []Frame, res *Result) error {
+	pin, j, err := f.pin(ctx)
+	if err != nil {
+		return err
+	}
+	err = f.nameOne(ctx, pin, offset+j.Shift, buf, res)
+	res.Offset = offset
+	if n := len(res.Frames); n > 0 {
+		if outer := &res.Frames[n-1]; outer.Start != 0 {
+			outer.Start -= j.Shift
+		}
+		if j.Unverified {
+			res.Flags |= FlagUnverified
+		}
+	}
+	return err
+}
