@@ -17,7 +17,6 @@ import (
 type Advisor struct {
 	processes map[int]*runtimes.Runtime
 	binaries  map[string]*runtimes.Runtime // nil for a file that is no runtime's
-	unwound   bool
 
 	reasons, callers remedyCounts[Reason]
 	flags            remedyCounts[Flags]
@@ -55,7 +54,7 @@ func (a *Advisor) Add(s *Sample) {
 			a.reasons.add(at.Reason, at.missRemedy(a.runtimeFor(s, at)))
 		case i > 0 && !callerSeen:
 			callerSeen = true
-			a.callers.add(cmp.Or(at.Reason, ReasonUnmapped), at.missRemedy(a.runtimeFor(s, at)))
+			a.callers.add(cmp.Or(at.Reason, ReasonUnmapped), a.callerRemedy(s, i))
 		}
 		for rest := at.Flags &^ flagsSeen; rest != 0; rest &= rest - 1 {
 			flag, doubted := rest&-rest, at
@@ -66,10 +65,24 @@ func (a *Advisor) Add(s *Sample) {
 		}
 		flagsSeen |= at.Flags
 	}
-	a.unwound = a.unwound || s.Stop != 0
 	if s.Stop != 0 && s.Stop != unwind.StopEnd {
 		a.stops.add(s.Stop, s.stopRemedy(a.processes[s.PID]))
 	}
+}
+
+// callerRemedy is for a caller without a name. The kernel follows frame pointers
+// into anything, so one where nothing is mapped blames the function that it called.
+func (a *Advisor) callerRemedy(s *Sample, i int) string {
+	at, callee := &s.Stack[i].Result, &s.Stack[i-1].Result
+	switch {
+	case at.Reason != ReasonUnmapped:
+		return at.missRemedy(a.runtimeFor(s, at))
+	case s.Stop != 0:
+		return "" // the stop has the remedy
+	case callee.inJITCode() && a.runtimeFor(s, callee) == runtimes.HotSpot:
+		return runtimes.HotSpot.StackStops
+	}
+	return remedyBadChain
 }
 
 // learn notes the process's runtime, if the address is in one's binary.
@@ -110,17 +123,9 @@ func (a *Advisor) Remedies(sum Summary) Remedies {
 			advice[ReasonNotInJITMap] = remedyV8Log
 		}
 	}
-	_, strayCallers := r.Callers[ReasonUnmapped]
 	maps.DeleteFunc(r.Callers, func(reason Reason, remedy string) bool {
-		return reason == ReasonUnmapped || r.Reasons[reason] == remedy
+		return r.Reasons[reason] == remedy || reason == ReasonUnmapped && sum.Format != FormatPerfData
 	})
-	// The kernel follows frame pointers into anything. A walk has its stop instead.
-	if strayCallers && !a.unwound && sum.Format == FormatPerfData {
-		r.Callers[ReasonUnmapped] = remedyBadChain
-		if slices.Contains(slices.Collect(maps.Values(a.processes)), runtimes.HotSpot) {
-			r.Callers[ReasonUnmapped] += "; " + runtimes.HotSpot.StackStops
-		}
-	}
 	return r
 }
 

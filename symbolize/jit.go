@@ -74,6 +74,10 @@ var (
 		errors.New("the log has only compiled methods"),
 		"the JVM's interpreter and stubs are in its map; add -XX:+DumpPerfMapAtExit, or run jcmd PID Compiler.perfmap",
 	}
+	errNotInJVM = &remedyError{
+		errors.New("nor does its map have a stub there"),
+		"the JVM had no code there at that time; a caller's address may be a stray word, which -XX:+PreserveFramePointer makes rare",
+	}
 )
 
 // endsBefore reports whether the file was cut short, and lacks what happened at t.

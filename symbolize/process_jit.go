@@ -3,6 +3,7 @@ package symbolize
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/symreplay/symreplay/internal/runtimes"
@@ -77,6 +78,9 @@ func (s addressSpace) lookupJIT(ctx context.Context, q Query) (Result, error) {
 	jits := s.jits()
 	for i := range jits {
 		source := &jits[i]
+		if source.isPerfMap() && errors.Is(best.Err, errNotInJVMLog) {
+			best.Err = errNotInJVM
+		}
 		if source.isPerfMap() && knownWithTimes(jits[:i], source, q.Addr, t) {
 			continue
 		}
