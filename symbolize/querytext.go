@@ -14,6 +14,15 @@ import (
 // ErrSyntax is wrapped by the error for text that is not a query.
 var ErrSyntax = errors.New("want ADDR or ADDR@TIME: a hexadecimal address, and decimal nanoseconds")
 
+// A QueryError is the error for text that is not a query. The text may still be a
+// place for [Functions.Addr].
+type QueryError struct{ Text string }
+
+func (e *QueryError) Error() string { return fmt.Sprintf("%.80q: %v", e.Text, ErrSyntax) }
+
+// Unwrap returns ErrSyntax.
+func (e *QueryError) Unwrap() error { return ErrSyntax }
+
 // ParseQuery reads "ADDR" or "ADDR@TIME": a hexadecimal address, with or
 // without 0x, and a time in decimal nanoseconds.
 func ParseQuery(text string) (Query, error) { return parseQuery([]byte(text)) }
@@ -29,7 +38,7 @@ func parseQuery(text []byte) (Query, error) {
 		t, err = strconv.ParseUint(string(bytes.TrimSpace(when)), 10, 64)
 	}
 	if err != nil {
-		return Query{}, fmt.Errorf("%.80q: %w", string(text), ErrSyntax)
+		return Query{}, &QueryError{string(text)}
 	}
 	return Query{Addr: a, Time: Time(t)}, nil
 }

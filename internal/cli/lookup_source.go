@@ -27,19 +27,19 @@ func (f *lookupSource) declare(fs *flag.FlagSet) {
 
 func (f *lookupSource) check(stdinTaken bool) error {
 	given := 0
-	for _, set := range []bool{f.elf != "", f.v8log != "", f.kallsyms != "", f.pid != 0, len(f.perfMaps)+len(f.jitdumps) > 0} {
+	for _, set := range []bool{f.elf != "", f.v8log != "", f.kallsyms != "", f.pid != 0, len(f.jitFiles()) > 0} {
 		if set {
 			given++
 		}
 	}
 	switch {
 	case given != 1:
-		return usagef("lookup needs exactly one source: --elf, --perfmap, --jitdump, --v8log, --kallsyms or --pid")
+		return usagef("lookup needs exactly one source: --elf, --perfmap, --jitdump, --jvmlog, --v8log, --kallsyms or --pid")
 	case f.pid < 0:
 		return usagef("--pid wants a process ID, not %d", f.pid)
 	case f.offsets && f.elf == "":
 		return usagef("--offsets goes with --elf")
-	case stdinTaken && slices.Contains(slices.Concat(f.perfMaps, f.jitdumps, []string{f.elf, f.v8log, f.kallsyms}), "-"):
+	case stdinTaken && slices.Contains(slices.Concat(f.jitFiles(), []string{f.elf, f.v8log, f.kallsyms}), "-"):
 		return usagef("with the source on standard input, give the addresses as arguments")
 	}
 	return nil
@@ -75,7 +75,7 @@ func (f *lookupSource) openClosable(s *shell, opts []symbolize.Option) (closable
 	switch {
 	case err != nil:
 		return nil, err
-	case len(f.perfMaps)+len(f.jitdumps) > 0:
+	case len(f.jitFiles()) > 0:
 		return openJIT(opts)
 	case f.pid != 0:
 		return symbolize.OpenPID(f.pid, opts...)

@@ -38,3 +38,6 @@ func (t *Table) extent(i int) (start, end uint64) {
 	}
 	return s.start, t.entry(i).End
 }
+
+// WithoutParameters cuts a C++ name before its last list in parentheses.
+func WithoutParameters(name string) string { return withoutParameters(name) }
