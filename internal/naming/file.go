@@ -47,6 +47,8 @@ type File struct {
 
 	indexing sync.Mutex
 	index    atomic.Pointer[symtab.Table]
+	folds    sync.Map // from a *symtab.Entry to its *fold
+	foldSize atomic.Int64
 
 	gate    mapfile.Gate
 	checked atomic.Int64          // the Size at which the files were last found unwritten
@@ -149,7 +151,7 @@ func (f *File) Layout() *object.Layout { return &f.main.Layout }
 // lookups, and costs a few atomic loads.
 func (f *File) Size() int64 {
 	const base = 4096
-	size := base + f.callFrames.Size()
+	size := base + f.callFrames.Size() + f.foldSize.Load()
 	if t := f.golang.known(); t != nil {
 		size += t.Size()
 	}

@@ -15,20 +15,22 @@ import (
 
 // lines gives the places in the source and the inlined calls that DWARF records.
 type lines struct {
-	data  *dwarf.Data
-	shift uint64 // from its addresses to the binary's
+	data   *dwarf.Data
+	linker dwarf.Linker
+	shift  uint64 // from its addresses to the binary's
 }
 
 func newLines(b *object.Binary, warn func(error)) *lines {
 	holder := b.DWARF()
+	linker := linkerOf(holder)
 	data := dwarf.New(dwarf.Config{
-		Main: holder, Supplement: b.Supplement, Linker: linkerOf(holder), Warn: warn,
+		Main: holder, Supplement: b.Supplement, Linker: linker, Warn: warn,
 		Split: b.CompanionCopy, Package: func() (*object.Object, error) { return findPackage(b) },
 	})
 	if data == nil {
 		return nil
 	}
-	return &lines{data, b.ShiftOf(holder)}
+	return &lines{data, linker, b.ShiftOf(holder)}
 }
 
 // findPackage opens the .dwp file, which has the name of the binary or of its debug

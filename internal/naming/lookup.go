@@ -42,13 +42,19 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 		named = nil
 	}
 	bounded := false
-	if askDWARF && !e.Stub {
+	folded := f.foldOf(t, e, addr)
+	if askDWARF && !e.Stub && (folded == nil || !folded.noLines) {
 		res.Frames, bounded = f.lines.frames(buf, addr, named)
 	}
 	if len(res.Frames) == 0 && named != nil {
 		res.Frames = appendSymbol(buf, e)
 	}
-	if res.SizeInferred = e.Inferred && !bounded; len(res.Frames) == 0 {
+	if folded != nil {
+		outer := &res.Frames[len(res.Frames)-1]
+		outer.Symbol, outer.Function, res.Candidates = folded.symbol, folded.function, folded.candidates
+	}
+	res.SizeInferred = e.Inferred && !bounded
+	if len(res.Frames) == 0 {
 		res.Region = e.Region()
 		res.Reason, res.Err = f.whyUnnamed(t)
 	}
@@ -72,7 +78,18 @@ func (f *File) Known(addr uint64) bool {
 		return false
 	}
 	e := t.Known(addr)
-	return e != nil && (!askDWARF || e.Stub || f.lines.known(addr, e))
+	if e == nil {
+		return false
+	}
+	if f.mayBeFolded(e) {
+		verdict, judged := f.folds.Load(e)
+		if !judged {
+			return false
+		}
+		folded := verdict.(*fold)
+		askDWARF = askDWARF && (folded == nil || !folded.noLines)
+	}
+	return !askDWARF || e.Stub || f.lines.known(addr, e)
 }
 
 func appendSymbol(frames []Frame, e *symtab.Entry) []Frame {
