@@ -63,7 +63,7 @@ func TestAliasesAreNotCandidates(t *testing.T) {
 	for _, build := range []string{"gcc-bfd", "gcc-gold", "clang-lld", "clang-lld-lines"} {
 		name := "folded/" + build + ".so"
 		f := openBytes(t, readFixture(t, name))
-		want := map[string]string{"duty": "duty tax.c:17", "_ZN4shop4CartC1Ei": "shop::Cart::Cart(int) shop.cc:205"}
+		want := map[string]string{"duty": "duty tax.c:17", "rate": "rate tax.c:33", "_ZN4shop4CartC1Ei": "shop::Cart::Cart(int) shop.cc:205"}
 		if build != "clang-lld-lines" { // which cannot tell
 			want["_ZN4shop3sumEi"] = "shop::total(int) shop.cc:215"
 		}

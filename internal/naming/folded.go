@@ -63,19 +63,21 @@ type namesake struct {
 	base     string // the symbol without a version or a compiler's suffix
 	function string
 	mangled  bool
+	old      bool // of a version that is kept for old programs
 }
 
 // functionsOf returns the aliases whose names read differently, e's own first.
 func functionsOf(e *symtab.Entry, aliases []symtab.Alias) []namesake {
-	if i := slices.IndexFunc(aliases, func(a symtab.Alias) bool { return a.Symbol == e.Symbol }); i >= 0 {
-		aliases[0], aliases[i] = aliases[i], aliases[0]
+	own := slices.IndexFunc(aliases, func(a symtab.Alias) bool { return a.Symbol == e.Symbol })
+	if own >= 0 {
+		aliases[0], aliases[own] = aliases[own], aliases[0]
 	} else {
 		aliases = slices.Insert(aliases, 0, symtab.Alias{Symbol: e.Symbol})
 	}
 	var list []namesake
 	seen := map[string]bool{}
 	for i, a := range aliases {
-		n := namesake{Alias: a, base: baseName(a.Symbol), function: e.Function}
+		n := namesake{Alias: a, base: baseName(a.Symbol), function: e.Function, old: i == 0 && own < 0}
 		if i > 0 && isVariant(n.base, list[0].base, e.Function) {
 			continue
 		}
@@ -136,9 +138,11 @@ func (f *File) judge(e *symtab.Entry, all []namesake) *fold {
 	for i, n := range all {
 		switch {
 		case i == chosen:
+		case n.old, n.base == own.symbol: // the entry of glibc's read is linked as __GI_read
+			continue
 		case d.defines(n.base):
 			proven = true
-		case !contested && (!n.mangled || complete && !n.Local || isAllocator(n.base)):
+		case !contested && (!n.mangled || complete && !n.Local || isCommonAlias(n.base)):
 			continue
 		}
 		functions = append(functions, n.function)
@@ -168,10 +172,11 @@ func (f *File) judge(e *symtab.Entry, all []namesake) *fold {
 	return v
 }
 
-// isAllocator reports whether a symbol is an operator new or delete. tcmalloc and
-// mimalloc make those aliases of each other.
-func isAllocator(symbol string) bool {
-	return len(symbol) > 4 && slices.Contains([]string{"_Znw", "_Zna", "_Zdl", "_Zda"}, symbol[:4])
+// isCommonAlias reports whether a symbol is an operator new or delete, which tcmalloc
+// and mimalloc make aliases of each other, or initializes a thread-local variable,
+// which one function does for all of a unit's.
+func isCommonAlias(symbol string) bool {
+	return len(symbol) > 4 && slices.Contains([]string{"_Znw", "_Zna", "_Zdl", "_Zda", "_ZTH"}, symbol[:4])
 }
 
 // isRust reports whether a symbol is of rustc, which has no aliases, and leaves no

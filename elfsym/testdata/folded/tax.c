@@ -27,3 +27,8 @@ static __attribute__((noinline)) int east(int n) {
 }
 
 int walk(int a, int b) { return north(a) * east(b); }
+
+// As glibc does, this has a name for calls from inside, and one for the rest.
+int rate(int n) __asm__("__GI_rate");
+int rate(int n) { return n * 57 - 9; }
+int outer_rate(int n) __asm__("rate") __attribute__((alias("__GI_rate")));
