@@ -2,12 +2,13 @@ package unwind
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
 
@@ -18,7 +19,7 @@ type Table struct {
 	name     string
 	arch     Arch
 	image    cpu.Image
-	segments []*elffile.Segment // those with code
+	segments []object.Segment
 	isGo     bool
 }
 
@@ -27,23 +28,20 @@ var lastTableID atomic.Uint64
 // An Option adds to what NewTable knows of a file.
 type Option func(*options)
 
-type options struct {
-	debug     []byte
-	functions func(addr uint64) (start, end uint64, ok bool)
-}
+type options settings.Table
 
 // WithDebugFile gives the contents of the file's separate debug file, whose
 // .debug_frame serves where the file itself has no entry. The Table borrows
 // data, and trusts that it is of the same build. Nil is ignored.
 func WithDebugFile(data []byte) Option {
-	return func(o *options) { o.debug = data }
+	return func(o *options) { o.Debug = data }
 }
 
 // WithFunctions gives the bounds of the function that holds an ELF virtual
 // address, as elfsym.File.Bounds does. They help to read code that has no
 // exact table. bounds must be safe for concurrent use.
 func WithFunctions(bounds func(addr uint64) (start, end uint64, ok bool)) Option {
-	return func(o *options) { o.functions = bounds }
+	return func(o *options) { o.Functions = bounds }
 }
 
 // NewTable returns the Table of an ELF file, given its whole contents; name is
@@ -59,36 +57,51 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 	for _, opt := range opts {
 		opt(&o)
 	}
+	b := o.Binary
+	if b == nil {
+		var err error
+		if b, err = parse(name, data, o.Debug); err != nil {
+			return nil, err
+		}
+	}
+	f := b.Main
+	t := &Table{name: name, arch: ArchOf(f.Machine), segments: f.Segments}
+	if f.ELF == nil {
+		return nil, fmt.Errorf("%s: cannot unwind it: only ELF files", name)
+	}
+	if t.arch == 0 || t.arch.cpu().Word != uint64(f.AddrSize) {
+		return nil, fmt.Errorf("%s: cannot unwind %d-bit code for %v: only x86-64, x86, arm64 and ARM", name, 8*f.AddrSize, f.Machine)
+	}
+	t.image = cpu.Image{ID: lastTableID.Add(1), File: f.ELF, Entry: f.ELF.Entry, CFI: b.CallFrames(), Symbols: o.Functions}
+	t.survey(f)
+	return t, nil
+}
+
+func parse(name string, data, debug []byte) (*object.Binary, error) {
 	f, err := elffile.Parse(name, data)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{name: name, arch: ArchOf(f.Machine)}
-	if t.arch == 0 || t.arch.cpu().Word != uint64(f.AddrSize) {
-		return nil, fmt.Errorf("%s: cannot unwind %d-bit code for %v: only x86-64, x86, arm64 and ARM", name, 8*f.AddrSize, f.Machine)
-	}
-	var debug *elffile.File
-	if len(o.debug) > 0 {
-		if debug, err = elffile.Parse(name+"'s debug file", o.debug); err != nil {
+	b := object.NewBinary(object.FromELF(f))
+	if len(debug) > 0 {
+		if f, err = elffile.Parse(name+"'s debug file", debug); err != nil {
 			return nil, err
 		}
+		b.Debug = object.FromELF(f)
 	}
-	t.image = cpu.Image{ID: lastTableID.Add(1), File: f, Entry: f.Entry, CFI: cfi.FromELF(f, debug), Symbols: o.functions}
-	t.survey()
-	return t, nil
+	return b, nil
 }
 
 // survey notes where the file's code is, and of what kind.
-func (t *Table) survey() {
-	im, f := &t.image, t.image.File
-	for i := range f.Segments {
-		if s := &f.Segments[i]; s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 {
-			t.segments = append(t.segments, s)
+func (t *Table) survey(f *object.Object) {
+	im := &t.image
+	for _, s := range f.Segments {
+		if s.Code {
 			im.Text = append(im.Text, cpu.Text{Addr: s.Addr, Bytes: f.At(s.Addr)})
 		}
 	}
-	for i := range f.Sections {
-		switch s := &f.Sections[i]; s.Name {
+	for _, s := range f.Sections {
+		switch s.Name {
 		case ".plt", ".plt.sec", ".plt.got", ".iplt":
 			code := f.At(s.Addr)
 			im.Stubs = append(im.Stubs, cpu.Text{Addr: s.Addr, Bytes: code[:min(s.Size, uint64(len(code)))]})
@@ -130,7 +143,7 @@ func (t *Table) MappedAt(start, end, offset uint64) Code {
 	var most uint64
 	for _, s := range t.segments {
 		from, to := max(offset, s.Offset), min(offset+(end-start), s.Offset+s.FileSize)
-		if to > from && to-from > most {
+		if s.Code && to > from && to-from > most {
 			most = to - from
 			code.Table, code.Bias = t, start-offset-(s.Addr-s.Offset)
 		}

@@ -5,5 +5,5 @@
 // An [Info] finds the frame description entry (FDE) for an address. A [Machine]
 // runs the entry's program and gives a [Row], which says where the caller's
 // registers are. Nearly every row is plain, and becomes a rule of package step.
-// All addresses are ELF virtual addresses.
+// All addresses are the file's virtual addresses.
 package cfi

@@ -114,7 +114,7 @@ func (s *section) readFDE(off int, cies *cieCache, out *FDE) error {
 	}
 	b := s.bases(ci)
 	c.Skip(uint64(ci.segmentSize))
-	start := b.pointer(&c, ci.pointerEnc)
+	start := b.pointer(&c, ci.pointerEnc) + s.shift
 	end := start + b.number(&c, ci.pointerEnc)
 	if ci.hasAugData {
 		skipBlock(&c)

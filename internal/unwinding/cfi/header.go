@@ -1,11 +1,9 @@
 package cfi
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
@@ -18,13 +16,6 @@ type header struct {
 	// little-endian targets; for other forms it is empty and the section is
 	// indexed instead.
 	table []byte
-}
-
-func findHeader(f *elffile.File) (header, bool) {
-	if seg := f.Segment(elf.PT_GNU_EH_FRAME); seg != nil {
-		return parseHeader(f.At(seg.Addr), seg.Addr, f.AddrSize, f.BigEndian)
-	}
-	return header{}, false
 }
 
 func parseHeader(data []byte, addr uint64, addrSize int, bigEndian bool) (header, bool) {

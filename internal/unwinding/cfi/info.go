@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
@@ -21,21 +20,40 @@ type Info struct {
 	held    atomic.Int64
 }
 
-// FromELF returns the information in main's .eh_frame and .debug_frame, and in
-// the .debug_frame of its separate debug file, which may be nil.
-func FromELF(main, debug *elffile.File) *Info {
+// Sections says where a file has its call frame information.
+type Sections struct {
+	AddrSize  int
+	BigEndian bool
+	// At returns the file's bytes from an address to the end of its segment, or nil.
+	At func(addr uint64) []byte
+	// EHFrame and Header are the addresses of .eh_frame and .eh_frame_hdr, or zero.
+	// Either is enough.
+	EHFrame, EHFrameSize, Header uint64
+	// DebugFrames are asked in order, after .eh_frame. Each is called once at most,
+	// and with an error returns what was readable.
+	DebugFrames []func() (DebugFrame, error)
+}
+
+// DebugFrame is a .debug_frame.
+type DebugFrame struct {
+	Data []byte
+	// Shift is added to its addresses, for a file that was moved after it was written.
+	Shift uint64
+	// Inflated says that Data is on the heap, and counts towards Size.
+	Inflated bool
+}
+
+// New returns the information in a file's sections.
+func New(file Sections) *Info {
 	in := &Info{}
-	if s := in.ehFrame(main); s != nil {
+	if s := in.ehFrame(&file); s != nil {
 		in.sources = append(in.sources, func() (*section, error) { return s, nil })
 	}
-	for _, f := range []*elffile.File{main, debug} {
-		if f == nil {
-			continue
-		}
-		if s := f.Section(".debug_frame"); s != nil {
-			in.sources = append(in.sources, sync.OnceValues(func() (*section, error) { return in.debugFrame(f, s) }))
-			break
-		}
+	for _, open := range file.DebugFrames {
+		in.sources = append(in.sources, sync.OnceValues(func() (*section, error) {
+			frame, err := open()
+			return in.debugFrame(&file, frame), err
+		}))
 	}
 	return in
 }
@@ -50,13 +68,17 @@ func FromEHFrame(data []byte, addr uint64, addrSize int) *Info {
 	return in
 }
 
-func (in *Info) ehFrame(f *elffile.File) *section {
-	hdr, hasHeader := findHeader(f)
+func (in *Info) ehFrame(f *Sections) *section {
+	var hdr header
+	hasHeader := f.Header != 0
+	if hasHeader {
+		hdr, hasHeader = parseHeader(f.At(f.Header), f.Header, f.AddrSize, f.BigEndian)
+	}
 	var data []byte
 	addr := hdr.ehFrame
-	if s := f.Section(".eh_frame"); s != nil {
-		data, addr = f.At(s.Addr), s.Addr // Of a file cut short, this gives what is left.
-		data = data[:min(uint64(len(data)), s.Size)]
+	if f.EHFrameSize != 0 {
+		data, addr = f.At(f.EHFrame), f.EHFrame // Of a file cut short, this gives what is left.
+		data = data[:min(uint64(len(data)), f.EHFrameSize)]
 	} else if hasHeader {
 		data = f.At(addr) // No section table: the terminator is the only end.
 	}
@@ -75,15 +97,16 @@ func (in *Info) ehFrame(f *elffile.File) *section {
 	return s
 }
 
-func (in *Info) debugFrame(f *elffile.File, s *elffile.Section) (*section, error) {
-	data, err := f.Data(s)
-	if len(data) == 0 {
-		return nil, err
+func (in *Info) debugFrame(f *Sections, frame DebugFrame) *section {
+	if len(frame.Data) == 0 {
+		return nil
 	}
-	if uint64(len(data)) != s.Size {
-		in.held.Add(int64(len(data)))
+	if frame.Inflated {
+		in.held.Add(int64(len(frame.Data)))
 	}
-	return in.newSection(".debug_frame", data, f.AddrSize, f.BigEndian), err
+	s := in.newSection(".debug_frame", frame.Data, f.AddrSize, f.BigEndian)
+	s.shift = frame.Shift
+	return s
 }
 
 // Size returns the heap bytes held for indexes and inflated sections so far.

@@ -18,7 +18,7 @@ func (m *Machine) execute(op byte) {
 	case frame.DW_CFA_set_loc:
 		b := m.FDE.section.bases(m.cie)
 		b.function = m.FDE.Start
-		m.loc = b.pointer(c, m.cie.pointerEnc)
+		m.loc = b.pointer(c, m.cie.pointerEnc) + m.FDE.section.shift
 	case frame.DW_CFA_advance_loc1:
 		m.loc += uint64(c.U8()) * m.cie.codeAlign
 	case frame.DW_CFA_advance_loc2:

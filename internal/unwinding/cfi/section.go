@@ -18,6 +18,7 @@ type section struct {
 	name      string
 	data      []byte
 	addr      uint64
+	shift     uint64 // is added to the addresses of code
 	addrSize  int
 	eh        bool
 	bigEndian bool
@@ -131,5 +132,5 @@ func (s *section) scan(visit func(off int, f *FDE) bool) (damage error) {
 // describesCode is false for empty entries, and for those that a linker leaves
 // in .debug_frame, at address 0 or -1, when it drops their function.
 func (s *section) describesCode(f *FDE) bool {
-	return f.Start < f.End && (s.eh || f.Start != 0)
+	return f.Start < f.End && (s.eh || f.Start != s.shift)
 }
