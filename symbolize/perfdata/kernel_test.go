@@ -68,3 +68,10 @@ func TestBPFProgramsComeAndGo(t *testing.T) {
 	r.Sample(pt.Sample{Time: 4, IP: addr, InKernel: true})
 	assert.Equal(t, []string{"bpf_prog_1", "no-file [kernel.kallsyms]"}, stacks(t, open(t, r.File())))
 }
+
+func TestKernelsBuildIDUnderItsVmlinux(t *testing.T) {
+	r := kernelRecording(0)
+	r.BuildIDs = map[string]string{"/build/vmlinux": kernelID, "/lib/modules/6.1.0/snd-pcm.ko.xz": "0123"}
+	root := tree(t, map[string]string{".debug/.build-id/ab/" + kernelID[2:] + "/kallsyms": kernelSymbols})
+	assert.Equal(t, []string{kernelNamed}, stacks(t, open(t, r.File(), symbolize.WithRoot(root))))
+}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // The bits of Event.SampleType.
@@ -48,6 +49,7 @@ type Event struct {
 	SampleType, ReadFormat, BranchType, RegsMask uint64
 	// PerfClock leaves out -k mono.
 	PerfClock bool
+	Precise   bool
 }
 
 // Recording collects records.
@@ -58,6 +60,8 @@ type Recording struct {
 	Release   string
 	// BuildIDs maps paths to hexadecimal IDs.
 	BuildIDs map[string]string
+	// Features holds more feature sections, by number.
+	Features map[uint64][]byte
 	// Data holds the records so far.
 	Data []byte
 }
@@ -100,6 +104,9 @@ func (r *Recording) attr(e Event) []byte {
 	if !e.PerfClock {
 		flags |= 1 << 25
 	}
+	if e.Precise {
+		flags |= 2 << 15
+	}
 	if r.BigEndian {
 		flags = bits.Reverse64(flags)
 	}
@@ -111,7 +118,11 @@ func (r *Recording) text(s string) []byte { return r.Encode(uint32(len(r.Encode(
 
 func (r *Recording) buildIDs() (out []byte) {
 	for _, path := range slices.Sorted(maps.Keys(r.BuildIDs)) {
-		out = append(out, r.record(67, 1<<15|2, int32(-1), paddedID(r.BuildIDs[path], 0, 20), path)...)
+		mode := uint16(2)
+		if strings.Contains(path, "vmlinux") || strings.Contains(path, ".ko") {
+			mode = 1
+		}
+		out = append(out, r.record(67, 1<<15|mode, int32(-1), paddedID(r.BuildIDs[path], 0, 20), path)...)
 	}
 	return out
 }
@@ -131,7 +142,9 @@ func (r *Recording) features() map[uint64][]byte {
 	for i, e := range r.Events {
 		names = r.Encode(names, r.attr(e), uint32(1), r.text(e.Name), uint64(100+i))
 	}
-	return map[uint64][]byte{3: r.text("host"), 4: r.text(r.Release), 6: r.text(r.Arch), 12: names}
+	all := map[uint64][]byte{3: r.text("host"), 4: r.text(r.Release), 6: r.text(r.Arch), 12: names}
+	maps.Copy(all, r.Features)
+	return all
 }
 
 // Pipe returns the recording in pipe mode.
@@ -162,7 +175,7 @@ func (r *Recording) File() []byte {
 	features[2] = r.buildIDs()
 	var set [4]uint64
 	for _, n := range slices.Sorted(maps.Keys(features)) {
-		set[0] |= 1 << n
+		set[n/64] |= 1 << (n % 64)
 		table = r.Encode(table, uint64(data+len(r.Data)+16*len(features)+len(sections)), uint64(len(features[n])))
 		sections = append(sections, features[n]...)
 	}

@@ -2,6 +2,7 @@ package perftest
 
 import (
 	"bytes"
+	"cmp"
 	"math/bits"
 
 	"github.com/klauspost/compress/zstd"
@@ -19,6 +20,7 @@ type Sample struct {
 	ABI      uint64
 	Regs     []uint64
 	Stack    []byte
+	Raw      []byte
 }
 
 const junk = uint64(0xa5a5a5a5a5a5a5a5)
@@ -46,11 +48,14 @@ func (r *Recording) Sample(s Sample) {
 	if s.InKernel {
 		mode = 1
 	}
+	if s.Raw == nil {
+		s.Raw = r.Encode(junk, uint32(7))
+	}
 	room := (len(s.Stack) + 15) &^ 7
 	r.Add(9, mode, r.pick(e,
 		when(Identifier, id), when(IP, s.IP), when(TID, s.PID, s.TID), when(Time, s.Time), when(Addr, junk),
 		when(ID, id), when(StreamID, junk), when(CPU, junk), when(Period, uint64(1000)), when(Read, r.counts(e)),
-		when(Callchain, uint64(len(s.Chain)), s.Chain), when(Raw, uint32(12), junk, uint32(7)),
+		when(Callchain, uint64(len(s.Chain)), s.Chain), when(Raw, uint32(len(s.Raw)), s.Raw),
 		when(Branches, r.branches(e, s.Branches)), when(UserRegs, s.ABI, s.Regs),
 		when(UserStack, uint64(room), s.Stack, make([]byte, room-len(s.Stack)), uint64(len(s.Stack))),
 		when(Weight, junk), when(DataSource, junk)))
@@ -92,6 +97,8 @@ func (r *Recording) Timed(time uint64, typ uint32, misc uint16, fields ...any) {
 type Mapping struct {
 	Start, Size, Offset uint64
 	Path, BuildID       string
+	// Prot is PROT_READ|PROT_EXEC if it is zero.
+	Prot uint32
 }
 
 // Mmap appends an MMAP2 record.
@@ -100,7 +107,7 @@ func (r *Recording) Mmap(time uint64, pid int32, m Mapping) {
 	if m.BuildID != "" {
 		misc |= 1 << 14
 	}
-	r.Timed(time, 10, misc, pid, pid, m.Start, m.Size, m.Offset, paddedID(m.BuildID, 4, 0), uint32(5), uint32(2), m.Path)
+	r.Timed(time, 10, misc, pid, pid, m.Start, m.Size, m.Offset, paddedID(m.BuildID, 4, 0), cmp.Or(m.Prot, 5), uint32(2), m.Path)
 }
 
 // MmapKernel appends the MMAP record of the kernel or of a module.
