@@ -11,6 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/pprof"
 )
 
 var record = flag.Bool("record", false, "add the present flags and JSON fields to testdata/released.txt")
@@ -53,9 +56,14 @@ func presentSurface(t *testing.T) surface {
 	const demo, set = "demo/recording", "../../unwind/testdata/cpu64/amd64-gcc-O0"
 	before := fileWith(t, "perf-1.map", "10 8 old\n20 8 mover\n30 8 goes\n")
 	after := fileWith(t, "perf-1.map", "10 9 young\n50 8 mover\n60 8 comes\n")
+	var withoutMap strings.Builder
+	var profile pprof.Profile
+	profile.Add(&symbolize.Sample{Stack: []symbolize.Location{{Result: symbolize.Result{Reason: symbolize.ReasonNoJITMap}}}})
+	require.NoError(t, profile.Write(&withoutMap))
 	for _, run := range [][]string{ // standard input, then the arguments
 		{"", "report", "--root", demo, "--callers", "1", demo + "/perf.data.gz"},
 		{"", "report", "--root", t.TempDir(), demo + "/perf.data.gz"},
+		{withoutMap.String(), "report", "-"},
 		{smallLog, "report", "--tiers", "apart", "--callers", "1", "-"},
 		{"", "script", "--root", demo, demo + "/perf.data.gz"},
 		{smallLog, "script", "-"},

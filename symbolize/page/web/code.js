@@ -10,7 +10,7 @@ const code = {
 const chosenHeap = () => data.heaps[$('heap').value];
 
 function drawCode() {
-  const canvas = $('code'), heap = chosenHeap(), height = clamp(innerHeight - 300, 380, 900);
+  const canvas = $('code'), heap = chosenHeap(), height = clamp(innerHeight - canvas.offsetTop - 50, 420, 900);
   const layout = code.layout = layOutCode(heap, code.low, code.high, $('all-code').checked, canvas.clientWidth, height);
   const pen = penFor(code.picture ??= el('canvas'), height, layout.width);
   drawAddresses(pen, layout);
@@ -20,13 +20,13 @@ function drawCode() {
   pen.globalAlpha = clamp(200 / moved.length, 0.15, 0.8);
   for (const {box} of moved) drawMove(pen, box, moved.length < 300);
   pen.globalAlpha = clamp(3000 / layout.dots.length, 0.2, 0.7);
-  for (const dot of layout.dots) if (!dot.missed) fill(pen, colours.ink, dot.x - 1, dot.y - 1, 2, 2);
+  drawDots(pen, layout.dots.filter(dot => !dot.missed));
   pen.globalAlpha = 1;
   for (const place of layout.boxes) labelBox(pen, place);
   const misses = layout.dots.filter(dot => dot.missed);
   drawMisses(pen, misses);
   showCode(null);
-  drawCodeLegend(layout.boxes.length, moved.length, layout.dots.length - misses.length, misses.length);
+  drawCodeLegend(layout.boxes.length, moved.length, layout.dots);
   const thinned = heap.dots.length < heap.allDots || heap.boxes.length < heap.allBoxes;
   $('code-hint').textContent = 'Addresses are in order, not to scale: sampled code gets more room. A sample is drawn at its innermost address in JIT code. ' +
     'Drag to zoom, and click to go back. Keys: arrows, Enter, Esc.' + (heap.allBoxes ? '' : ' The recording lists no code for this process.') +
@@ -36,7 +36,7 @@ function drawCode() {
 function drawAddresses(pen, {scale, left, width}) {
   let free = 0;
   scale.tops.forEach((y, i) => {
-    if (y < free || !left) return;
+    if (y < free || !left || scale.gaps[i]) return;
     fill(pen, colours.line, left - 4, Math.round(y), width - left, 0.5);
     pen.fillStyle = colours.faint;
     pen.fillText(hex(scale.edges[i]), 0, y, left - 8);
@@ -46,10 +46,17 @@ function drawAddresses(pen, {scale, left, width}) {
 
 const boxName = box => box.name || '[unknown-move]';
 
+// colourOf gives a function the same shade wherever it lies.
+function colourOf({name, bare}) {
+  let hash = 0;
+  for (const letter of bare.slice(0, 100)) hash = (hash * 31 + letter.codePointAt(0)) % 9973;
+  return name ? `hsl(${80 + hash * 0.618 % 1 * 130} ${colours['code-tone']})` : undefined;
+}
+
 function drawBox(pen, {box, x0, x1, y0, y1}) {
   const width = Math.max(x1 - x0 - 1, 1), height = y1 - y0 > 4 ? y1 - y0 - 1 : Math.max(y1 - y0, 0.7), matches = choice.search?.(box.name);
   pen.globalAlpha = choice.search && !matches ? 0.35 : box.sampled ? 1 : 0.5;
-  fillKind(pen, kindOf({kind: box.name ? 'jit' : 'unnamed'}), x0, y0, width, height, matches ? colours.match : undefined);
+  fillKind(pen, kindOf({kind: box.name ? 'jit' : 'unnamed'}), x0, y0, width, height, matches ? colours.match : colourOf(box));
   fill(pen, matches ? colours.ink : colours.mark, x0, y0, 1, height);
   if (matches) fill(pen, colours.ink, x0, y0, width, 1);
 }
@@ -67,18 +74,28 @@ function labelBox(pen, {box, x0, x1, y0, y1}) {
 // drawMove joins a box to the one that its code came from.
 function drawMove(pen, box, withArrow) {
   const {x, scale} = code.layout, middle = ({start, end}) => (scale.y(start) + scale.y(end)) / 2;
-  drawArrow(pen, x(box.born), middle(box.before), middle(box), withArrow);
+  drawArrow(pen, x(box.born), middle(box.before), middle(box), withArrow, withArrow ? clamp((x(box.died) - x(box.born)) / 4, 4, 24) : 2);
 }
 
-function drawArrow(pen, x, from, to, withHead) {
-  const reach = withHead ? 7 : 2;
+function drawArrow(pen, x, from, to, withHead, reach = 7) {
   pen.strokeStyle = colours.accent;
   pen.lineWidth = withHead ? 1.5 : 1;
   pen.beginPath();
   pen.moveTo(x - reach, from);
-  pen.bezierCurveTo(x + reach, from, x - reach, to, x + reach, to);
+  pen.bezierCurveTo(x, from, x, to, x + reach, to);
   pen.stroke();
   if (withHead) strokeLines(pen, [[x + reach - 4, to - 4, x + reach + 1, to], [x + reach - 4, to + 4, x + reach + 1, to]]);
+}
+
+// drawDots draws a sample whose name is a guess hollow.
+function drawDots(pen, dots) {
+  const size = dots.length < 2000 ? 3 : 2;
+  pen.fillStyle = pen.strokeStyle = colours.ink;
+  pen.lineWidth = 1;
+  for (const {x, y, guessed} of dots) {
+    if (guessed) pen.strokeRect(x - 2, y - 2, 4, 4);
+    else pen.fillRect(x - size / 2, y - size / 2, size, size);
+  }
 }
 
 function drawMisses(pen, misses) {
@@ -92,11 +109,13 @@ function drawMisses(pen, misses) {
   }
 }
 
-function drawCodeLegend(boxes, moves, named, missed) {
+function drawCodeLegend(boxes, moves, dots) {
+  const missed = dots.filter(dot => dot.missed).length, guessed = dots.filter(dot => dot.guessed).length;
   $('code-legend').replaceChildren(
     el('li', '', kindSwatch(kindOf({kind: 'jit'})), `${plural(boxes, 'place')} of code`),
     el('li', '', swatch(pen => drawArrow(pen, 9, 2, 8, true)), plural(moves, 'move')),
-    el('li', '', swatch(pen => fill(pen, colours.ink, 9, 6, 3, 3)), `${count(named)} named`),
+    el('li', '', swatch(pen => drawDots(pen, [{x: 10, y: 7}])), `${count(dots.length - missed - guessed)} sure`),
+    el('li', '', swatch(pen => drawDots(pen, [{x: 10.5, y: 7.5, guessed: true}])), `${count(guessed)} guessed`),
     el('li', '', swatch(pen => drawMisses(pen, [{x: 10, y: 7}])), `${count(missed)} unnamed`));
 }
 

@@ -27,10 +27,12 @@ function addressScale(boxes, addrs, low, high, height) {
     opened[piece(box.end)]--;
   }
   for (const addr of addrs.all) samples[piece(addr)]++;
+  const gaps = new Uint8Array(edges.length).fill(1);
   const heat = samples.map(n => n ** 0.7), perHeat = 2 * edges.length / (sumOf(heat) || 1);
   for (let i = 0, open = 0; i < edges.length - 1; i++) {
     open += opened[i];
-    tops[i + 1] = tops[i] + (open > 0 ? 1 : 0.4) + heat[i] * perHeat;
+    gaps[i] = open === 0 && samples[i] === 0;
+    tops[i + 1] = tops[i] + (gaps[i] ? 0.7 : 1) + heat[i] * perHeat;
   }
   const pad = 6, scale = (height - 2 * pad) / (tops.at(-1) || 1);
   tops.forEach((top, i) => tops[i] = pad + top * scale);
@@ -39,7 +41,7 @@ function addressScale(boxes, addrs, low, high, height) {
     if (i < 0 || i >= from.length - 1) return to[clamp(i, 0, to.length - 1)] ?? 0;
     return to[i] + (to[i + 1] - to[i]) * (x - from[i]) / (from[i + 1] - from[i]);
   }
-  return {edges, tops, y: addr => between(edges, tops, addr), addr: y => between(tops, edges, y)};
+  return {edges, tops, gaps, y: addr => between(edges, tops, addr), addr: y => between(tops, edges, y)};
 }
 
 // layOutCode returns what lies in the chosen stretch and between two addresses.
@@ -57,6 +59,6 @@ function layOutCode(heap, low, high, allCode, width, height) {
     left, width, height, scale, x,
     time: at => from + (until - from) * clamp((at - left) / (width - left - 4), 0, 1),
     boxes: boxes.map(box => ({box, x0: x(box.born), x1: x(box.died), y0: scale.y(box.start), y1: scale.y(box.end)})),
-    dots: chosen.map(i => ({i, x: x(dots.time[i]), y: scale.y(dots.addr[i]), missed: isMiss(dots.frame[i])})),
+    dots: chosen.map(i => ({i, x: x(dots.time[i]), y: scale.y(dots.addr[i]), missed: isMiss(dots.frame[i]), guessed: hasDoubt(data.frames[dots.frame[i]], 'name')})),
   };
 }

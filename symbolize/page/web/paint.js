@@ -19,7 +19,7 @@ const tints = new Map();
 
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
-  const names = ['paper', 'line', 'ink', 'faint', 'accent', 'alarm', 'match', 'mark', ...kinds.map(kind => kind.name)];
+  const names = ['paper', 'line', 'ink', 'faint', 'accent', 'alarm', 'match', 'mark', 'code-tone', ...kinds.map(kind => kind.name)];
   colours = Object.fromEntries(names.map(name => [name, style.getPropertyValue('--' + name).trim()]));
   patterns = {
     dots: pattern(pen => pen.fillRect(2, 2, 1, 1), 4),
