@@ -56,8 +56,8 @@ func TestGoForMacOSAgainstLLVM(t *testing.T) {
 	require.Len(t, answers, len(addrs))
 	for i, addr := range addrs {
 		frames := f.Lookup(addr, nil).Frames
-		if len(frames) == 0 || frames[0].Line == 0 {
-			continue // padding, to which DWARF's last row stretches
+		if len(frames) == 0 || frames[0].Line == 0 || answers[i] == "??:0:0" {
+			continue // padding, to which DWARF's last row stretches, or a wrapper without DWARF
 		}
 		var got []string
 		for _, frame := range frames {

@@ -15,6 +15,9 @@ import (
 // ErrWhichSlice is wrapped by the error for a universal file whose slice was not chosen.
 var ErrWhichSlice = errors.New("say which architecture is meant")
 
+// SliceMachines are the machines whose slices are read.
+var SliceMachines = [...]elf.Machine{elf.EM_AARCH64, elf.EM_X86_64}
+
 var machOMachines = map[string]elf.Machine{
 	"amd64": elf.EM_X86_64, "x86_64h": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "arm64e": elf.EM_AARCH64,
 }

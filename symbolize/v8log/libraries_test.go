@@ -4,7 +4,9 @@ import (
 	"debug/elf"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,9 +39,9 @@ func TestLibraries(t *testing.T) {
 		log  *log
 		want string
 	}{
-		"from offset 0":      {newLog(node20).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), end), "leaf"},
-		"in several lines":   {newLog(node20).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), start).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), end), "leaf"},
-		"from the mapping":   {newLog(node8).linef(`shared-library,"/a,é.so",%#x,%#x,0`, start, end), "leaf"},
+		"from offset 0":      {newLog(node20).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), end), "leaf unverified"},
+		"in several lines":   {newLog(node20).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), start).linef("shared-library,%s,%#x,%#x,0", path, uint64(base), end), "leaf unverified"},
+		"from the mapping":   {newLog(node8).linef(`shared-library,"/a,é.so",%#x,%#x,0`, start, end), "leaf unverified"},
 		"another build":      {newLog(node20).linef("shared-library,%s,%#x,%#x,0", path, base-uint64(0x1000), end), "!wrong-build"},
 		"missing":            {newLog(node20).linef("shared-library,/absent,%#x,%#x,0", uint64(base), end), "!no-file"},
 		"not an ELF file":    {newLog(node20).linef("shared-library,/mach-o,%#x,%#x,0", uint64(base), end), "!bad-file"},
@@ -55,6 +57,24 @@ func TestLibraries(t *testing.T) {
 	l.tick(at["leaf"]+1, at["outer"], 0x1008).tick(at["outer"]+1, at["outer"], 0x1008)
 	l.linef("tick,%#x,9,1,%#x,6,0x1008", at["leaf"]+1, at["outer"])
 	r := read(t, l.String(), symbolize.WithRoot(root))
-	assert.Equal(t, []string{"leaf < outer < js", "outer < js", "leaf < outer < js"}, r.stacks())
+	const both = "leaf unverified < outer unverified < js"
+	assert.Equal(t, []string{both, "outer unverified < js", both}, r.stacks())
 	assert.Equal(t, []string{"/a,é.so"}, r.Summary().Unverified)
+
+	if runtime.GOOS != "linux" {
+		return
+	}
+	// A file of this host is sure if it has lain at its path since the log was written.
+	local, err := filepath.Abs("../pprof/testdata/lib.so")
+	require.NoError(t, err)
+	logPath := filepath.Join(root, "v8.log")
+	l = newLog(node20).linef("shared-library,%s,%#x,%#x,0", local, uint64(base), end).tick(at["leaf"] + 1)
+	require.NoError(t, os.WriteFile(logPath, []byte(l.String()), 0o600))
+	for written, sure := range map[time.Time]bool{time.Now(): true, time.Unix(1e9, 0): false} {
+		require.NoError(t, os.Chtimes(logPath, written, written))
+		r, err := Open(logPath)
+		require.NoError(t, err)
+		assert.Equal(t, sure, brief(drain(t, r)[0].Stack[0].Result) == "leaf")
+		require.NoError(t, r.Close())
+	}
 }

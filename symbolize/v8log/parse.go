@@ -55,9 +55,7 @@ func (r *Reader) parse(in *input.Stream, set *settings.Settings) error {
 	p.functions.parse(p.quoted)
 	r.heap.finish()
 	r.builtins.finish()
-	for _, lib := range r.libraries.list {
-		lib.holdsCode = len(r.heap.code.Range(lib.start, lib.end, 0)) > 0
-	}
+	r.finishLibraries()
 	r.skipped = p.faults.report(in.Name, set.Warn)
 	r.mixed = p.faults.mixedAt != 0
 	set.Progress(in.Consumed(), in.Size)
@@ -214,33 +212,6 @@ func (p *parser) memoryLine(f *fields) {
 	case "MemoryChunk", "LargeObjectChunk":
 		if page := p.heap.pages.byNumber[addr/pageSize]; page != nil && addr%pageSize == 0 {
 			page.freed = append(page.freed, p.stamp(0))
-		}
-	}
-}
-
-// libraryLine reads "path,start,end,slide" from the right, since a path may
-// hold commas. Start is where offset 0 of the file would be.
-func (p *parser) libraryLine(f *fields) {
-	line := f.rest
-	for tail := len(line); ; {
-		if tail = bytes.LastIndexByte(line[:tail], ','); tail < 0 || len(line)-tail > 100 {
-			f.bad = true
-			return
-		}
-		numbers := fields{rest: line[tail+1:]}
-		if !isAddress(numbers.rest) {
-			continue
-		}
-		if start, end := numbers.hex(), numbers.hex(); !numbers.bad && start < end {
-			text, quoted := unquote(line[:tail])
-			path := string(text)
-			if !quoted {
-				path = unescapePath(path)
-			}
-			if !p.libraries.add(path, start, end) {
-				p.faults.add(faultLimit, p.lines.Number(), text)
-			}
-			return
 		}
 	}
 }

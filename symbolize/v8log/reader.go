@@ -83,8 +83,7 @@ func newReader(in *input.Stream, spoolLimit int, opts []symbolize.Option) (*Read
 	}
 	r := &Reader{name: in.Name}
 	r.files, r.doneFiles = symbolize.FilesFor(opts...)
-	r.libraries.process = symbolize.NewProcess(r.files)
-	r.libraries.root, r.libraries.trust = set.Root, set.Files != nil
+	r.libraries.open(in, r.files, set.Files != nil)
 	r.spool.limit, r.builtins.strays = spoolLimit, make(map[uint64]bool)
 	if err := r.parse(in, set); err != nil {
 		return nil, errors.Join(err, r.Close())
