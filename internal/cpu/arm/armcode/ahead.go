@@ -14,13 +14,14 @@ type outlook struct {
 	// it leaves the function. If it does, tail is the rule.
 	blind    bool
 	tail     armframe.Rule
-	calls    bool // a path ended at a call that no table describes
+	calls    bool // a path ended at a call: the one that found the rule, if any did
 	pushes   bool // a path saved lr on its way
 	threaded bool // a path ended in a computed goto
 	exits    bool // a path ended the thread
 }
 
 // ahead follows the code from start to the first place where the frame is known.
+// A search that passes calls asks no table.
 func (e *explorer) ahead(start state, q search) (o outlook) {
 	for ev, s := range e.paths(start, q) {
 		_, pushed := s.holder(armframe.In(lr))
@@ -29,11 +30,13 @@ func (e *explorer) ahead(start state, q search) (o outlook) {
 		case atExit:
 			o.exits = o.exits || s.calls == start.calls
 		case atCall:
-			var described bool
-			o.rule, described, o.found = e.byTable(s, s.addr)
-			o.calls = o.calls || !described
+			o.calls = true
+			if q.calls == 0 {
+				o.rule, o.found = e.byTable(s)
+			}
 		case atJump:
 			e.atJump(s, &o)
+			o.calls = o.calls && !o.found
 		}
 		if o.found {
 			break
@@ -42,17 +45,17 @@ func (e *explorer) ahead(start state, q search) (o outlook) {
 	return o
 }
 
-// byTable applies the table's rule for the instruction that ends at next.
-func (e *explorer) byTable(s *state, next uint32) (rule armframe.Rule, described, ok bool) {
+// byTable applies the table's rule for the call that a path has just made.
+func (e *explorer) byTable(s *state) (rule armframe.Rule, ok bool) {
 	if e.Table == nil {
-		return rule, false, false
+		return rule, false
 	}
-	rule, described = e.Table(next&^1 - 1)
-	if !described || s.regs[lr].Kind == spent && rule.Regs[pc] == armframe.In(lr) {
-		return rule, false, false // a leaf's entry, which cannot be this function's
+	rule, ok = e.Table(s.addr&^1 - 1)
+	// A leaf's entry is a neighbour's, or an empty one written by hand.
+	if !ok || rule.Regs[pc] == armframe.In(lr) {
+		return rule, false
 	}
-	rule, ok = s.pullBack(&rule)
-	return rule, true, ok
+	return s.pullBack(&rule)
 }
 
 // atJump judges a jump to an address that is not known: a return, a tail call,
@@ -69,12 +72,10 @@ func (e *explorer) atJump(s *state, o *outlook) {
 		o.rule, o.found = s.pullBack(&rule)
 	case s.frameInUse():
 		o.threaded = true
-		o.rule, _, o.found = e.byTable(s, s.addr)
 	case s.frameGone() || in.isStubJump():
 		o.rule, o.found = s.leave(link)
 	case e.Code.jumpsToLabel(in, s.addr):
 		o.threaded = true
-		o.rule, _, o.found = e.byTable(s, s.addr)
 	case !o.blind:
 		o.tail, o.blind = s.leave(link)
 	}

@@ -6,7 +6,7 @@ import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 const (
 	nearbyInsts  = 48
 	nearbyBudget = 4000
-	pushReach    = 16 << 10 // bytes
+	pushReach    = 64 << 10 // bytes
 	pushTries    = 3
 )
 
@@ -33,24 +33,86 @@ func (p point) isAt(ev event, s *state) bool {
 	return ev == want && s.addr == p.addr && s.flags&p.flags != 0
 }
 
+// way is a path from a function's start, and the frame at its end.
+type way struct {
+	start uint32
+	state state
+	rule  armframe.Rule
+	found bool
+	// exact: the path ends at the point. Otherwise no branch leads there, and it ends
+	// at a place with the same frame: a computed goto if byGoto, as in glibc's
+	// vfprintf, or else a call, as an exception leads from to a landing pad.
+	exact, byGoto bool
+}
+
+// balances reports whether a rule for the way's end finds the return address that
+// the function had at its start.
+func (w *way) balances(rule *armframe.Rule) bool {
+	if !w.found {
+		return false
+	}
+	atStart, ok := w.state.pullBack(rule)
+	return ok && isEntry(&atStart)
+}
+
+// isEntry reports whether a rule can be that of a function's push of lr.
+func isEntry(rule *armframe.Rule) bool {
+	top := rule.Regs[sp]
+	return rule.Regs[pc] == armframe.In(lr) && top.Kind == sum && top.Reg == sp && top.Off <= argumentBytes
+}
+
+// wayTo finds a way to the point from the function's start, or where no symbol
+// gives that, from one of the nearest pushes of lr.
+func (e *explorer) wayTo(to point) (nearest way) {
+	if e.end != 0 {
+		nearest = e.fromStart(e.start|to.addr&1, to)
+	}
+	if nearest.exact {
+		return nearest
+	}
+	if to.early {
+		return e.fromStart(e.firstAllocation(to.addr), to)
+	}
+	for push, tries := to.addr, 0; tries < pushTries; tries++ {
+		push = e.pushBefore(push)
+		if push == 0 {
+			break
+		}
+		w := e.fromStart(e.firstAllocation(push), to)
+		if w.exact {
+			return w
+		}
+		if !nearest.found && (tries == 0 || w.byGoto) {
+			nearest = w
+		}
+	}
+	return nearest
+}
+
 // fromStart carries the rule of a function's first instruction to the point.
-// sure is set if no call lies on the way.
-func (e *explorer) fromStart(start uint32, to point) (rule armframe.Rule, sure, ok bool) {
-	entry := armframe.Entry()
+func (e *explorer) fromStart(start uint32, to point) way {
+	w, entry := way{start: start}, armframe.Entry()
 	spans := e.end != 0 || to.threaded // whether the point seems to be in this function
 	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: to.addr, calls: anyCalls, budget: searchBudget}) {
-		switch {
-		case to.isAt(ev, s):
-			rule, ok = s.pushForward(&entry)
-			return rule, s.calls == 0 && ok, ok
-		case ev == atJump && !ok && !s.isReturn(&e.last) && s.frameInUse():
-			// If no branch leads to the point, a computed goto does, as in glibc's
-			// vfprintf. All of its targets have the frame that it has.
-			rule, ok = s.pushForward(&entry)
+		exact := to.isAt(ev, s)
+		own := s.pushes <= 1 && (e.end == 0 || s.addr&^1-1-e.start < e.end-e.start) // and not what a tail call led to
+		byGoto := ev == atJump && own && !w.byGoto && !s.isReturn(&e.last) && s.frameInUse()
+		// After an alloca, only the frame pointer holds throughout.
+		byCall := ev == atCall && own && !w.byGoto && (!w.found || s.regs[sp].Kind == unknown)
+		if exact || byGoto || byCall {
+			if rule, ok := s.pushForward(&entry); ok {
+				w = way{start, *s, rule, true, exact, byGoto}
+			} else if exact {
+				return way{}
+			}
 		}
-		spans = spans || s.addr-to.addr < pushReach
+		if w.exact {
+			return w
+		}
+		spans = spans || own && s.addr-to.addr < pushReach
 	}
-	return rule, false, ok && spans
+	w.byGoto = w.byGoto && spans
+	return w
 }
 
 // fromNearby starts a few instructions earlier, where the way ahead may be
@@ -78,50 +140,54 @@ func (e *explorer) fromNearby(to point, calls uint16) (armframe.Rule, bool) {
 	return armframe.Rule{}, false
 }
 
-// fromPush stands in for fromStart where no symbol gives the start: it takes the
-// nearest push of lr from which the point can be reached.
-func (e *explorer) fromPush(to point) (armframe.Rule, bool) {
-	tries := pushTries
-	stride := 4 - 2*(to.addr&1)
-	for from := to.addr - stride; to.addr-from < pushReach && tries > 0; from -= stride {
-		if from&^1 < e.start || !e.Code.Contains(from) {
-			break
+// pushBefore returns the nearest push of lr before addr, or 0.
+func (e *explorer) pushBefore(addr uint32) uint32 {
+	stride := 4 - 2*(addr&1)
+	for at := addr - stride; addr-at < pushReach && at&^1 >= e.start && e.Code.Contains(at); at -= stride {
+		if in := e.Code.decode(at, 0); in.savesLink() && e.isInstruction(at, &in) {
+			return at
 		}
-		if !e.isPushOfLink(from) {
-			continue
-		}
-		if rule, _, ok := e.fromStart(e.Code.firstAllocation(from), to); ok {
-			return rule, true
-		}
-		tries--
 	}
-	return armframe.Rule{}, false
+	return 0
 }
 
-// isPushOfLink reports whether an instruction starts at addr, and pushes lr.
-func (e *explorer) isPushOfLink(addr uint32) bool {
-	in := e.Code.decode(addr, 0)
-	if !in.savesLink() || e.isData(addr&^2) {
+// isInstruction reports whether in, as decoded at addr, is neither data nor the
+// second half of another instruction.
+func (e *explorer) isInstruction(addr uint32, in *inst) bool {
+	if e.isData(addr &^ 2) {
 		return false
 	}
 	// A literal pool just before can throw the parity off.
 	return e.Code.previous(addr+uint32(in.length)) == addr || e.isData((addr-4)&^2)
 }
 
-// firstAllocation steps back from a push of lr over what made room before it,
-// as a function does for variable arguments or a structure passed in registers.
-func (c *Code) firstAllocation(push uint32) uint32 {
-	const window = 6
-	at := push
-	for range window {
-		at = c.previous(at)
-		in := c.decode(at, 0)
-		switch writes := in.writes(); {
-		case in.op == opStore && in.rn == sp && in.step < 0, in.op == opAddImm && in.rd == sp && in.rn == sp && in.imm < 0:
-			push = at
-		case in.op == opInvalid, in.op > opLiteral, writes&(bit(sp)|bit(pc)) != 0:
-			return push
+// argumentBytes is the size of r0 to r3.
+const argumentBytes = 16
+
+// firstAllocation steps back from a push of lr over what made room before it, as a
+// function does for variable arguments or a structure passed in registers. Before
+// the push there is as often a neighbour's literal pool, so nothing else counts.
+func (e *explorer) firstAllocation(push uint32) uint32 {
+	const window = 24 // bytes
+	stride := 4 - 2*(push&1)
+	for at := push - stride; push-at <= window && at&^1 >= e.start; at -= stride {
+		in := e.Code.decode(at, 0)
+		if !in.makesRoomForArguments() || !e.isInstruction(at, &in) {
+			continue
+		}
+		s, ok := e.reach(at, point{addr: push, flags: anyFlags}, search{budget: window})
+		if top := s.regs[sp]; ok && top.Kind == sum && top.Reg == sp && top.Off < 0 && top.Off >= -argumentBytes && s.popped == 0 {
+			return at
 		}
 	}
 	return push
+}
+
+// makesRoomForArguments knows "sub sp, #n", and a push of the registers up to r3.
+func (in *inst) makesRoomForArguments() bool {
+	if in.op == opAddImm {
+		return in.cond == always && in.rd == sp && in.rn == sp && in.imm < 0
+	}
+	regs := in.list | bit(in.rd) | bit(in.rd2)
+	return in.cond == always && in.op == opStore && in.rn == sp && in.step < 0 && regs+regs&-regs == bit(4)
 }

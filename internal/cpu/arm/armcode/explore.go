@@ -158,8 +158,11 @@ func (e *explorer) step(s *state, in *inst) (ev event, stopped, alive bool) {
 		s.regs[pc] = value{}
 		return atJump, true, false
 	default:
-		if in.savesLink() && s.regs[lr].Kind == spent {
-			return 0, false, false // a call did not return, and this is the next function
+		if in.savesLink() {
+			if s.regs[lr].Kind == spent {
+				return 0, false, false // a call did not return, and this is the next function
+			}
+			s.pushes++
 		}
 		s.execute(in, &e.Code)
 		if in.writes()&bit(pc) != 0 {

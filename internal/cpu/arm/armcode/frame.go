@@ -25,6 +25,7 @@ const (
 	Sure                       // Rules[0] holds
 	Conditional                // Rules[0] holds if Cond does, else Rules[1]
 	Guess                      // one of Rules should hold; check what it gives
+	Doubtful                   // likewise, if the point is in the function at Start
 	Outermost                  // the code starts a program or a thread, and has no caller
 )
 
@@ -35,6 +36,9 @@ type Answer struct {
 	Rules   []armframe.Rule
 	// Likely, if not zero, is how many of a Guess's first rules win a tie.
 	Likely uint8
+	// Start, if not zero, is in the function that is taken to hold the point, though
+	// no branch leads from there to the point.
+	Start uint32
 }
 
 // point is a place to be explained.
@@ -42,6 +46,7 @@ type point struct {
 	addr     uint32
 	flags    flagSet
 	threaded bool // a computed goto lies ahead
+	early    bool // the push of lr lies ahead
 	returned bool // addr is a return address, and its call is under way
 }
 
@@ -75,30 +80,53 @@ func (p *Program) Interrupted(addr uint32) Answer {
 }
 
 // Calling explains the frame of a function that waits for a call to return to
-// ret, for code that has no table. Its cost is bounded as Interrupted's is.
+// ret. Its cost is bounded as Interrupted's is.
 func (p *Program) Calling(ret uint32) Answer {
 	e := p.explorer(ret&^1 - 1)
 	defer e.release()
 	at := point{addr: ret, flags: anyFlags, returned: true}
+	s := at.state(&e.Code)
+	if rule, ok := e.byTable(&s); ok {
+		return e.checkTable(at, &rule)
+	}
 	if e.startsProgram(at) {
 		return Answer{Verdict: Outermost}
 	}
 	return e.withoutTable(at, outlook{})
 }
 
-// MayReach reports whether a call of the function at start can come to addr with
-// no further frame. It is false only if every path was followed to a return or a
-// dead end. Its cost is bounded as Interrupted's is.
-func (p *Program) MayReach(start, addr uint32) bool {
+// Reach says whether a call of one address can lead to another.
+type Reach uint8
+
+// The answers, from the weakest evidence for it to the strongest.
+const (
+	Never   Reach = iota // every path was followed to a return or a dead end
+	Perhaps              // a path leads where it cannot be followed
+	Surely               // a path leads there
+)
+
+// Reaches says whether a call of the function at start can come to addr with no
+// further frame. Its cost is bounded as Interrupted's is.
+func (p *Program) Reaches(start, addr uint32) Reach {
 	e := p.explorer(start &^ 1)
 	defer e.release()
-	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: addr, calls: anyCalls, budget: frameBudget}) {
-		if ev != atJump && s.addr|1 == addr|1 || ev == atJump && !s.isReturn(&e.last) {
-			return true
+	reach := Never
+	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: addr, calls: anyCalls, budget: searchBudget}) {
+		if ev != atJump && s.addr|1 == addr|1 {
+			return Surely
+		}
+		if ev == atJump && !s.isReturn(&e.last) {
+			reach = Perhaps
 		}
 	}
-	return e.budget <= 0 || !p.Code.Contains(start)
+	if e.budget <= frameBudget-searchBudget || !p.Code.Contains(start) {
+		return Perhaps
+	}
+	return reach
 }
+
+// MayReach reports whether Reaches says anything but Never.
+func (p *Program) MayReach(start, addr uint32) bool { return p.Reaches(start, addr) != Never }
 
 func (p *Program) explorer(addr uint32) *explorer {
 	e := explorers.Get().(*explorer)
@@ -119,13 +147,16 @@ func (e *explorer) release() {
 
 func (e *explorer) interrupted(at point) Answer {
 	o := e.ahead(at.state(&e.Code), search{budget: searchBudget})
-	if o.found {
+	at.early, at.threaded = o.pushes, o.threaded
+	switch {
+	case o.found && o.calls:
+		return e.checkTable(at, &o.rule)
+	case o.found:
 		return sure(o.rule)
-	}
-	if e.startsProgram(at) {
+	case e.startsProgram(at):
 		return Answer{Verdict: Outermost}
 	}
-	if o.blind || !o.calls {
+	if o.blind || o.threaded || !o.calls {
 		if rule, ok := e.fromNearby(at, 0); ok {
 			return sure(rule)
 		}
@@ -133,47 +164,78 @@ func (e *explorer) interrupted(at point) Answer {
 	return e.withoutTable(at, o)
 }
 
-// withoutTable explains a point by paths that may pass calls: one that leads to
-// it and one that leads on. If they agree, neither ran past a call that never
-// returns, or miscounted a loop that moves sp, as one that probes an alloca does.
-func (e *explorer) withoutTable(at point, near outlook) Answer {
-	var before armframe.Rule
-	var reached, direct bool
-	if e.end != 0 {
-		before, direct, reached = e.fromStart(e.start|at.addr&1, at)
+// toReturn follows the code from the point through calls to a return.
+func (e *explorer) toReturn(at point) outlook {
+	if at.returned && !e.mayReturnTo(at.addr) {
+		return outlook{}
 	}
-	var after outlook
-	if !at.returned || e.mayReturnTo(at.addr) {
-		after = e.ahead(at.state(&e.Code), search{calls: anyCalls, budget: searchBudget})
+	return e.ahead(at.state(&e.Code), search{calls: anyCalls, budget: searchBudget})
+}
+
+// checkTable holds a rule that rests on a table against the instructions. They
+// overrule it only where the ways to the point and from it agree.
+func (e *explorer) checkTable(at point, table *armframe.Rule) Answer {
+	after := e.toReturn(at)
+	if after.found && after.rule.SameFrame(table) {
+		return sure(*table)
 	}
-	at.threaded = near.threaded || after.threaded
-	if !reached && near.pushes {
-		before, _, reached = e.fromStart(e.Code.firstAllocation(at.addr), at)
-	} else if !reached {
-		before, reached = e.fromPush(at)
-	}
-	if !reached && !after.found && !at.returned {
-		before, reached = e.fromNearby(at, anyCalls)
-	}
+	way := e.wayTo(at)
 	switch {
-	case reached && after.found && before.SameFrame(&after.rule) && !at.returned:
+	case !way.exact || way.balances(table):
+	case after.found && way.balances(&after.rule):
 		return sure(after.rule)
-	case reached && direct && !after.found:
-		return sure(before)
-	case reached && after.found && !before.SameFrame(&after.rule):
-		return guess(after.rule, before)
-	case after.found:
-		return guess(after.rule)
-	case reached && near.blind && e.end == 0:
-		return guess(before, near.tail)
-	case reached:
-		return guess(before)
-	case near.blind:
-		return guess(near.tail)
-	case after.exits && at.returned: // clone's child, which calls the thread's function
-		return Answer{Verdict: Outermost}
+	case table.Regs[sp].Reg == sp && (at.returned || e.end != 0):
+		return guess(*table, way.rule)
 	}
-	return Answer{}
+	return sure(*table)
+}
+
+// withoutTable explains a point by paths that may pass calls: one that leads to
+// it and one that leads on. If the second undoes just what the first did, neither
+// ran past a call that never returns, into data or into another function.
+func (e *explorer) withoutTable(at point, near outlook) Answer {
+	after := e.toReturn(at)
+	at.threaded = at.threaded || after.threaded
+	way := e.wayTo(at)
+	if after.found && way.balances(&after.rule) {
+		return sure(after.rule)
+	}
+	if e.Table != nil && !at.returned {
+		if rule, ok := e.Table(at.addr &^ 1); ok && way.balances(&rule) && (way.exact || at.threaded) {
+			return sure(rule)
+		}
+	}
+	if !way.exact && !after.found && !at.returned {
+		if rule, ok := e.fromNearby(at, anyCalls); ok {
+			return guess(rule)
+		}
+	}
+	// What waits for a call has saved lr, so it is not the next function's code.
+	inFunction := e.end != 0 || at.returned
+	a := guess(way.rule)
+	switch {
+	case !way.found && after.found:
+		return guess(after.rule)
+	case !way.found && near.blind:
+		return guess(near.tail)
+	case after.exits && at.returned && !way.exact: // clone's child, which calls the thread's function
+		return Answer{Verdict: Outermost}
+	case !way.found:
+		return Answer{}
+	case way.exact && way.state.calls == 0 && e.end != 0:
+		return sure(way.rule)
+	case after.found && (!way.exact || !inFunction):
+		a = guess(after.rule, way.rule)
+	case near.blind && (!way.exact || !inFunction):
+		a = guess(way.rule, near.tail)
+	}
+	if !way.exact {
+		a.Start = way.start
+		if e.end == 0 && !way.byGoto {
+			a.Verdict = Doubtful
+		}
+	}
+	return a
 }
 
 // startsProgram reports whether the point is in the program's entry code, which

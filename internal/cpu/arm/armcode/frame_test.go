@@ -30,7 +30,7 @@ func describe(a Answer) string {
 	for _, r := range a.Rules {
 		rules = append(rules, r.String())
 	}
-	verdict := [...]string{Unknown: "unknown", Conditional: fmt.Sprint("if ", a.Cond), Guess: "guess", Outermost: "outermost"}
+	verdict := [...]string{Unknown: "unknown", Conditional: fmt.Sprint("if ", a.Cond), Guess: "guess", Doubtful: "doubtful", Outermost: "outermost"}
 	return strings.TrimSpace(verdict[a.Verdict] + " " + strings.Join(rules, " | "))
 }
 
@@ -57,7 +57,7 @@ func TestFunctionBoundsDoNotHideAProbeLoop(t *testing.T) {
 		Code:     Code{Addr: 0x100, Bytes: []byte{0x80, 0xb5, 0x00, 0xaf, 0x00, 0xb1, 0x82, 0xb0, 0x98, 0x47, 0xbd, 0x46, 0x80, 0xbd}},
 		Function: func(uint32) (uint32, uint32, bool) { return 0x100, 0x10e, true },
 	}
-	assert.Equal(t, "guess r7=[r7] sp=r7+8 pc=[r7+4] | r7=[sp] sp=sp+8 pc=[sp+4]", describe(p.Interrupted(0x109)))
+	assert.Equal(t, "r7=[r7] sp=r7+8 pc=[r7+4]", describe(p.Interrupted(0x109)))
 }
 
 func TestTableServesAtTheNextCall(t *testing.T) {

@@ -19,6 +19,7 @@ type state struct {
 	flags  flagSet
 	calls  uint16 // how many the path has passed
 	popped uint16 // registers last written by a pop
+	pushes uint8  // how often the path has pushed lr
 	stored uint8  // how many of slots are in use
 	regs   [16]value
 	slots  [maxSlots]slot

@@ -42,7 +42,7 @@ abort:	b abort
 	want "r4=[sp+16] sp=sp+24 pc=[sp+20]"
 	sub sp, #8
 	bl callee
-	back "guess r4=[sp+24] sp=sp+32 pc=[sp+28]"
+	back "r4=[sp+24] sp=sp+32 pc=[sp+28]"
 	add sp, #8
 	vpop {d8-d9}
 	want "r4=[sp] sp=sp+8 pc=[sp+4]"
@@ -86,7 +86,7 @@ abort:	b abort
 1:	sub.w sp, sp, #4096
 	subs r0, #1
 	bne 1b
-2:	want "guess r7=[r7] sp=r7+8 pc=[r7+4] | r7=[sp] sp=sp+8 pc=[sp+4]"
+2:	want "r7=[r7] sp=r7+8 pc=[r7+4]"
 	bl callee
 	mov sp, r7
 	pop {r7, pc}
