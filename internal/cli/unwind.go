@@ -100,6 +100,9 @@ func appendSnapshotError(b []byte, message string, asJSON bool) []byte {
 
 // flagsOf returns the doubts about the step that found a frame.
 func flagsOf(f unwind.Frame) symbolize.Flags {
+	if f.Inferred {
+		return symbolize.FlagCallerInferred
+	}
 	return 0
 }
 
