@@ -24,8 +24,7 @@ type outlook struct {
 // A search that passes calls asks no table.
 func (e *explorer) ahead(start state, q search) (o outlook) {
 	for ev, s := range e.paths(start, q) {
-		_, pushed := s.holder(armframe.In(lr))
-		o.pushes = o.pushes || pushed
+		o.pushes = o.pushes || s.savedLink()
 		switch ev {
 		case atExit:
 			o.exits = o.exits || s.calls == start.calls
@@ -112,8 +111,13 @@ func (s *state) frameInUse() bool {
 // frameGone reports whether the path has taken a frame down.
 func (s *state) frameGone() bool {
 	top := s.regs[sp]
-	pushed := slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == armframe.In(lr) })
-	return pushed || s.popped != 0 || top.Kind == sum && top.Reg == sp && top.Off > 0 || s.released(s.regs[lr])
+	return s.savedLink() || s.popped != 0 || top.Kind == sum && top.Reg == sp && top.Off > 0 || s.released(s.regs[lr])
+}
+
+// savedLink reports whether the path has put lr in stack of its own making. To
+// store it elsewhere is to spill a scratch register.
+func (s *state) savedLink() bool {
+	return slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == armframe.In(lr) && old.addr.Off < 0 })
 }
 
 // isStubJump reports whether the instruction is how a PLT entry or a veneer

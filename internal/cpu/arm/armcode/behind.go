@@ -63,7 +63,8 @@ func isEntry(rule *armframe.Rule) bool {
 
 // wayTo finds a way to the point from the function's start, or where no symbol
 // gives that, from one of the nearest pushes of lr.
-func (e *explorer) wayTo(to point) (nearest way) {
+// It prefers one that the way onward balances.
+func (e *explorer) wayTo(to point, after *outlook) (nearest way) {
 	if e.end != 0 {
 		nearest = e.fromStart(e.start|to.addr&1, to)
 	}
@@ -79,10 +80,10 @@ func (e *explorer) wayTo(to point) (nearest way) {
 			break
 		}
 		w := e.fromStart(e.firstAllocation(push), to)
-		if w.exact {
+		if w.exact && (!after.found || w.balances(&after.rule)) {
 			return w
 		}
-		if !nearest.found && (tries == 0 || w.byGoto) {
+		if !nearest.exact && w.exact || !nearest.found && (tries == 0 || w.byGoto) {
 			nearest = w
 		}
 	}
@@ -154,7 +155,7 @@ func (e *explorer) pushBefore(addr uint32) uint32 {
 // isInstruction reports whether in, as decoded at addr, is neither data nor the
 // second half of another instruction.
 func (e *explorer) isInstruction(addr uint32, in *inst) bool {
-	if e.isData(addr &^ 2) {
+	if e.isData(addr&^2) || e.inTable(addr) {
 		return false
 	}
 	// A literal pool just before can throw the parity off.

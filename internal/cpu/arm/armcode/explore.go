@@ -152,7 +152,8 @@ func (e *explorer) step(s *state, in *inst) (ev event, stopped, alive bool) {
 		s.forget(bit(0))
 	case opTable:
 		if in.rn == pc {
-			e.queueOffsets(s, uint32(in.imm))
+			e.targets = e.Code.offsets(e.targets[:0], s.addr&^1, uint32(in.imm))
+			e.queueTargets(s)
 			return 0, false, false
 		}
 		s.regs[pc] = value{}

@@ -179,7 +179,7 @@ func (e *explorer) checkTable(at point, table *armframe.Rule) Answer {
 	if after.found && after.rule.SameFrame(table) {
 		return sure(*table)
 	}
-	way := e.wayTo(at)
+	way := e.wayTo(at, &after)
 	switch {
 	case !way.exact || way.balances(table):
 	case after.found && way.balances(&after.rule):
@@ -196,16 +196,26 @@ func (e *explorer) checkTable(at point, table *armframe.Rule) Answer {
 func (e *explorer) withoutTable(at point, near outlook) Answer {
 	after := e.toReturn(at)
 	at.threaded = at.threaded || after.threaded
-	way := e.wayTo(at)
+	way := e.wayTo(at, &after)
 	if after.found && way.balances(&after.rule) {
 		return sure(after.rule)
+	}
+	// The way there may know what the point does not, such as a switch's table.
+	if way.exact && !after.found && !at.returned {
+		if o := e.ahead(way.state, search{calls: anyCalls, budget: searchBudget}); o.found && isEntry(&o.rule) {
+			return sure(way.rule)
+		}
 	}
 	if e.Table != nil && !at.returned {
 		if rule, ok := e.Table(at.addr &^ 1); ok && way.balances(&rule) && (way.exact || at.threaded) {
 			return sure(rule)
 		}
 	}
-	if !way.exact && !after.found && !at.returned {
+	// Code that may still need lr is as likely the next function, a leaf.
+	if !way.exact && !way.byGoto && e.end == 0 && !at.returned && !near.calls {
+		way.found = false
+	}
+	if !way.found && !after.found && !at.returned {
 		if rule, ok := e.fromNearby(at, anyCalls); ok {
 			return guess(rule)
 		}

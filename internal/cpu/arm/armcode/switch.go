@@ -28,21 +28,34 @@ func (e *explorer) queueTargets(s *state) {
 	}
 }
 
-// queueOffsets starts a path at each case of a tbb or tbh, whose table follows
-// it. The table ends at the latest where a case begins.
-func (e *explorer) queueOffsets(s *state, size uint32) {
-	table := s.addr &^ 1
-	e.targets = e.targets[:0]
-	for at, end := table, table+e.Code.cases(s.addr-4)*size; at < end; at += size {
-		half, ok := e.Code.data(at, size)
+// offsets appends the cases of the tbb or tbh whose table, with entries of size
+// bytes, is at this address. It ends at the latest where a case begins.
+func (c *Code) offsets(targets []uint32, table, size uint32) []uint32 {
+	for at, end := table, table+c.cases(table-4|1)*size; at < end; at += size {
+		half, ok := c.data(at, size)
 		target := table + 2*half
 		if !ok || target <= at { // padding
 			break
 		}
 		end = min(end, target)
-		e.targets = append(e.targets, target|1)
+		targets = append(targets, target|1)
 	}
-	e.queueTargets(s)
+	return targets
+}
+
+// inTable reports whether the Thumb address addr is among the entries of a tbb or tbh.
+func (e *explorer) inTable(addr uint32) bool {
+	const branchByPC = 0xe8df
+	for at := addr - 4; addr&1 != 0 && addr-at <= 2*maxCases; at -= 2 {
+		if h, _ := e.Code.half(at - 1); h != branchByPC {
+			continue
+		}
+		if in := e.Code.decode(at, 0); in.op == opTable {
+			e.targets = e.Code.offsets(e.targets[:0], at+3, uint32(in.imm))
+			return addr-at-4 < uint32(len(e.targets))*uint32(in.imm)
+		}
+	}
+	return false
 }
 
 // queueCases starts a path at each case of a switch whose table lies right
