@@ -270,7 +270,7 @@ func TestARMDamagedEntry(t *testing.T) {
 	frames, stop := w.Walk(f.layout, s.Regs(true), s.Stack(), nil)
 	assert.Equal(t, []unwindtest.Word{s.PC, s.Callers[0]}, unwindtest.Addrs(frames))
 	assert.Equal(t, unwind.StopBadInfo, stop)
-	assert.Regexp(t, `^(prog: )+\.ARM\.exidx\+0x\w+: opcode 0xff at byte 0: it is reserved$`, w.Err())
+	assert.Regexp(t, `^prog: \.ARM\.exidx\+0x\w+: opcode 0xff at byte 0: it is reserved$`, w.Err())
 }
 
 func TestARMGarbageEndsTheWalk(t *testing.T) {

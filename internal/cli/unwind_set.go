@@ -60,8 +60,8 @@ func (set *mappingSet) decode(r io.Reader) error {
 	if err := json.Unmarshal(data, set); err != nil {
 		return fmt.Errorf("not a set of mappings in JSON: %w", placeJSONError(err))
 	}
-	for _, machine := range []elf.Machine{elf.EM_X86_64, elf.EM_386, elf.EM_AARCH64, elf.EM_ARM} {
-		if arch := unwind.ArchOf(machine); set.Arch == arch.String() {
+	for _, arch := range []unwind.Arch{unwind.AMD64, unwind.X86, unwind.ARM64, unwind.ARM} {
+		if set.Arch == arch.String() {
 			set.arch = arch
 		}
 	}

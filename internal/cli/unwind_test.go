@@ -35,7 +35,7 @@ func firstSnapshots(t *testing.T, set string, n int) string {
 }
 
 func TestUnwindVerb(t *testing.T) {
-	for _, set := range []string{"cpu64/amd64-gcc", "cpu64/arm64-clang-pac", "arm32/gcc-thumb"} {
+	for _, set := range []string{"cpu64/amd64-gcc", "cpu64/arm64-clang-pac", "arm32/gcc-thumb", "x86/386-gcc"} {
 		input := firstSnapshots(t, set, 200)
 		got := decodeLines[unwound](t, succeed(t, input, "unwind", "--json", unwindSets+set+"/set.json"))
 		require.Len(t, got, 200)

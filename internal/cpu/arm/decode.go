@@ -5,7 +5,6 @@ import (
 
 	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
@@ -29,10 +28,10 @@ func codeAt(im *cpu.Image, addr uint32) armcode.Code {
 // program returns the code around addr with all that is known of it.
 func (r *reader) program(im *cpu.Image, addr uint32) *armcode.Program {
 	return &armcode.Program{
-		Code: codeAt(im, addr), Entry: uint32(im.Entry),
-		Table: func(addr uint32) (armframe.Rule, bool) {
+		Code: codeAt(im, addr), ID: im.ID, Entry: uint32(im.Entry),
+		Table: func(addr uint32) (step.Rule, bool) {
 			table := r.tableRule(im, addr, new(cpu.Plan))
-			return fromStep(&table), table.Source != 0
+			return table, table.Source != 0
 		},
 		Function: func(addr uint32) (uint32, uint32, bool) {
 			start, end, ok := im.Function(uint64(addr))
@@ -70,40 +69,27 @@ func (r *reader) Plan(im *cpu.Image, at cpu.Point, p *cpu.Plan) {
 		weigh(prog.InterruptedAnyMode(addr), &table, p)
 	case !at.Returned:
 		weigh(prog.Interrupted(addr), &table, p)
-	case table.Source != 0 && table.Return != step.In(abi.Link):
-		p.Settle(&table) // Tables are exact at calls.
 	case p.Damage == nil:
-		// A leaf's entry, if there is one, has spilled over from a neighbour.
-		weigh(prog.Calling(addr), &step.Rule{}, p)
+		// A leaf's entry is a neighbour's, or an empty one written by hand.
+		if table.Return == step.In(abi.Link) {
+			table = step.Rule{}
+		}
+		weigh(prog.Calling(addr), &table, p)
 	}
 }
 
-// weigh sets what the instructions show against the table's rule, if any.
-func weigh(a armcode.Answer, table *step.Rule, p *cpu.Plan) {
-	switch {
-	case a.Verdict == armcode.Outermost:
-		p.Verdict = cpu.Outermost
-		return
-	case a.Verdict == armcode.Sure:
-		p.Verdict = cpu.Sure
-	case a.Verdict == armcode.Conditional:
-		p.Verdict, p.Cond = cpu.Conditional, a.Cond
-	case table.Source == step.CFI && a.Likely == 0:
-		p.Settle(table)
-		return
-	}
-	for i := range a.Rules {
-		rule := toStep(&a.Rules[i], step.Code)
+// weigh fills in p with what the instructions show, and names the table as the
+// source where it agrees. Beside guesses, the table's rule is one more.
+func weigh(read cpu.Plan, table *step.Rule, p *cpu.Plan) {
+	p.Verdict, p.Cond = read.Verdict, read.Cond
+	for _, rule := range read.Rules {
+		rule.Source = step.Code
 		if table.Source != 0 && rule.SameFrame(table) {
-			rule.Source = table.Source
-		}
-		if i >= int(a.Likely) {
-			rule.Rank = 1
+			rule.Source, rule.Guessed, rule.Doubtful, rule.Start = table.Source, false, false, 0
 		}
 		p.Add(&rule)
 	}
 	if p.Verdict == cpu.Guess && table.Source != 0 {
-		table.Rank = 1
 		p.Add(table)
 	}
 }
@@ -125,10 +111,9 @@ func (r *reader) tableRule(im *cpu.Image, addr uint32, p *cpu.Plan) (rule step.R
 	}
 	err := exidx.ErrNoEntry
 	if im.File != nil {
-		var entry armframe.Rule
-		entry, err = im.Own(openIndex).(*exidx.Table).Rule(addr)
+		rule, err = im.Own(openIndex).(*exidx.Table).Rule(addr)
 		if err == nil {
-			return toStep(&entry, step.EXIDX)
+			return rule
 		}
 	}
 	switch {
@@ -139,35 +124,7 @@ func (r *reader) tableRule(im *cpu.Image, addr uint32, p *cpu.Plan) (rule step.R
 	case !errors.Is(err, exidx.ErrNoEntry):
 		p.Damage = err
 	}
-	return rule
+	return step.Rule{}
 }
 
 func openIndex(im *cpu.Image) any { return exidx.New(im.File) }
-
-func toStep(r *armframe.Rule, source step.Source) step.Rule {
-	value := func(v armframe.Value) step.Value {
-		if v.Reg == armframe.Via {
-			v.Reg = step.Via
-		}
-		return step.Value{Kind: step.Kind(v.Kind), Reg: v.Reg, Off: v.Off}
-	}
-	out := step.Rule{Source: source, SP: value(r.Regs[abi.SP]), Return: value(r.Regs[abi.PC]), Via: value(r.Via)}
-	for reg := uint8(4); reg < abi.SP; reg++ {
-		out.Set(reg, value(r.Regs[reg]))
-	}
-	return out
-}
-
-func fromStep(r *step.Rule) (out armframe.Rule) {
-	value := func(v step.Value) armframe.Value {
-		if v.Reg == step.Via {
-			v.Reg = armframe.Via
-		}
-		return armframe.Value{Kind: armframe.Kind(v.Kind), Reg: v.Reg, Off: v.Off}
-	}
-	for reg := uint8(4); reg <= abi.FP; reg++ {
-		out.Regs[reg] = value(r.Get(reg))
-	}
-	out.Regs[abi.SP], out.Regs[abi.PC], out.Via = value(r.SP), value(r.Return), value(r.Via)
-	return out
-}

@@ -2,7 +2,7 @@ package arm
 
 import (
 	"github.com/symreplay/symreplay/internal/cpu"
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
@@ -14,8 +14,8 @@ import (
 // are none. Its other frames can be left by their instructions alone.
 var records = []cpu.Record{
 	apcsRecord(),
-	record(armframe.FP, -4, 0, 4), // GCC's ARM code
-	record(armframe.FP, 0, 4, 8),  // the AAPCS: clang's ARM code, V8
+	record(abi.FP, -4, 0, 4), // GCC's ARM code
+	record(abi.FP, 0, 4, 8),  // the AAPCS: clang's ARM code, V8
 	thumbRecord(),
 }
 
@@ -29,10 +29,10 @@ func record(fp uint8, older, ret, top int32) cpu.Record {
 // apcsRecord is that of -mapcs-frame, which holds sp itself.
 func apcsRecord() cpu.Record {
 	const top, argumentRegs = 4, 16
-	r := record(armframe.FP, -12, -4, top)
-	r.SP = step.At(armframe.FP, -8)
+	r := record(abi.FP, -12, -4, top)
+	r.SP = step.At(abi.FP, -8)
 	r.Fits = func(f *step.Frame, sp uint64) bool {
-		fp, _ := f.Get(armframe.FP)
+		fp, _ := f.Get(abi.FP)
 		return sp-(fp+top) <= argumentRegs
 	}
 	return r
@@ -40,7 +40,7 @@ func apcsRecord() cpu.Record {
 
 // thumbRecord is that of clang's Thumb code.
 func thumbRecord() cpu.Record {
-	r := record(armframe.ThumbFP, 0, 4, 8)
+	r := record(armcode.ThumbFP, 0, 4, 8)
 	r.Fits = func(f *step.Frame, _ uint64) bool {
 		thumb, known := f.Get(step.Mode)
 		return !known || thumb != 0

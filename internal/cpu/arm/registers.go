@@ -6,11 +6,9 @@ import (
 
 	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/cpu/arm/armcode"
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
-	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
-var abi = step.ABI{Word: 4, PC: armframe.PC, SP: armframe.SP, FP: armframe.FP, Link: armframe.LR, Preserved: armframe.CalleeSaved}
+var abi = armcode.ABI
 
 // CPU is 32-bit ARM.
 var CPU = &cpu.CPU{
@@ -26,7 +24,7 @@ var CPU = &cpu.CPU{
 func fromPerf(bit int) int {
 	const arm64PC = 32
 	if bit == arm64PC {
-		return armframe.PC
+		return int(abi.PC)
 	}
 	return bit
 }

@@ -37,7 +37,7 @@ const (
 	sources = "-DSWEEP -x c unwind/testdata/arm32/shapes.c -x c internal/testsupport/sweep/testdata/main.c -x c++ internal/testsupport/sweep/testdata/throws.cc"
 	// tour runs much of libc and libstdc++. They are the same in every build, so
 	// the others skip their longer functions.
-	tour    = "unwind/testdata/arm32/tour.cc"
+	tour    = "internal/testsupport/sweep/testdata/tour.cc"
 	skipped = `uw_(frame_state_for|update_context|update_context_1|init_context_1)|__gxx_personality_v0|__aeabi_unwind_cpp_pr.|get_eit_entry|` +
 		`__cxa_(allocate_exception|begin_catch|end_catch)|sigaction|memcpy|memset|sysconf`
 )

@@ -3,17 +3,17 @@ package armcode
 import (
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 // outlook is what the paths ahead of a point have shown.
 type outlook struct {
-	rule  armframe.Rule
+	rule  step.Rule
 	found bool
 	// blind: a path ended in a jump through a register with no sign of whether
 	// it leaves the function. If it does, tail is the rule.
 	blind    bool
-	tail     armframe.Rule
+	tail     step.Rule
 	calls    bool // a path ended at a call: the one that found the rule, if any did
 	pushes   bool // a path saved lr on its way
 	threaded bool // a path ended in a computed goto
@@ -45,13 +45,13 @@ func (e *explorer) ahead(start state, q search) (o outlook) {
 }
 
 // byTable applies the table's rule for the call that a path has just made.
-func (e *explorer) byTable(s *state) (rule armframe.Rule, ok bool) {
+func (e *explorer) byTable(s *state) (rule step.Rule, ok bool) {
 	if e.Table == nil {
 		return rule, false
 	}
 	rule, ok = e.Table(s.addr&^1 - 1)
 	// A leaf's entry is a neighbour's, or an empty one written by hand.
-	if !ok || rule.Regs[pc] == armframe.In(lr) {
+	if !ok || rule.Return == step.In(lr) {
 		return rule, false
 	}
 	return s.pullBack(&rule)
@@ -66,8 +66,8 @@ func (e *explorer) atJump(s *state, o *outlook) {
 		o.rule, o.found = s.leave(s.regs[pc])
 	case in.isLazyBinding():
 		// The first PLT entry has pushed lr for the dynamic linker to pop.
-		rule := armframe.Entry()
-		rule.Regs[sp].Off, rule.Regs[pc] = 4, armframe.At(sp, 0)
+		rule := ABI.Entry()
+		rule.SP.Off, rule.Return = 4, step.At(sp, 0)
 		o.rule, o.found = s.pullBack(&rule)
 	case s.frameInUse():
 		o.threaded = true
@@ -88,10 +88,10 @@ func (s *state) isReturn(in *inst) bool {
 		return in.list != 0 || s.popped&bit(pc) != 0
 	case opAddImm, opShift:
 		if in.rn == lr {
-			return target == armframe.In(lr) || s.released(target)
+			return target == step.In(lr) || s.released(target)
 		}
 		// Before ARMv5, Thumb code returned by "pop {r3}; bx r3".
-		return !s.released(link) && (target == armframe.In(lr) || s.popped&bit(in.rn)&0x000f != 0)
+		return !s.released(link) && (target == step.In(lr) || s.popped&bit(in.rn)&0x000f != 0)
 	}
 	return false
 }
@@ -100,7 +100,7 @@ func (s *state) isReturn(in *inst) bool {
 // caller left it, so that the function cannot be at its end.
 func (s *state) frameInUse() bool {
 	for _, reg := range [...]uint8{4, 5, 6, 7, 8, 9, 10, 11, lr} {
-		if v := s.regs[reg]; v != armframe.In(reg) && !s.released(v) {
+		if v := s.regs[reg]; v != step.In(reg) && !s.released(v) {
 			return true
 		}
 	}
@@ -117,7 +117,7 @@ func (s *state) frameGone() bool {
 // savedLink reports whether the path has put lr in stack of its own making. To
 // store it elsewhere is to spill a scratch register.
 func (s *state) savedLink() bool {
-	return slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == armframe.In(lr) && old.addr.Off < 0 })
+	return s.pushes > 0 || slices.ContainsFunc(s.slots[:s.stored], func(old slot) bool { return old.val == step.In(lr) && old.addr.Off < 0 })
 }
 
 // isStubJump reports whether the instruction is how a PLT entry or a veneer

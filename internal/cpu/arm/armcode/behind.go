@@ -1,12 +1,13 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+import "github.com/symreplay/symreplay/internal/unwinding/step"
 
 // How far back to look for a place to start from.
 const (
 	nearbyInsts  = 48
 	nearbyBudget = 4000
 	pushReach    = 64 << 10 // bytes
+	preamble     = 64       // bytes that may precede the push in its function
 	pushTries    = 3
 )
 
@@ -37,17 +38,19 @@ func (p point) isAt(ev event, s *state) bool {
 type way struct {
 	start uint32
 	state state
-	rule  armframe.Rule
+	rule  step.Rule
 	found bool
 	// exact: the path ends at the point. Otherwise no branch leads there, and it ends
 	// at a place with the same frame: a computed goto if byGoto, as in glibc's
 	// vfprintf, or else a call, as an exception leads from to a landing pad.
 	exact, byGoto bool
+	// spans: the function reaches as far as the point.
+	spans bool
 }
 
 // balances reports whether a rule for the way's end finds the return address that
 // the function had at its start.
-func (w *way) balances(rule *armframe.Rule) bool {
+func (w *way) balances(rule *step.Rule) bool {
 	if !w.found {
 		return false
 	}
@@ -56,9 +59,9 @@ func (w *way) balances(rule *armframe.Rule) bool {
 }
 
 // isEntry reports whether a rule can be that of a function's push of lr.
-func isEntry(rule *armframe.Rule) bool {
-	top := rule.Regs[sp]
-	return rule.Regs[pc] == armframe.In(lr) && top.Kind == sum && top.Reg == sp && top.Off <= argumentBytes
+func isEntry(rule *step.Rule) bool {
+	top := rule.SP
+	return rule.Return == step.In(lr) && top.Kind == sum && top.Reg == sp && top.Off <= argumentBytes
 }
 
 // wayTo finds a way to the point from the function's start, or where no symbol
@@ -83,7 +86,7 @@ func (e *explorer) wayTo(to point, after *outlook) (nearest way) {
 		if w.exact && (!after.found || w.balances(&after.rule)) {
 			return w
 		}
-		if !nearest.exact && w.exact || !nearest.found && (tries == 0 || w.byGoto) {
+		if !nearest.exact && w.exact || !nearest.found && (tries == 0 || w.byGoto && w.spans) {
 			nearest = w
 		}
 	}
@@ -92,7 +95,7 @@ func (e *explorer) wayTo(to point, after *outlook) (nearest way) {
 
 // fromStart carries the rule of a function's first instruction to the point.
 func (e *explorer) fromStart(start uint32, to point) way {
-	w, entry := way{start: start}, armframe.Entry()
+	w, entry := way{start: start}, ABI.Entry()
 	spans := e.end != 0 || to.threaded // whether the point seems to be in this function
 	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: to.addr, calls: anyCalls, budget: searchBudget}) {
 		exact := to.isAt(ev, s)
@@ -102,7 +105,7 @@ func (e *explorer) fromStart(start uint32, to point) way {
 		byCall := ev == atCall && own && !w.byGoto && (!w.found || s.regs[sp].Kind == unknown)
 		if exact || byGoto || byCall {
 			if rule, ok := s.pushForward(&entry); ok {
-				w = way{start, *s, rule, true, exact, byGoto}
+				w = way{start: start, state: *s, rule: rule, found: true, exact: exact, byGoto: byGoto}
 			} else if exact {
 				return way{}
 			}
@@ -112,14 +115,14 @@ func (e *explorer) fromStart(start uint32, to point) way {
 		}
 		spans = spans || own && s.addr-to.addr < pushReach
 	}
-	w.byGoto = w.byGoto && spans
+	w.spans = spans
 	return w
 }
 
 // fromNearby starts a few instructions earlier, where the way ahead may be
 // clear: before the pop that precedes "bx r3", the constant that is added to
 // sp, or the branch that guards a switch.
-func (e *explorer) fromNearby(to point, calls uint16) (armframe.Rule, bool) {
+func (e *explorer) fromNearby(to point, calls uint16) (step.Rule, bool) {
 	from := to.addr
 	for range nearbyInsts {
 		from = e.Code.previous(from)
@@ -138,7 +141,7 @@ func (e *explorer) fromNearby(to point, calls uint16) (armframe.Rule, bool) {
 			return rule, true
 		}
 	}
-	return armframe.Rule{}, false
+	return step.Rule{}, false
 }
 
 // pushBefore returns the nearest push of lr before addr, or 0.
@@ -170,25 +173,29 @@ const argumentBytes = 16
 // the push there is as often a neighbour's literal pool, so nothing else counts.
 func (e *explorer) firstAllocation(push uint32) uint32 {
 	const window = 24 // bytes
-	stride := 4 - 2*(push&1)
+	first, stride := push, 4-2*(push&1)
 	for at := push - stride; push-at <= window && at&^1 >= e.start; at -= stride {
 		in := e.Code.decode(at, 0)
-		if !in.makesRoomForArguments() || !e.isInstruction(at, &in) {
+		if !in.precedesPush() || !e.isInstruction(at, &in) {
 			continue
 		}
 		s, ok := e.reach(at, point{addr: push, flags: anyFlags}, search{budget: window})
-		if top := s.regs[sp]; ok && top.Kind == sum && top.Reg == sp && top.Off < 0 && top.Off >= -argumentBytes && s.popped == 0 {
-			return at
+		if top := s.regs[sp]; ok && top.Kind == sum && top.Reg == sp && top.Off <= 0 && top.Off >= -argumentBytes && s.popped == 0 {
+			first = at
 		}
 	}
-	return push
+	return first
 }
 
-// makesRoomForArguments knows "sub sp, #n", and a push of the registers up to r3.
-func (in *inst) makesRoomForArguments() bool {
-	if in.op == opAddImm {
-		return in.cond == always && in.rd == sp && in.rn == sp && in.imm < 0
-	}
+// precedesPush knows "sub sp, #n", a push of the registers up to r3, and the
+// "mov ip, sp" of an APCS frame.
+func (in *inst) precedesPush() bool {
 	regs := in.list | bit(in.rd) | bit(in.rd2)
-	return in.cond == always && in.op == opStore && in.rn == sp && in.step < 0 && regs+regs&-regs == bit(4)
+	switch {
+	case in.cond != always || in.rn != sp:
+		return false
+	case in.op == opAddImm, in.op == opShift:
+		return in.rd == sp && in.imm < 0 || in.rd == ip && in.imm == 0
+	}
+	return in.op == opStore && in.step < 0 && regs+regs&-regs == bit(4)
 }

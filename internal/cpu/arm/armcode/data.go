@@ -23,16 +23,18 @@ func (e *explorer) isData(addr uint32) bool {
 	if addr&2 != 0 {
 		return false
 	}
-	data, ok := e.dataScanned[addr]
+	e.budget -= 16 // known or not, so that the answer never depends on earlier questions
+	data, ok := e.loaded[place{e.ID, addr}]
 	if !ok {
-		e.budget -= 50 // about what the scan costs
-		data = e.Code.isLoaded(addr)
-		e.dataScanned[addr] = data
+		data = e.Code.isLoaded(addr, 2)
+		e.loaded[place{e.ID, addr}] = data
 	}
 	return data
 }
 
-func (c *Code) isLoaded(addr uint32) bool {
+// isLoaded scans for the load. Small constants often read as loads themselves, so
+// it asks the same of the first few, as many as doubts says.
+func (c *Code) isLoaded(addr uint32, doubts int) bool {
 	const reach = 4096 + 8
 	word, thumb := addr&^3, addr&1
 	before := min(word-c.Addr, reach) &^ 3
@@ -46,9 +48,13 @@ func (c *Code) isLoaded(addr uint32) bool {
 			continue
 		}
 		in := c.decode(at, 0)
-		if in.op == opLiteral && word-uint32(in.imm) < uint32(in.size) && c.previous(at+uint32(in.length)) == at {
+		if in.op != opLiteral || word-uint32(in.imm) >= uint32(in.size) || c.previous(at+uint32(in.length)) != at {
+			continue
+		}
+		if doubts == 0 || !c.isLoaded(at&^2, 0) {
 			return true
 		}
+		doubts--
 	}
 	return false
 }

@@ -15,8 +15,8 @@
 //
 // Where no path ahead ends so, the same machine runs from an earlier place whose
 // rule is known up to the point in question. And where there is no table, paths
-// go on through calls. A call may never return, so such an answer is a guess
-// that the caller must check.
+// go on through calls. A call may never return, so such an answer is sure only if
+// the paths to the point and from it agree, and else a guess that the walk checks.
 //
 // Addresses carry the Thumb bit throughout, as return addresses do. Section
 // numbers are those of the ARMv7-A Architecture Reference Manual (ARM ARM).

@@ -14,9 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/ruletext"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 var files = flag.String("arm-files", "../../../../unwind/testdata/arm32/*-arm*/prog", "compare with EXIDX in the unstripped files that match this `pattern`")
@@ -28,17 +29,17 @@ func TestAgainstEXIDX(t *testing.T) {
 	paths, err := filepath.Glob(*files)
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
-	for _, path := range paths {
+	for i, path := range paths {
 		data, err := os.ReadFile(path)
 		require.NoError(t, err)
 		f, err := elffile.Parse(path, data)
 		require.NoError(t, err)
 		text, table := f.Section(".text"), exidx.New(f)
-		p := &Program{Code: Code{Addr: uint32(text.Addr), Bytes: f.At(text.Addr)[:text.Size]}}
+		p := &Program{Code: Code{Addr: uint32(text.Addr), Bytes: f.At(text.Addr)[:text.Size]}, ID: uint64(1 + i)}
 		counts := map[string]int{}
 		for _, c := range callsIn(t, &p.Code, data) {
 			want, err := table.Rule(c.ret&^1 - 1)
-			if err != nil || want.Regs[pc] == armframe.In(lr) {
+			if err != nil || want.Return == step.In(lr) {
 				continue
 			}
 			a := p.Calling(c.ret)
@@ -57,14 +58,14 @@ func TestAgainstEXIDX(t *testing.T) {
 			case right > 0:
 				verdict = "right and wrong"
 			}
-			if a.Verdict == Sure {
+			if len(a.Rules) > 0 && !a.Rules[0].Guessed {
 				verdict += ", sure"
-			} else if a.Verdict == Doubtful {
-				verdict += ", doubtful"
+			} else if len(a.Rules) > 0 && a.Rules[0].Start != 0 {
+				verdict += ", if called directly"
 			}
 			counts[verdict]++
 			if !strings.HasPrefix(verdict, "right") && counts[verdict] <= 4 || verdict == "right and wrong" && counts[verdict] <= 3 {
-				t.Logf("%s at %#x: %s, want %v", verdict, c.ret, describe(a), want)
+				t.Logf("%s at %#x: %s, want %v", verdict, c.ret, describe(a), ruletext.ARM(&want))
 			}
 		}
 		t.Log(path, counts)
@@ -77,8 +78,8 @@ func TestAgainstEXIDX(t *testing.T) {
 type callSite struct{ ret, function uint32 }
 
 // sameFrame also knows that one rule may go by sp, and the other by a frame pointer.
-func (c callSite) sameFrame(p *Program, a, b *armframe.Rule) bool {
-	if a.Regs[pc].Reg == b.Regs[pc].Reg {
+func (c callSite) sameFrame(p *Program, a, b *step.Rule) bool {
+	if a.Return.Reg == b.Return.Reg {
 		return a.SameFrame(b)
 	}
 	e := p.explorer(c.function)

@@ -42,24 +42,33 @@ type search struct {
 // explorer follows paths through one program for one frame.
 type explorer struct {
 	*Program
-	budget      int
-	start, end  uint32 // the function, if known
-	last        inst   // the instruction behind the current event
-	now, later  []state
-	targets     []uint32 // of the last switch
-	seen        map[uint64]struct{}
-	dataScanned map[uint32]bool
+	budget     int
+	start, end uint32 // the function, if known
+	last       inst   // the instruction behind the current event
+	now, later []state
+	targets    []uint32 // of the last switch
+	seen       map[uint64]struct{}
+	// loaded remembers isData, which takes half the time otherwise.
+	loaded map[place]bool
 }
 
+// place is an address in the Program with an ID.
+type place struct {
+	id   uint64
+	addr uint32
+}
+
+const maxLoaded = 1 << 14
+
 var explorers = sync.Pool{New: func() any {
-	return &explorer{seen: map[uint64]struct{}{}, dataScanned: map[uint32]bool{}}
+	return &explorer{seen: map[uint64]struct{}{}, loaded: map[place]bool{}}
 }}
 
 // paths yields the events of every path from start, those behind the fewest
 // calls first. A state is valid until the next one is yielded.
 func (e *explorer) paths(start state, q search) iter.Seq2[event, *state] {
 	return func(yield func(event, *state) bool) {
-		clear(e.seen)
+		e.seen = emptied(e.seen)
 		e.now, e.later = append(e.now[:0], start), e.later[:0]
 		floor := max(e.budget-q.budget, 0)
 		var s state
@@ -73,6 +82,16 @@ func (e *explorer) paths(start state, q search) iter.Seq2[event, *state] {
 			}
 		}
 	}
+}
+
+// emptied clears a small map and replaces a large one, whose size each later
+// clear would pay for.
+func emptied[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) > 256 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
 }
 
 // follow runs one path to its end, and reports whether the search goes on.
@@ -91,7 +110,7 @@ func (e *explorer) follow(s *state, q search, floor int, yield func(event, *stat
 		if !e.executes(s, in) {
 			continue
 		}
-		ev, stopped, alive := e.step(s, in)
+		ev, stopped, alive := e.advance(s, in)
 		if stopped && !yield(ev, s) {
 			return false
 		}
@@ -126,8 +145,8 @@ func (e *explorer) executes(s *state, in *inst) bool {
 	return true
 }
 
-// step runs one instruction. It reports any event, and whether the path is alive.
-func (e *explorer) step(s *state, in *inst) (ev event, stopped, alive bool) {
+// advance runs one instruction. It reports any event, and whether the path is alive.
+func (e *explorer) advance(s *state, in *inst) (ev event, stopped, alive bool) {
 	switch in.op {
 	case opInvalid:
 		return 0, false, false

@@ -1,44 +1,24 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+import (
+	"github.com/symreplay/symreplay/internal/cpu"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
 
 // Program is code together with what else is known about it. Only Code is
 // required. Its methods change nothing, so it is safe for concurrent use if its
 // functions are.
 type Program struct {
 	Code Code
+	// ID, if not zero, tells this code from all other. What is learnt of it is then kept.
+	ID uint64
 	// Table returns the rule that unwind tables give for a call instruction that
 	// covers addr.
-	Table func(addr uint32) (armframe.Rule, bool)
+	Table func(addr uint32) (step.Rule, bool)
 	// Function returns the bounds of the function at addr, without Thumb bits.
 	Function func(addr uint32) (start, end uint32, ok bool)
 	// Entry is where the kernel starts the program.
 	Entry uint32
-}
-
-// Verdict says what an Answer is worth.
-type Verdict uint8
-
-// The verdicts.
-const (
-	Unknown     Verdict = iota // the code shows nothing
-	Sure                       // Rules[0] holds
-	Conditional                // Rules[0] holds if Cond does, else Rules[1]
-	Guess                      // one of Rules should hold; check what it gives
-	Doubtful                   // likewise, if the point is in the function at Start
-	Outermost                  // the code starts a program or a thread, and has no caller
-)
-
-// Answer is what the code shows of the frame at one point.
-type Answer struct {
-	Verdict Verdict
-	Cond    uint8
-	Rules   []armframe.Rule
-	// Likely, if not zero, is how many of a Guess's first rules win a tie.
-	Likely uint8
-	// Start, if not zero, is in the function that is taken to hold the point, though
-	// no branch leads from there to the point.
-	Start uint32
 }
 
 // point is a place to be explained.
@@ -61,7 +41,7 @@ func (p point) state(c *Code) state {
 // Interrupted explains the frame when the instruction at addr is about to run.
 // It typically takes a few microseconds, and never runs more than 100,000
 // instructions.
-func (p *Program) Interrupted(addr uint32) Answer {
+func (p *Program) Interrupted(addr uint32) cpu.Plan {
 	e := p.explorer(addr &^ 1)
 	defer e.release()
 	cond, split := p.Code.pendingCondition(addr)
@@ -71,17 +51,17 @@ func (p *Program) Interrupted(addr uint32) Answer {
 	yes := e.interrupted(point{addr: addr, flags: holds[cond]})
 	no := e.interrupted(point{addr: addr, flags: ^holds[cond]})
 	switch {
-	case len(yes.Rules) != 1 || len(no.Rules) != 1:
-		return guess(append(yes.Rules, no.Rules...)...)
+	case yes.Verdict != cpu.Sure || no.Verdict != cpu.Sure:
+		return cpu.Plan{Rules: append(yes.Rules, no.Rules...)}
 	case yes.Rules[0].SameFrame(&no.Rules[0]):
 		return yes
 	}
-	return Answer{Verdict: Conditional, Cond: cond, Rules: append(yes.Rules, no.Rules...)}
+	return cpu.Plan{Verdict: cpu.Conditional, Cond: cond, Rules: append(yes.Rules, no.Rules...)}
 }
 
 // Calling explains the frame of a function that waits for a call to return to
 // ret. Its cost is bounded as Interrupted's is.
-func (p *Program) Calling(ret uint32) Answer {
+func (p *Program) Calling(ret uint32) cpu.Plan {
 	e := p.explorer(ret&^1 - 1)
 	defer e.release()
 	at := point{addr: ret, flags: anyFlags, returned: true}
@@ -90,47 +70,35 @@ func (p *Program) Calling(ret uint32) Answer {
 		return e.checkTable(at, &rule)
 	}
 	if e.startsProgram(at) {
-		return Answer{Verdict: Outermost}
+		return cpu.Plan{Verdict: cpu.Outermost}
 	}
 	return e.withoutTable(at, outlook{})
 }
 
-// Reach says whether a call of one address can lead to another.
-type Reach uint8
-
-// The answers, from the weakest evidence for it to the strongest.
-const (
-	Never   Reach = iota // every path was followed to a return or a dead end
-	Perhaps              // a path leads where it cannot be followed
-	Surely               // a path leads there
-)
-
-// Reaches says whether a call of the function at start can come to addr with no
-// further frame. Its cost is bounded as Interrupted's is.
-func (p *Program) Reaches(start, addr uint32) Reach {
+// MayReach reports whether a call of the function at start can come to addr with
+// no further frame. It is false only if every path was followed to a return or a
+// dead end. Its cost is bounded as Interrupted's is.
+func (p *Program) MayReach(start, addr uint32) bool {
 	e := p.explorer(start &^ 1)
 	defer e.release()
-	reach := Never
-	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: addr, calls: anyCalls, budget: searchBudget}) {
-		if ev != atJump && s.addr|1 == addr|1 {
-			return Surely
-		}
-		if ev == atJump && !s.isReturn(&e.last) {
-			reach = Perhaps
+	for ev, s := range e.paths(startAt(start, 0, anyFlags), search{goal: addr, calls: anyCalls, budget: frameBudget}) {
+		if ev != atJump && s.addr|1 == addr|1 || ev == atJump && !s.isReturn(&e.last) {
+			return true
 		}
 	}
-	if e.budget <= frameBudget-searchBudget || !p.Code.Contains(start) {
-		return Perhaps
+	// No branch leads to a landing pad.
+	if e.end != 0 && addr-e.start < e.end-e.start || e.end == 0 && addr-start < pushReach && e.pushBefore(addr|start&1)-start < preamble {
+		return true
 	}
-	return reach
+	return e.budget <= 0 || !p.Code.Contains(start)
 }
-
-// MayReach reports whether Reaches says anything but Never.
-func (p *Program) MayReach(start, addr uint32) bool { return p.Reaches(start, addr) != Never }
 
 func (p *Program) explorer(addr uint32) *explorer {
 	e := explorers.Get().(*explorer)
 	e.Program, e.budget, e.start, e.end = p, frameBudget, 0, 0
+	if p.ID == 0 || len(e.loaded) > maxLoaded {
+		e.loaded = emptied(e.loaded)
+	}
 	if p.Function != nil {
 		if start, end, ok := p.Function(addr); ok {
 			e.start, e.end = start, end
@@ -141,11 +109,10 @@ func (p *Program) explorer(addr uint32) *explorer {
 
 func (e *explorer) release() {
 	e.Program = nil
-	clear(e.dataScanned)
 	explorers.Put(e)
 }
 
-func (e *explorer) interrupted(at point) Answer {
+func (e *explorer) interrupted(at point) cpu.Plan {
 	o := e.ahead(at.state(&e.Code), search{budget: searchBudget})
 	at.early, at.threaded = o.pushes, o.threaded
 	switch {
@@ -154,7 +121,7 @@ func (e *explorer) interrupted(at point) Answer {
 	case o.found:
 		return sure(o.rule)
 	case e.startsProgram(at):
-		return Answer{Verdict: Outermost}
+		return cpu.Plan{Verdict: cpu.Outermost}
 	}
 	if o.blind || o.threaded || !o.calls {
 		if rule, ok := e.fromNearby(at, 0); ok {
@@ -162,90 +129,6 @@ func (e *explorer) interrupted(at point) Answer {
 		}
 	}
 	return e.withoutTable(at, o)
-}
-
-// toReturn follows the code from the point through calls to a return.
-func (e *explorer) toReturn(at point) outlook {
-	if at.returned && !e.mayReturnTo(at.addr) {
-		return outlook{}
-	}
-	return e.ahead(at.state(&e.Code), search{calls: anyCalls, budget: searchBudget})
-}
-
-// checkTable holds a rule that rests on a table against the instructions. They
-// overrule it only where the ways to the point and from it agree.
-func (e *explorer) checkTable(at point, table *armframe.Rule) Answer {
-	after := e.toReturn(at)
-	if after.found && after.rule.SameFrame(table) {
-		return sure(*table)
-	}
-	way := e.wayTo(at, &after)
-	switch {
-	case !way.exact || way.balances(table):
-	case after.found && way.balances(&after.rule):
-		return sure(after.rule)
-	case table.Regs[sp].Reg == sp && (at.returned || e.end != 0):
-		return guess(*table, way.rule)
-	}
-	return sure(*table)
-}
-
-// withoutTable explains a point by paths that may pass calls: one that leads to
-// it and one that leads on. If the second undoes just what the first did, neither
-// ran past a call that never returns, into data or into another function.
-func (e *explorer) withoutTable(at point, near outlook) Answer {
-	after := e.toReturn(at)
-	at.threaded = at.threaded || after.threaded
-	way := e.wayTo(at, &after)
-	if after.found && way.balances(&after.rule) {
-		return sure(after.rule)
-	}
-	// The way there may know what the point does not, such as a switch's table.
-	if way.exact && !after.found && !at.returned {
-		if o := e.ahead(way.state, search{calls: anyCalls, budget: searchBudget}); o.found && isEntry(&o.rule) {
-			return sure(way.rule)
-		}
-	}
-	if e.Table != nil && !at.returned {
-		if rule, ok := e.Table(at.addr &^ 1); ok && way.balances(&rule) && (way.exact || at.threaded) {
-			return sure(rule)
-		}
-	}
-	// Code that may still need lr is as likely the next function, a leaf.
-	if !way.exact && !way.byGoto && e.end == 0 && !at.returned && !near.calls {
-		way.found = false
-	}
-	if !way.found && !after.found && !at.returned {
-		if rule, ok := e.fromNearby(at, anyCalls); ok {
-			return guess(rule)
-		}
-	}
-	// What waits for a call has saved lr, so it is not the next function's code.
-	inFunction := e.end != 0 || at.returned
-	a := guess(way.rule)
-	switch {
-	case !way.found && after.found:
-		return guess(after.rule)
-	case !way.found && near.blind:
-		return guess(near.tail)
-	case after.exits && at.returned && !way.exact: // clone's child, which calls the thread's function
-		return Answer{Verdict: Outermost}
-	case !way.found:
-		return Answer{}
-	case way.exact && way.state.calls == 0 && e.end != 0:
-		return sure(way.rule)
-	case after.found && (!way.exact || !inFunction):
-		a = guess(after.rule, way.rule)
-	case near.blind && (!way.exact || !inFunction):
-		a = guess(way.rule, near.tail)
-	}
-	if !way.exact {
-		a.Start = way.start
-		if e.end == 0 && !way.byGoto {
-			a.Verdict = Doubtful
-		}
-	}
-	return a
 }
 
 // startsProgram reports whether the point is in the program's entry code, which
@@ -256,18 +139,18 @@ func (e *explorer) startsProgram(at point) bool {
 		return false
 	}
 	s, ok := e.reach(e.Entry, at, search{calls: 1, budget: longest})
-	return ok && s.find(armframe.In(lr), lr).Kind == unknown
+	return ok && s.find(step.In(lr), lr).Kind == unknown
 }
 
-func sure(rule armframe.Rule) Answer {
-	return Answer{Verdict: Sure, Rules: []armframe.Rule{rule}}
-}
+func sure(rule step.Rule) cpu.Plan { return cpu.Plan{Verdict: cpu.Sure, Rules: []step.Rule{rule}} }
 
-func guess(rules ...armframe.Rule) Answer {
-	if len(rules) == 0 {
-		return Answer{}
+// guess marks rules that nothing confirms. Their return address may be right and
+// their sp wrong, so the later steps are checked too.
+func guess(rules ...step.Rule) cpu.Plan {
+	for i := range rules {
+		rules[i].Guessed, rules[i].Doubtful = true, true
 	}
-	return Answer{Verdict: Guess, Rules: rules}
+	return cpu.Plan{Rules: rules}
 }
 
 // pendingCondition finds a conditional change of sp just before addr, as in

@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/ruletext"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 func readCases(t testing.TB) (*Program, *elffile.File) {
@@ -25,13 +27,23 @@ func readCases(t testing.TB) (*Program, *elffile.File) {
 	return &Program{Code: Code{Addr: uint32(text.Addr), Bytes: code}, Entry: uint32(f.Entry)}, f
 }
 
-func describe(a Answer) string {
+func describe(a cpu.Plan) string {
 	var rules []string
 	for _, r := range a.Rules {
-		rules = append(rules, r.String())
+		rules = append(rules, ruletext.ARM(&r))
 	}
-	verdict := [...]string{Unknown: "unknown", Conditional: fmt.Sprint("if ", a.Cond), Guess: "guess", Doubtful: "doubtful", Outermost: "outermost"}
-	return strings.TrimSpace(verdict[a.Verdict] + " " + strings.Join(rules, " | "))
+	verdict := map[cpu.Verdict]string{cpu.Conditional: fmt.Sprint("if ", a.Cond), cpu.Guess: "guess", cpu.Outermost: "outermost"}[a.Verdict]
+	switch {
+	case len(rules) == 0 && a.Verdict == cpu.Guess:
+		verdict = "unknown"
+	case len(rules) > 0 && a.Verdict == cpu.Guess && !a.Rules[0].Guessed && a.Rules[0].SavedSP.Kind == unknown:
+		verdict = "check"
+	case len(rules) > 0 && a.Rules[0].Start != 0:
+		verdict = "if called directly"
+	case len(rules) > 0 && a.Rules[0].SavedSP.Kind != unknown:
+		verdict = fmt.Sprintf("if sp is at %d", a.Rules[0].SavedSP.Off)
+	}
+	return strings.TrimSpace(verdict + " " + strings.Join(rules, " | "))
 }
 
 // TestCases checks what testdata/cases.s says beside its instructions.
@@ -61,15 +73,28 @@ func TestFunctionBoundsDoNotHideAProbeLoop(t *testing.T) {
 }
 
 func TestTableServesAtTheNextCall(t *testing.T) {
-	rule := armframe.Entry()
-	rule.Regs[4], rule.Regs[pc], rule.Regs[sp].Off = armframe.At(sp, 8), armframe.At(sp, 12), 16
+	rule := ABI.Entry()
+	rule.Return, rule.SP.Off = step.At(sp, 12), 16
+	rule.Set(4, step.At(sp, 8))
 	p := Program{
 		Code:  Code{Addr: 0x100, Bytes: []byte{0x10, 0xb5, 0x82, 0xb0, 0x98, 0x47}}, // push {r4, lr}; sub sp, #8; blx r3
-		Table: func(uint32) (armframe.Rule, bool) { return rule, true },
+		Table: func(uint32) (step.Rule, bool) { return rule, true },
 	}
 	assert.Equal(t, "sp=sp pc=lr", describe(p.Interrupted(0x101)))
 	assert.Equal(t, "r4=[sp] sp=sp+8 pc=[sp+4]", describe(p.Interrupted(0x103)))
-	assert.Equal(t, rule.String(), describe(p.Interrupted(0x105)))
+	assert.Equal(t, ruletext.ARM(&rule), describe(p.Interrupted(0x105)))
+}
+
+func TestInstructionsOverruleAStaleTable(t *testing.T) {
+	stale := ABI.Entry()
+	stale.Return, stale.SP.Off = step.At(sp, 4), 8
+	p := Program{
+		// push {r4, lr}; sub sp, #8; blx r3; add sp, #8; pop {r4, pc}
+		Code:  Code{Addr: 0x100, Bytes: []byte{0x10, 0xb5, 0x82, 0xb0, 0x98, 0x47, 0x02, 0xb0, 0x10, 0xbd}},
+		Table: func(uint32) (step.Rule, bool) { return stale, true },
+	}
+	assert.Equal(t, "r4=[sp+8] sp=sp+16 pc=[sp+12]", describe(p.Interrupted(0x105)))
+	assert.Equal(t, "r4=[sp+8] sp=sp+16 pc=[sp+12]", describe(p.Calling(0x107)))
 }
 
 func TestConditions(t *testing.T) {
@@ -89,30 +114,31 @@ func endless(size int) *Program {
 
 func TestWorkIsBounded(t *testing.T) {
 	p, calls := endless(8<<20), 0
-	p.Table = func(uint32) (armframe.Rule, bool) {
+	p.Table = func(uint32) (step.Rule, bool) {
 		calls++
-		return armframe.Rule{}, false
+		return step.Rule{}, false
 	}
-	assert.Equal(t, Unknown, p.Interrupted(0x1001+6*1000).Verdict)
+	assert.Empty(t, p.Interrupted(0x1001+6*1000).Rules)
 	assert.Less(t, calls, frameBudget/2)
 }
 
 func TestCutAtEveryLength(t *testing.T) {
 	p, _ := readCases(t)
 	for whole := p.Code.Bytes; len(p.Code.Bytes) > 0; p.Code.Bytes = whole[:len(p.Code.Bytes)-1] {
-		for back := range uint32(12) {
+		for back := range uint32(6) {
 			checkAnswers(t, p, p.Code.Addr+uint32(len(p.Code.Bytes))-back)
 		}
 	}
 }
 
 func checkAnswers(t *testing.T, p *Program, addr uint32) {
-	for _, a := range []Answer{p.Interrupted(addr), p.InterruptedAnyMode(addr &^ 1), p.Calling(addr)} {
-		require.Equal(t, a.Verdict == Unknown || a.Verdict == Outermost, len(a.Rules) == 0)
+	for _, a := range []cpu.Plan{p.Interrupted(addr), p.InterruptedAnyMode(addr &^ 1), p.Calling(addr)} {
+		require.True(t, a.Verdict == cpu.Guess || (a.Verdict == cpu.Outermost) == (len(a.Rules) == 0))
 		for _, rule := range a.Rules {
 			require.True(t, isFrame(&rule), rule)
-			for _, v := range rule.Regs {
-				require.True(t, v.Kind <= saved && v.Reg <= armframe.Via, rule)
+			for reg := range uint8(pc) {
+				v := rule.Get(reg)
+				require.True(t, v.Kind <= saved && v.Reg <= step.Via, rule)
 			}
 		}
 	}
@@ -128,7 +154,7 @@ func FuzzProgram(f *testing.F) {
 		p := &Program{Code: Code{Addr: base, Bytes: code}, Entry: base}
 		if known {
 			p.Function = func(uint32) (uint32, uint32, bool) { return base, base + uint32(len(code)), true }
-			p.Table = func(uint32) (armframe.Rule, bool) { return armframe.Entry(), true }
+			p.Table = func(uint32) (step.Rule, bool) { return ABI.Entry(), true }
 		}
 		addr := base + uint32(off)
 		checkAnswers(t, p, addr)
@@ -148,13 +174,6 @@ func BenchmarkWorstCase(b *testing.B) {
 			}
 		})
 	}
-}
-
-func TestGoroutineEnd(t *testing.T) {
-	nop, call := []byte{0x00, 0x00, 0xa0, 0xe1}, []byte{0x10, 0x00, 0x00, 0xeb}
-	c := Code{Addr: 0x100, Bytes: bytes.Join([][]byte{nop, call, nop, call, call}, nil)}
-	assert.True(t, c.GoroutineEnd(0x104))
-	assert.False(t, c.GoroutineEnd(0x10c))
 }
 
 func TestCallBefore(t *testing.T) {

@@ -3,17 +3,25 @@ package armcode
 import (
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
+// Registers with a role of their own, by their DWARF numbers.
 const (
-	ip = armframe.IP
-	sp = armframe.SP
-	lr = armframe.LR
-	pc = armframe.PC
+	// ThumbFP is the frame pointer of Thumb code.
+	ThumbFP = 7
+
+	fp = 11
+	ip = 12
+	sp = 13
+	lr = 14
+	pc = 15
 
 	noReg = 16
 )
+
+// ABI says that a call preserves r4 to r11 (AAPCS 6.1.1).
+var ABI = step.ABI{Word: 4, PC: pc, SP: sp, FP: fp, Link: lr, Preserved: 0x0ff0}
 
 // op is what an instruction does, as far as frames are concerned. ARM and Thumb
 // decode to the same few. A write to pc by any of them is a jump.

@@ -1,5 +1,7 @@
 package armcode
 
+import "github.com/symreplay/symreplay/internal/cpu"
+
 // guessMode returns addr with the Thumb bit that it seems to need, and whether
 // that is beyond doubt. Most ARM instructions have the condition "always" in
 // their top four bits, where Thumb has only a few kinds of instruction.
@@ -38,25 +40,27 @@ func (p *Program) guessMode(addr uint32) (guess uint32, sure bool) {
 // InterruptedAnyMode is Interrupted for a profiler that is not told the
 // instruction set: perf records no status register. Where the code around addr
 // leaves doubt, it is read both ways, and the answer is a guess.
-func (p *Program) InterruptedAnyMode(addr uint32) Answer {
+func (p *Program) InterruptedAnyMode(addr uint32) cpu.Plan {
 	addr, sure := p.guessMode(addr)
 	likely := p.Interrupted(addr)
 	if sure {
 		return likely
 	}
 	other := p.Interrupted(addr ^ 1)
-	if other.Verdict != Sure && (other.Verdict != Conditional || likely.Verdict == Sure) {
+	if other.Verdict != cpu.Sure && (other.Verdict != cpu.Conditional || likely.Verdict == cpu.Sure) {
 		return likely
 	}
 	if len(likely.Rules) == 1 && other.Rules[0].SameFrame(&likely.Rules[0]) {
-		likely.Verdict = Sure
+		likely.Verdict = cpu.Sure
 		return likely
 	}
-	both := Answer{Verdict: Guess, Rules: append(likely.Rules, other.Rules...), Likely: uint8(len(likely.Rules))}
-	if addr&1 == 0 && armEvidence(p.Code.word(addr)) < 0 {
-		both.Likely = uint8(len(both.Rules)) // Thumb code may begin here, behind ARM code.
+	// Thumb code may well begin here, behind ARM code.
+	if addr&1 != 0 || armEvidence(p.Code.word(addr)) >= 0 {
+		for i := range other.Rules {
+			other.Rules[i].Rank = 1
+		}
 	}
-	return both
+	return cpu.Plan{Rules: append(likely.Rules, other.Rules...)}
 }
 
 // leadsToARMJump reports whether a few plain ARM instructions at addr end in a

@@ -3,7 +3,7 @@ package armcode
 import (
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 // maxSlots is room for every register twice over.
@@ -28,7 +28,7 @@ type state struct {
 func startAt(addr uint32, it itState, flags flagSet) state {
 	s := state{addr: addr, it: it, flags: flags}
 	for reg := range uint8(pc) {
-		s.regs[reg] = armframe.In(reg)
+		s.regs[reg] = step.In(reg)
 	}
 	return s
 }
@@ -65,7 +65,7 @@ func (s *state) load(addr value) value {
 	if addr.Reg == sp && addr.Off < 0 {
 		return value{} // nothing lived there at the start
 	}
-	return armframe.At(addr.Reg, addr.Off)
+	return step.At(addr.Reg, addr.Off)
 }
 
 // store notes a word written to the stack. Stores through other pointers are

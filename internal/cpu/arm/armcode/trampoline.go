@@ -15,10 +15,20 @@ func (c *Code) SignalReturn(addr uint32) (withInfo, ok bool) {
 	return first.imm == sysRTSigreturn, first.imm == sysRTSigreturn || first.imm == sysSigreturn
 }
 
-// GoroutineEnd reports whether addr is where every goroutine returns to: the
-// second instruction of runtime.goexit, which is a no-op, a call and a no-op. It
-// takes constant time.
-func (c *Code) GoroutineEnd(addr uint32) bool {
-	const movR0R0 = 0xe1a00000
-	return addr&3 == 0 && c.word(addr-4) == movR0R0 && c.decode(addr, 0).op == opCall && c.word(addr+4) == movR0R0
+// unwinderSP is how far below its frame's top an entry of libgcc's unwinder saves sp.
+const unwinderSP = 12
+
+// entersUnwinder reports whether the call before ret is in an entry of libgcc's
+// unwinder, such as _Unwind_Resume, which pushes all registers as one block. The
+// second phase of a throw rewrites that block, return address and all.
+func (c *Code) entersUnwinder(ret uint32) bool {
+	const window, r0ToIP = 6, 0x1fff
+	for range window {
+		ret = c.previous(ret)
+		if in := c.decode(ret, 0); in.op == opStore && in.rn == sp && in.list == r0ToIP {
+			in = c.decode(c.previous(ret), 0)
+			return in.savesLink() && in.list == bit(ip)|bit(lr)
+		}
+	}
+	return false
 }

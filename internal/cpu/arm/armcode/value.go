@@ -1,15 +1,15 @@
 package armcode
 
-import "github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+import "github.com/symreplay/symreplay/internal/unwinding/step"
 
 // value is what a path knows of a register or a stack slot, in terms of the
 // registers and memory at the path's start.
-type value = armframe.Value
+type value = step.Value
 
 const (
-	unknown = armframe.Lost
-	sum     = armframe.Sum
-	saved   = armframe.Saved
+	unknown = step.Lost
+	sum     = step.Sum
+	saved   = step.Saved
 )
 
 // Kinds that arise along a path and never get into a rule.

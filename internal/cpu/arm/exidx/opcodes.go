@@ -1,49 +1,52 @@
 package exidx
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
-const finish = 0xb0
+const (
+	finish = 0xb0
+
+	sp = 13
+	lr = 14
+	pc = 15
+)
 
 // machine runs opcodes on symbols, so that the result serves every sample.
 type machine struct {
-	rule armframe.Rule // Regs[SP] is the ABI's vsp
+	regs [16]step.Value // sp is the ABI's vsp
+	via  step.Value
 	err  error
 }
 
 // Decode turns unwinding opcodes into a rule (EHABI, "Frame unwinding
 // instructions"). The error is ErrCantUnwind for "refuse to unwind", or names
 // the opcode at fault. It is linear, and allocates only for an error.
-func Decode(opcodes []byte) (armframe.Rule, error) {
+func Decode(opcodes []byte) (step.Rule, error) {
 	var m machine
-	for reg := range uint8(armframe.PC) {
-		m.rule.Regs[reg] = armframe.In(reg)
+	for reg := range uint8(pc) {
+		m.regs[reg] = step.In(reg)
 	}
 	for off := 0; off < len(opcodes) && opcodes[off] != finish; {
 		size := m.run(opcodes[off:])
 		if errors.Is(m.err, ErrCantUnwind) {
-			return armframe.Rule{}, m.err
+			return step.Rule{}, m.err
 		} else if m.err != nil {
-			return armframe.Rule{}, fmt.Errorf("opcode %#02x at byte %d: %w", opcodes[off], off, m.err)
+			return step.Rule{}, fmt.Errorf("opcode %#02x at byte %d: %w", opcodes[off], off, m.err)
 		}
 		off += size
 	}
-	regs := &m.rule.Regs
-	if regs[armframe.PC].Kind == armframe.Lost {
-		regs[armframe.PC], regs[armframe.LR] = regs[armframe.LR], armframe.Value{}
+	rule := step.Rule{Source: step.EXIDX, SP: m.regs[sp], Return: cmp.Or(m.regs[pc], m.regs[lr]), Via: m.via}
+	for reg := uint8(4); reg <= 11; reg++ {
+		rule.Set(reg, m.regs[reg])
 	}
-	for _, scratch := range [...]uint8{0, 1, 2, 3, armframe.IP, armframe.LR} {
-		if regs[scratch] == armframe.In(scratch) {
-			regs[scratch] = armframe.Value{}
-		}
-	}
-	return m.rule, nil
+	return rule, nil
 }
 
 var (
@@ -70,7 +73,7 @@ func (m *machine) run(code []byte) int {
 		}
 		return 2
 	case op < 0xa0 && op != 0x9d && op != 0x9f:
-		m.rule.Regs[armframe.SP] = m.rule.Regs[op&15]
+		m.regs[sp] = m.regs[op&15]
 	case op&0xf0 == 0xa0:
 		m.pop((1<<count-1)<<4 | uint16(op&8)<<11)
 	case op == 0xb2:
@@ -116,13 +119,13 @@ func (m *machine) runLong(op, arg byte) {
 }
 
 // vsp returns the virtual sp as a sum, going through Via if it was loaded.
-func (m *machine) vsp() *armframe.Value {
-	vsp := &m.rule.Regs[armframe.SP]
-	if vsp.Kind == armframe.Saved {
-		if m.rule.Via.Kind != armframe.Lost {
+func (m *machine) vsp() *step.Value {
+	vsp := &m.regs[sp]
+	if vsp.Kind == step.Saved {
+		if m.via.Kind != step.Lost {
 			m.err = errTooDeep
 		}
-		m.rule.Via, *vsp = *vsp, armframe.In(armframe.Via)
+		m.via, *vsp = *vsp, step.In(step.Via)
 	}
 	return vsp
 }
@@ -133,7 +136,7 @@ func (m *machine) pop(set uint16) {
 	vsp := *m.vsp()
 	m.add(4 * int32(bits.OnesCount16(set))) // a popped sp overrides this
 	for ; set != 0; set &= set - 1 {
-		m.rule.Regs[bits.TrailingZeros16(set)] = armframe.At(vsp.Reg, vsp.Off)
+		m.regs[bits.TrailingZeros16(set)] = step.At(vsp.Reg, vsp.Off)
 		vsp.Off += 4
 	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/internal/testsupport/ruletext"
 )
 
 func unhex(t testing.TB, text string) []byte {
@@ -23,13 +25,13 @@ func TestDecode(t *testing.T) {
 		{"subtract", "97 41", "sp=r7-8 pc=lr"},
 		{"long add", "b2 81 01", "sp=sp+1032 pc=lr"},
 		{"pop by mask", "84 81", "r4=[sp] r11=[sp+4] sp=sp+12 pc=[sp+8]"},
-		{"pop pc, keeping lr", "8c 00", "sp=sp+8 lr=[sp] pc=[sp+4]"},
+		{"pop pc and lr", "8c 00", "sp=sp+8 pc=[sp+4]"},
 		{"pop sp", "86 80", "r11=[sp] sp=[sp+4] pc=[sp+8]"},
 		{"pop a range", "a1", "r4=[sp] r5=[sp+4] sp=sp+8 pc=lr"},
 		{"pop a range and lr", "a8", "r4=[sp] sp=sp+8 pc=[sp+4]"},
-		{"pop arguments", "b1 0a", "r1=[sp] r3=[sp+4] sp=sp+8 pc=lr"},
+		{"pop arguments", "b1 0a", "sp=sp+8 pc=lr"},
 		{"varargs", "84 00 02", "sp=sp+16 pc=[sp]"},
-		{"through a saved pointer", "81 00 9c 84 00", "via=[sp] r12=[sp] sp=via+4 pc=[via]"},
+		{"through a saved pointer", "81 00 9c 84 00", "via=[sp] sp=via+4 pc=[via]"},
 		{"VFP by fstmfdx", "b3 12", "sp=sp+28 pc=lr"},
 		{"VFP d8 up by fstmfdx", "b9", "sp=sp+20 pc=lr"},
 		{"VFP d16 up", "c8 01", "sp=sp+16 pc=lr"},
@@ -42,7 +44,7 @@ func TestDecode(t *testing.T) {
 	} {
 		rule, err := Decode(unhex(t, c.opcodes))
 		require.NoError(t, err, c.name)
-		assert.Equal(t, c.want, rule.String(), c.name)
+		assert.Equal(t, c.want, ruletext.ARM(&rule), c.name)
 	}
 }
 

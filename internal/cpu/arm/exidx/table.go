@@ -8,8 +8,8 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/symreplay/symreplay/internal/cpu/arm/armframe"
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
 // The two ways in which a sound table has no rule for an address.
@@ -91,23 +91,23 @@ func (t *Table) end(i int) uint64 {
 // Rule returns the rule for the complete frame of the code at addr. The error is
 // ErrNoEntry, ErrCantUnwind, or says what is damaged. It is one binary search
 // and at most about 1,000 opcodes.
-func (t *Table) Rule(addr uint32) (armframe.Rule, error) {
+func (t *Table) Rule(addr uint32) (step.Rule, error) {
 	i := sort.Search(t.len(), func(i int) bool { return t.start(i) > addr }) - 1
 	if i < 0 || uint64(addr) >= t.end(i) {
-		return armframe.Rule{}, ErrNoEntry
+		return step.Rule{}, ErrNoEntry
 	}
 	rule, err := t.rule(i)
 	if err != nil && !errors.Is(err, ErrCantUnwind) {
-		err = fmt.Errorf("%s: .ARM.exidx+%#x: %w", t.file.Name, i*entrySize, err)
+		err = fmt.Errorf(".ARM.exidx+%#x: %w", i*entrySize, err)
 	}
 	return rule, err
 }
 
-func (t *Table) rule(i int) (armframe.Rule, error) {
+func (t *Table) rule(i int) (step.Rule, error) {
 	var room [16]byte
 	opcodes, err := t.opcodes(room[:0], i)
 	if err != nil {
-		return armframe.Rule{}, err
+		return step.Rule{}, err
 	}
 	return Decode(opcodes)
 }

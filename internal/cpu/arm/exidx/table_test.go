@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/testsupport/ruletext"
 )
 
 // What testdata/entries.s says.
@@ -43,7 +44,7 @@ func describe(table *Table, addr uint32) string {
 	if err != nil {
 		return err.Error()
 	}
-	return rule.String()
+	return ruletext.ARM(&rule)
 }
 
 func TestEveryFormOfEntry(t *testing.T) {
@@ -79,7 +80,7 @@ func TestDamageIsNamed(t *testing.T) {
 		f := parse(t, bytes.Clone(fixture(t, "EL")))
 		binary.LittleEndian.PutUint32(f.Bytes[f.Segment(elf.PT_ARM_EXIDX).Offset+4:], word)
 		got := describe(New(f), 0x1000)
-		assert.Contains(t, got, "prog: .ARM.exidx+0x0: ")
+		assert.Contains(t, got, ".ARM.exidx+0x0: ")
 		assert.Contains(t, got, want)
 		assert.Equal(t, wantRules[0x1030], describe(New(f), 0x1030), "the other entries still serve")
 	}
@@ -94,7 +95,7 @@ func TestCutAtEveryLength(t *testing.T) {
 		}
 		for addr, want := range wantRules {
 			if rule, err := New(f).Rule(addr); err == nil {
-				assert.Equal(t, want, rule.String(), "cut at %d, address %#x", n, addr)
+				assert.Equal(t, want, ruletext.ARM(&rule), "cut at %d, address %#x", n, addr)
 			}
 		}
 	}

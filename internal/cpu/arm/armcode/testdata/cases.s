@@ -42,7 +42,7 @@ abort:	b abort
 	want "r4=[sp+16] sp=sp+24 pc=[sp+20]"
 	sub sp, #8
 	bl callee
-	back "r4=[sp+24] sp=sp+32 pc=[sp+28]"
+	back "check r4=[sp+24] sp=sp+32 pc=[sp+28]"
 	add sp, #8
 	vpop {d8-d9}
 	want "r4=[sp] sp=sp+8 pc=[sp+4]"
@@ -149,6 +149,78 @@ abort:	b abort
 	back "guess r4=[sp] r5=[sp+4] r6=[sp+8] sp=sp+16 pc=[sp+12]"
 	push {r4, lr}
 	pop {r4, pc}
+
+@ A pool that reads as room for arguments, before a function that never returns.
+	.balign 4
+	ldr r0, 1f
+	bx lr
+1:	.word 0xb40f0005
+	push {r4, lr}
+	bl abort
+	back "guess r4=[sp] sp=sp+8 pc=[sp+4]"
+	udf #0
+
+@ The same with a constant that nothing loads.
+	.balign 4
+	.word 0x0005b403
+	push {r4, lr}
+	blx r3
+	back "check r4=[sp] sp=sp+8 pc=[sp+4]"
+	pop {r4, pc}
+
+@ True room for arguments, behind a pool that hides where instructions start.
+	.balign 4
+	ldr r0, 1f
+	bx lr
+1:	.word 0xfffc7350
+	sub sp, #8
+	push.w {r8, lr}
+	bl abort
+	back "guess r8=[sp] sp=sp+16 pc=[sp+4]"
+	udf #0
+
+@ A call that never returns, then an unused literal that frees stack.
+	push {r4, lr}
+	cbz r0, 2f
+1:	pop {r4, pc}
+2:	bl abort
+	back "guess r4=[sp] sp=sp+8 pc=[sp+4]"
+	.short 0xb010
+	b 1b
+
+@ A switch's table that ends in what reads as a push.
+	push {r4-r6, lr}
+	cmp r0, #1
+	bhi 2f
+	tbb [pc, r0]
+	.byte 1, 0xb5
+2:	bl abort
+	back "guess r4=[sp] r5=[sp+4] r6=[sp+8] sp=sp+16 pc=[sp+12]"
+	udf #0
+
+@ Landing pads: one that goes on in its function, and one that does not.
+	push {r4, lr}
+	sub sp, #8
+	bl callee
+1:	add sp, #8
+	pop {r4, pc}
+	bl callee
+	back "check r4=[sp+8] sp=sp+16 pc=[sp+12]"
+	b 1b
+	bl abort
+	back "if called directly r4=[sp+8] sp=sp+16 pc=[sp+12]"
+	udf #0
+
+@ An entry of libgcc's unwinder.
+	mov ip, sp
+	push {lr}
+	push {ip, lr}
+	push {r0-r12}
+	bl callee
+	back "if sp is at 52 sp=sp+64 pc=[sp+56]"
+	ldr lr, [sp, #56]
+	add sp, #64
+	bx lr
 
 @ A computed goto, and a label that only it leads to.
 	push {r4, lr}

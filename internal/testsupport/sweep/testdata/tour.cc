@@ -1,4 +1,4 @@
-// A tour of libstdc++, libc and libm, for the large sets: much code, each part
+// A tour of libstdc++, libc and libm, for the sweep: much code, each part
 // run briefly.
 #include <algorithm>
 #include <cmath>
