@@ -1,7 +1,6 @@
 package perfdata
 
 import (
-	"debug/elf"
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
@@ -21,7 +20,7 @@ func archOf(machine string, s *perffile.Sample) unwind.Arch {
 		if s.ABI == perffile.ABI64 {
 			return unwind.AMD64
 		}
-		return unwind.ArchOf(elf.EM_386)
+		return unwind.X86
 	case strings.HasPrefix(machine, "aarch64") || strings.HasPrefix(machine, "arm") || asksFor(unwind.ARM64) || asksFor(unwind.ARM):
 		if s.ABI == perffile.ABI64 {
 			return unwind.ARM64
