@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -93,7 +94,7 @@ func (set *mappingSet) unwindAll(ctx context.Context, s *shell, asJSON bool) err
 
 func appendSnapshotError(b []byte, message string, asJSON bool) []byte {
 	if asJSON {
-		return append(appendTextField(append(b, `{"callers":[],"methods":[],"flags":[]`...), "error", message), '}')
+		return append(text.AppendField(append(b, `{"callers":[],"methods":[],"flags":[]`...), "error", message), '}')
 	}
 	return append(appendPrintable(append(b, "error: "...), message), '\n')
 }
@@ -109,23 +110,23 @@ func flagsOf(f unwind.Frame) symbolize.Flags {
 func (set *mappingSet) appendCallersJSON(b []byte, frames []unwind.Frame, stop unwind.Stop) []byte {
 	b = append(b, `{"callers":[`...)
 	for _, f := range frames[1:] {
-		b = append(appendHex(append(appendComma(b), '"'), f.Addr), '"')
+		b = append(appendHex(append(text.AppendComma(b), '"'), f.Addr), '"')
 	}
 	b = append(b, `],"methods":[`...)
 	for _, f := range frames[1:] {
-		b = appendJSONString(appendComma(b), f.Method.String())
+		b = appendJSONString(text.AppendComma(b), f.Method.String())
 	}
 	b = append(b, `],"flags":[`...)
 	for _, f := range frames[1:] {
-		b = append(appendComma(b), '[')
+		b = append(text.AppendComma(b), '[')
 		for name := range flagsOf(f).Names() {
-			b = appendJSONString(appendComma(b), name)
+			b = appendJSONString(text.AppendComma(b), name)
 		}
 		b = append(b, ']')
 	}
-	b = appendTextField(append(b, ']'), "stop", stop.String())
+	b = text.AppendField(append(b, ']'), "stop", stop.String())
 	if miss := set.missAt(frames[len(frames)-1]); miss != nil {
-		b = appendTextField(appendTextField(b, "reason", string(miss.Reason)), "cause", miss.Err.Error())
+		b = text.AppendField(text.AppendField(b, "reason", string(miss.Reason)), "cause", miss.Err.Error())
 	}
 	return append(b, '}')
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/cpu/arm/exidx"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
@@ -43,7 +44,7 @@ func readModule(path string) (*module, error) {
 	if targets[file.Machine] == nil || file.Segment(elf.PT_LOAD) == nil {
 		return nil, fmt.Errorf("%s: not a program for ARM, arm64, x86 or x86-64", path)
 	}
-	m := &module{path: path, target: targets[file.Machine], file: file, exidx: exidx.New(file), cfi: cfi.FromELF(file, nil)}
+	m := &module{path: path, target: targets[file.Machine], file: file, exidx: exidx.New(file), cfi: object.NewBinary(object.FromELF(file)).CallFrames()}
 	if f, err := elf.NewFile(bytes.NewReader(data)); err == nil {
 		static, _ := f.Symbols()
 		dynamic, _ := f.DynamicSymbols()
