@@ -18,7 +18,6 @@ import (
 
 	"github.com/symreplay/symreplay/internal/naming/symtab"
 	"github.com/symreplay/symreplay/internal/object"
-	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 )
@@ -66,9 +65,7 @@ func New(b *object.Binary, c Config) (*File, error) {
 		f.warn(f.main.Damage)
 	}
 	err := f.Read(func() {
-		if f.main.ELF != nil {
-			f.callFrames = cfi.FromELF(f.main.ELF, elfOf(b.DebugFrames()))
-		}
+		f.callFrames = b.CallFrames()
 		f.golang = f.newGoTable(c)
 		if b.DWARF() != nil && !c.NoLines {
 			f.lines = newLines(b, f.warn)
@@ -79,13 +76,6 @@ func New(b *object.Binary, c Config) (*File, error) {
 		return nil, object.BadContent(err)
 	}
 	return f, nil
-}
-
-func elfOf(o *object.Object) *elffile.File {
-	if o == nil {
-		return nil
-	}
-	return o.ELF
 }
 
 // Close releases the binary once the calls in progress have returned. It does not

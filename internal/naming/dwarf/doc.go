@@ -1,11 +1,16 @@
 // Package dwarf finds the source line and the chain of inlined calls at an
 // address, from DWARF 2 to 5. Section numbers in comments are those of the
-// DWARF 5 standard.
+// DWARF 5 standard. It is given sections, and knows no file format.
+//
+//	d := dwarf.New(dwarf.Config{Main: o, Warn: warn})
+//	var f dwarf.Frame
+//	found := d.Lookup(addr, &f)
 //
 // Nothing is read before a lookup needs it. Each step below is taken once, and
 // leaves a table that never changes:
 //
 //	address  -> unit      from .debug_aranges, else the units' root entries (index.go)
+//	skeleton -> unit      in a .dwo or .dwp file, for split DWARF (split.go)
 //	unit     -> function  by a walk that skips all other entries (functions.go)
 //	function -> call      its tree of inlined calls, flattened (inlines.go)
 //	unit     -> line      its line program, in blocks decoded on demand (lines.go)
