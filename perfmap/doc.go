@@ -3,7 +3,8 @@
 // addresses.
 //
 // A jitdump has times, moves, source lines and unwinding tables. A [Dump] replays
-// one into a codemap, and answers for any moment.
+// one into a codemap, and answers for any moment. It reads HotSpot's compilation
+// log in the same way.
 //
 // A perf map is a list of "START SIZE name" lines without times. A [Map] holds
 // one, or many snapshots of one, and says when a name is in doubt:

@@ -1,23 +1,16 @@
 package perfmap
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"iter"
 	"maps"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/symreplay/symreplay/codemap"
-	"github.com/symreplay/symreplay/internal/read/cursor"
 	"github.com/symreplay/symreplay/internal/read/input"
-	"github.com/symreplay/symreplay/internal/read/tail"
-	"github.com/symreplay/symreplay/internal/runtimes/jvmlog"
 )
 
 // Dump is the history that a jitdump tells. Set its options, then call Read or
@@ -49,6 +42,7 @@ type Dump struct {
 	codes   codemap.Map[*Code]
 	untimed atomic.Pointer[untimedDump]
 	skipped atomic.Int64
+	jvmti   atomic.Bool // perf's JVMTI agent wrote it
 	until   atomic.Uint64
 }
 
@@ -103,30 +97,6 @@ func (d *Dump) Read(f *os.File) error {
 	return nil
 }
 
-// maxInMemory is the most of a gzipped dump that is kept in memory to spare its
-// temporary file's descriptor.
-const maxInMemory = 4 << 20
-
-// spareDescriptor closes the file if many are open, and Bytes can do without it.
-func (d *Dump) spareDescriptor(plain bool) {
-	closeFile := d.close
-	switch {
-	case d.file == nil: // it has no header
-	case tail.Hold():
-		d.close = func() error { tail.Release(); return closeFile() }
-		return
-	case plain && d.Reopen != nil:
-		d.reopen = d.Reopen
-	case d.file.Size() <= maxInMemory:
-		data, _ := io.ReadAll(d.file) // Bytes reports what is missing
-		d.file = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-	default:
-		return
-	}
-	d.close = nil
-	_ = closeFile() // it was only read
-}
-
 // readOn reads the records that file has beyond those already read. If it stops
 // before the end, short says why.
 func (d *Dump) readOn(name string, file *io.SectionReader) (short, err error) {
@@ -170,117 +140,6 @@ func (d *Dump) Header() Header {
 
 // Skipped returns the number of records that were damaged or of an unknown type.
 func (d *Dump) Skipped() int64 { return d.skipped.Load() }
-
-// Until returns the time of the last record of a file that was cut short, or 1 if
-// that has none. Later, other code may have taken the place of what Lookup gives.
-// It is zero for a file that is whole, or followed.
-func (d *Dump) Until() Time { return Time(d.until.Load()) }
-
-// Lookup returns the code that was at an address at time t; zero means the latest
-// state. It costs what codemap's does, and a sure name allocates nothing.
-func (d *Dump) Lookup(addr uint64, t Time) (Match, bool) {
-	if u := d.untimed.Load(); u != nil {
-		u.mu.RLock()
-		defer u.mu.RUnlock()
-		match, line := u.lines.lookup(addr, 0, true)
-		if line >= 0 {
-			match.Code = u.codes[line]
-			match.Unknown = match.Code == nil
-		}
-		return match, line >= 0
-	}
-	code, ok := d.codes.Lookup(addr, t)
-	if !ok {
-		return Match{}, false
-	}
-	match := Match{Entry: Entry{code.Start, code.Size, code.Value.Name}, Inferred: code.Inferred, Unknown: code.Unknown}
-	if !code.Unknown {
-		match.Code = code.Value
-	}
-	// A JVM's method counts from the earliest moment that its stamp allows.
-	if t != 0 && t-code.Born < Time(2*jvmlog.Precision) && code.Born > 1 && !d.Header().Began.IsZero() {
-		if old, ok := d.codes.Lookup(addr, code.Born-1); ok && old.Value.Name != match.Name {
-			match.Ambiguous, match.Candidates = true, []string{old.Value.Name}
-		}
-	}
-	return match, true
-}
-
-// History returns every place of the code that was at an address at time t,
-// oldest first. It is nil if there was none, or if the dump was read without
-// times.
-func (d *Dump) History(addr uint64, t Time) []codemap.Code[*Code] { return d.codes.History(addr, t) }
-
-// Histories yields the History of each piece of code, from a copy. In a dump that
-// was read without times, each load and move is a piece of its own, for all time.
-func (d *Dump) Histories() iter.Seq[[]codemap.Code[*Code]] {
-	u := d.untimed.Load()
-	if u == nil {
-		return d.codes.Histories()
-	}
-	u.mu.RLock()
-	defer u.mu.RUnlock()
-	all := make([][]codemap.Code[*Code], len(u.codes))
-	for line, code := range u.codes {
-		e := u.lines.lines.At(uint32(line))
-		all[line] = []codemap.Code[*Code]{{Start: e.Start, Size: e.Size, Died: codemap.Forever, Value: code, Unknown: code == nil}}
-	}
-	return slices.Values(all)
-}
-
-// Held reports whether the dump has code at an address at any time.
-func (d *Dump) Held(addr uint64) bool {
-	if d.untimed.Load() == nil {
-		return d.codes.Held(addr)
-	}
-	_, ok := d.Lookup(addr, 0)
-	return ok
-}
-
-// Bytes reads the instructions of code from the file, into a new slice. It
-// returns nil if the runtime left them out or wrote zeros, as Julia does, and an
-// error if the file has been closed or no longer has them.
-func (d *Dump) Bytes(code *Code) ([]byte, error) {
-	d.writer.Lock()
-	defer d.writer.Unlock()
-	if code.bytesAt == 0 {
-		return nil, nil
-	}
-	if d.file == nil {
-		return nil, fs.ErrClosed
-	}
-	if code.size > maxTable {
-		return nil, fmt.Errorf("%s exceeds the limit on instructions read, %d MiB", code.Name, maxTable>>20)
-	}
-	record := make([]byte, uint64(code.bytesAt)+code.size)
-	err := d.readAt(record, code.recordAt)
-	c := cursor.New("record", record, d.Header().bigEndian)
-	c.Skip(8)
-	if err == nil && c.U64() != code.recordTime {
-		err = errors.New("the jitdump has been rewritten")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the instructions of %s: %w", code.Name, err)
-	}
-	if text := record[code.bytesAt:]; len(bytes.TrimLeft(text, "\x00")) > 0 {
-		return text, nil
-	}
-	return nil, nil
-}
-
-func (d *Dump) readAt(p []byte, offset int64) error {
-	_, err := d.file.ReadAt(p, offset)
-	if !errors.Is(err, fs.ErrClosed) || d.reopen == nil {
-		return err
-	}
-	f, err := d.reopen()
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	_, err = f.ReadAt(p, offset)
-	return err
-}
 
 // Forget drops the code that was gone by the given time, as codemap's does. A
 // followed dump whose times are of no use goes by when its records were read.

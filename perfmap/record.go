@@ -150,12 +150,16 @@ func (d *decoder) record(kind uint32, size int64, time uint64) (e event, ok bool
 	if e.size > math.MaxUint32 || max(e.from, e.to) > math.MaxUint64-e.size {
 		c.Fail("the code exceeds the limit of 4 GiB, or the address space")
 	}
-	d.used = int64(c.Off())
-	if !c.OK() {
-		d.used = recordHeaderSize
+	switch {
+	case !c.OK():
+		d.used = 1 // not even its header is to be believed
 		d.skip(c.Err())
-	} else if e.code != nil && e.code.bytesAt != 0 {
-		d.used += int64(e.size)
+	case kind > recordUnwinding:
+		d.used = 1
+	case e.code != nil && e.code.bytesAt != 0:
+		d.used = int64(c.Off()) + int64(e.size)
+	default:
+		d.used = int64(c.Off())
 	}
 	return e, c.OK() && kind <= recordMove
 }

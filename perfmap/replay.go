@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/symreplay/symreplay/codemap"
+	"github.com/symreplay/symreplay/internal/runtimes"
 )
 
 // A replay is the state in which one process's loads and moves are applied.
@@ -87,6 +88,9 @@ func (d *Dump) endAll(t Time) {
 }
 
 func (d *Dump) load(e *event, t Time) error {
+	if !d.jvmti.Load() && runtimes.IsJVMTIName(e.code.Name) {
+		d.jvmti.Store(true)
+	}
 	here := place{code: e.code, addr: e.to, time: t}
 	switch last, seen := d.replay.byIndex[e.index]; {
 	case seen && last.unknown && last.code.size == e.size:

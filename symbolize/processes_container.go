@@ -148,7 +148,7 @@ func (f *jitFinder) strayMaps() []*strayMap {
 
 // hasJIT reports whether a program with that pid generates code.
 func (s *survey) hasJIT(pid int) bool {
-	return slices.ContainsFunc(s.programs[pid], func(l *lifetime) bool { return len(l.generated) > 0 })
+	return slices.ContainsFunc(s.programs[pid], (*lifetime).hasJIT)
 }
 
 // sampleStarts returns the starts of evenly spaced entries of a map.

@@ -209,6 +209,8 @@ func (f *jitFinder) openPerfMap(p *execImage, name string, open func(string) (*o
 	verdict := f.judgeMap(p, name, open)
 	if verdict == mapEarlier {
 		f.notes.Add("%s was left out: it was last written before process %d began, so it is an earlier one's.", name, p.pid)
+	}
+	if verdict == mapEarlier || verdict == mapLater {
 		return true
 	}
 	jit, err := openRecordedJIT(name, open, settings.Apply(f.options()))

@@ -110,6 +110,8 @@ func (s *survey) addAddresses(life *lifetime, addrs []uint64) {
 	}
 }
 
+func (l *lifetime) hasJIT() bool { return len(l.generated) > 0 }
+
 func (l *lifetime) generates(addr uint64) bool {
 	return slices.ContainsFunc(l.generated, func(r [2]uint64) bool { return r[0] <= addr && addr < r[1] })
 }
@@ -152,6 +154,7 @@ type mapVerdict int
 const (
 	mapFits     mapVerdict = iota
 	mapEarlier             // it is an earlier process's
+	mapLater               // it is a later program's in the same recording
 	mapDoubtful            // it is another process's, or it or the recording is a copy
 )
 
@@ -175,8 +178,12 @@ func (f *jitFinder) judgeMap(p *execImage, name string, open func(string) (*os.F
 	}
 	defer file.Close()
 	life, later := f.survey().of(p)
-	if slices.ContainsFunc(later, func(l *lifetime) bool { return len(l.generated) > 0 }) {
+	switch {
+	case !slices.ContainsFunc(later, (*lifetime).hasJIT):
+	case life.hasJIT():
 		return mapDoubtful
+	default:
+		return mapLater // as between a runtime's fork and the exec of another
 	}
 	info, err := file.Stat()
 	if err != nil || f.settings.Root != "" {

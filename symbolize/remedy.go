@@ -49,6 +49,7 @@ const (
 	remedyJITStack   = "have the runtime keep frame pointers, or write a jitdump, which has the instructions"
 	remedyForeignMap = "the JIT map may be another process's; if it is this one's, give it with --perfmap"
 	remedyCutDump    = "the jitdump ends before these samples, so its code may have been replaced; read it after the program has ended normally"
+	remedyJVMTimes   = `the JVM's times are not exact enough to tell which method lay there; "symreplay script" gives the other names`
 	remedyCutLog     = "the JVM's log ends before these samples, so its code may have been replaced; read it after java has ended normally"
 )
 
@@ -138,6 +139,8 @@ func (r *Result) flagRemedy(flag Flags, runtime *runtimes.Runtime) string {
 		return "a caller may be missing here; " + cmp.Or(own.StackStops, remedyJITStack)
 	case flag == FlagUnverified && r.Offset == 0:
 		return remedyForeignMap
+	case flag == FlagAmbiguous && !inMap && runtime == runtimes.HotSpot && r.Flags&FlagClockMismatch == 0:
+		return remedyJVMTimes
 	case flag == FlagAmbiguous && inMap:
 		return cmp.Or(own.Ambiguous, general)
 	case flag == FlagNameInferred && inMap:

@@ -1,6 +1,9 @@
 package runtimes
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // HotSpot is OpenJDK's JVM. Its own map is a snapshot of the code cache; jitdumps
 // come from perf's JVMTI agent, and some maps from perf-map-agent.
@@ -23,6 +26,16 @@ const (
 	hotSpotSnapshot = "the JVM's map shows one moment, and other methods may have lain there at another; " + hotSpotLog
 )
 
+// JVMTIDelay is how long a method may run before perf's JVMTI agent stamps its
+// record: HotSpot tells agents from a thread of their own, which has to wait its turn.
+const JVMTIDelay = 50 * time.Millisecond
+
+// IsJVMTIName reports whether a name is a method's as that agent writes it.
+func IsJVMTIName(written string) bool {
+	_, _, _, ok := cutJVMTI(written)
+	return ok
+}
+
 // IsHotSpotMap goes by a map's first bytes: only HotSpot pads both numbers.
 func IsHotSpotMap(head []byte) bool {
 	return len(head) > 37 && string(head[:2]) == "0x" && string(head[18:21]) == " 0x" && head[37] == ' '
@@ -35,7 +48,7 @@ func splitHotSpot(written string) (Name, bool) {
 	if n, ok := splitJavaMethod(written); ok {
 		return n, true
 	}
-	if _, _, _, ok := cutJVMTI(written); ok {
+	if IsJVMTIName(written) {
 		return Name{Function: written}, true
 	}
 	return Name{Function: written, Builtin: true}, isHotSpotStub(written)
@@ -57,7 +70,8 @@ func isHotSpotStub(name string) bool {
 		"resolve_virtual_call", "resolve_static_call", "resolve_opt_virtual_call", "ic_miss_stub", "wrong_method_stub":
 		return true
 	}
-	return hasAnyPrefix(name, "StubRoutines", "I2C/C2I adapters") || strings.HasSuffix(name, " Runtime1 stub") ||
+	return hasAnyPrefix(name, "StubRoutines", "I2C/C2I adapters", "Shared Runtime ", "C1 Runtime ", "C2 Runtime ", "jni_fast_") ||
+		strings.HasSuffix(name, " Runtime1 stub") ||
 		strings.HasSuffix(name, " throw_exception") || strings.HasSuffix(name, "_arraycopy") ||
 		strings.HasPrefix(name, "_") && strings.HasSuffix(name, "_Java")
 }
