@@ -91,8 +91,13 @@ func (k *Kernel) lookupImage(ctx context.Context, image *kernelImage, q Query) (
 		res.Reason = ReasonGap
 	}
 	var err error
-	if res.Module == kernelModule {
-		res, err = k.vmlinuxOf(ctx, image).improve(ctx, res, q)
+	if res.Module == kernelModule && k.wantsFile(&res) {
+		if image.vmlinux == nil {
+			image.vmlinux, err = k.openVmlinux(ctx, image)
+		}
+		if err == nil {
+			res, err = image.vmlinux.improve(ctx, res, q)
+		}
 	}
 	res.Mapping = &image.Mapping
 	return res, err

@@ -56,7 +56,15 @@ func (k *Kernel) lookupModule(ctx context.Context, m *loadedModule, q Query) (Re
 	default:
 		res = Result{Reason: ReasonGap}
 	}
-	res, err := m.file.improve(ctx, res, q)
+	var err error
+	if k.wantsFile(&res) {
+		if m.file == nil {
+			m.file, err = k.openModule(ctx, m)
+		}
+		if err == nil {
+			res, err = m.file.improve(ctx, res, q)
+		}
+	}
 	res.Origin, res.Module, res.Mapping = OriginKernel, m.name, &m.Mapping
 	return res, err
 }
@@ -80,4 +88,16 @@ func (m *loadedModule) place(symbols *kernelSymbols) {
 	default:
 		m.flags = symbols.flags
 	}
+}
+
+// firstFunction returns the zero Frame unless the symbols are sure of its address.
+func (m *loadedModule) firstFunction() Frame {
+	if m.symbols.list == nil || m.err != nil || m.flags != 0 {
+		return Frame{}
+	}
+	addr, _ := m.symbols.list.Address(m.name)
+	if res := m.symbols.lookup(Query{Addr: addr}, 0); len(res.Frames) > 0 {
+		return res.Frames[0]
+	}
+	return Frame{}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -58,7 +59,10 @@ func (r record) mapping() symbolize.Mapping {
 	m.File.Path = unix.ByteSliceToString(r.body[64:])
 	if r.misc&miscBuildID != 0 {
 		m.File.BuildID = hex.EncodeToString(r.body[36:][:r.body[32]])
+	} else {
+		m.Evidence = symbolize.Evidence{Device: unix.Mkdev(uint32(r.id(32)), uint32(r.id(36))), Inode: r.u64(40), Generation: r.u64(48)}
 	}
+	m.Evidence.Mapped, m.Evidence.Local = time.Now(), true
 	return m
 }
 

@@ -119,6 +119,22 @@ func TestDoubtsAboutFilesAndCallersReadBack(t *testing.T) {
 	assert.Equal(t, []string{"f [unverified]:0", "g:0", "[unmapped]:0"}, linesOf(parsed.Location), "g stays one function")
 }
 
+func TestStartLinesAreWrittenAndRead(t *testing.T) {
+	named := symbolized(t, unsymbolized(t), inTestdata)
+	r, err := NewReader("x", encoded(t, named))
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, r.Close()) }()
+	var again Profile
+	require.NoError(t, again.AddAll(t.Context(), r))
+	for _, functions := range [][]*profile.Function{named.Function, again.functions.list} {
+		starts := map[string]int64{}
+		for _, fn := range functions {
+			starts[fn.Name] = fn.StartLine
+		}
+		assert.Equal(t, map[string]int64{"inlined": 1, "leaf": 5, "outer": 9, "kept": 3, "[no-file in absent.so]": 0}, starts)
+	}
+}
+
 func TestKernelOfAMergedProfile(t *testing.T) {
 	const text, module = 0xffffffff81000000, 0xffffffffc0000000
 	kallsyms := filepath.Join(t.TempDir(), "kallsyms")

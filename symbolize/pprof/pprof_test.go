@@ -140,13 +140,14 @@ func TestMappings(t *testing.T) {
 		m    profile.Mapping
 		addr uint64
 	}{
-		"outer:10":                  {profile.Mapping{File: "/lib.so"}, 0x21018},
-		"outer:11":                  {profile.Mapping{File: "/lib.so", Limit: math.MaxUint64}, 0x2102b},
-		"[no-file in absent]:0":     {profile.Mapping{File: "/absent"}, 0x21018},
-		"[unmapped in lib.so]:0":    {profile.Mapping{File: "/lib.so"}, 0x1028},
-		"[wrong-build in lib.so]:0": {profile.Mapping{File: "/lib.so", BuildID: "abcdef", Start: base, Limit: base + 0x1000, Offset: 0x1000}, base},
-		"jitted:0":                  {profile.Mapping{File: "//anon", Start: 0x1000, Limit: 0x2000}, 0x1008},
-		"schedule [unverified]:0":   {profile.Mapping{File: "[kernel.kallsyms]_text", Start: 1 << 63, Limit: math.MaxUint64}, 0xffffffff81000008},
+		"outer [unverified]:10":      {profile.Mapping{File: "/lib.so"}, 0x21018},
+		"outer:11":                   {profile.Mapping{File: "/lib.so", BuildID: libBuildID(t), Limit: math.MaxUint64}, 0x2102b},
+		"[no-file in absent]:0":      {profile.Mapping{File: "/absent"}, 0x21018},
+		"[unmapped in lib.so]:0":     {profile.Mapping{File: "/lib.so"}, 0x1028},
+		"[wrong-build in lib.so]:0":  {profile.Mapping{File: "/lib.so", BuildID: "abcdef", Start: base, Limit: base + 0x1000, Offset: 0x1000}, base},
+		"[wrong-build in lib.so]:0 ": {profile.Mapping{File: "/lib.so", BuildID: "abcdef"}, 0x21018},
+		"jitted:0":                   {profile.Mapping{File: "//anon", Start: 0x1000, Limit: 0x2000}, 0x1008},
+		"schedule [unverified]:0":    {profile.Mapping{File: "[kernel.kallsyms]_text", Start: 1 << 63, Limit: math.MaxUint64}, 0xffffffff81000008},
 	} {
 		c.m.ID = 1
 		p := &profile.Profile{
@@ -154,7 +155,7 @@ func TestMappings(t *testing.T) {
 			Location: []*profile.Location{{ID: 1, Mapping: &c.m, Address: c.addr}},
 		}
 		got := symbolized(t, p, inTestdata, symbolize.WithPerfMap(perfMap, 0), symbolize.WithKallsyms(kallsyms))
-		assert.Equal(t, []string{want}, linesOf(got.Location))
+		assert.Equal(t, []string{strings.TrimSpace(want)}, linesOf(got.Location))
 	}
 }
 

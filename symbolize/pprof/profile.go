@@ -152,6 +152,10 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	switch {
 	case r.Mapping != nil && (r.Module == "" || r.Origin != symbolize.OriginJIT && r.Origin != symbolize.OriginBuiltin):
 		m = *r.Mapping
+		if m.Evidence.Doubtful && (len(r.Frames) == 0 || r.Flags&symbolize.FlagUnverified != 0) {
+			m.File.BuildID = "" // a reader would take it as established
+		}
+		m.Evidence = symbolize.Evidence{}
 	case r.Module != "":
 		m = symbolize.Mapping{End: math.MaxUint64, File: symbolize.FileID{Path: r.Module}}
 	default:

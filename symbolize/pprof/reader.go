@@ -76,7 +76,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 			r.events = append(r.events, symbolize.Event{Name: p.SampleType[i].Type, Unit: p.SampleType[i].Unit})
 		}
 	}
-	if r.resolver, err = newResolver(p.Mapping, opts); err != nil {
+	if r.resolver, err = newResolver(in, p, opts); err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/runtimes"
-	"github.com/symreplay/symreplay/internal/segments"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -20,30 +21,43 @@ import (
 type resolver struct {
 	files  *symbolize.Files
 	kernel *symbolize.Kernel
-	root   string
-	jits   []symbolize.Resolver
+	// made is the earliest time known by which the mappings existed.
+	made time.Time
+	jits []symbolize.Resolver
 	// Each mapping is a process of its own: those of a merged profile overlap.
 	processes map[*profile.Mapping]*symbolize.Process
-	// found holds the mappings that span all addresses and whose file was found.
-	found   map[*profile.Mapping]bool
+	// absent holds the mappings that span all addresses and whose file cannot be had.
+	absent  map[*profile.Mapping]bool
 	closers []func() error
 }
 
-func newResolver(mappings []*profile.Mapping, opts []symbolize.Option) (*resolver, error) {
+func newResolver(in *input.Stream, p *profile.Profile, opts []symbolize.Option) (*resolver, error) {
 	set := settings.Apply(opts)
 	files, done := symbolize.FilesFor(opts...)
-	r := &resolver{files: files, root: set.Root, closers: []func() error{done}}
-	r.processes, r.found = make(map[*profile.Mapping]*symbolize.Process), make(map[*profile.Mapping]bool)
+	r := &resolver{files: files, made: timeOf(in, p), closers: []func() error{done}}
+	r.processes, r.absent = make(map[*profile.Mapping]*symbolize.Process), make(map[*profile.Mapping]bool)
 	kernel, err := symbolize.NewKernel(files, opts...)
 	if err != nil {
 		return nil, errors.Join(err, r.close())
 	}
 	r.kernel = kernel
-	r.mapKernel(mappings)
+	r.mapKernel(p.Mapping)
 	if err := r.openJITs(opts, len(set.Jitdumps)); err != nil {
 		return nil, errors.Join(err, r.close())
 	}
 	return r, nil
+}
+
+func timeOf(in *input.Stream, p *profile.Profile) time.Time {
+	if p.TimeNanos != 0 {
+		return time.Unix(0, p.TimeNanos)
+	}
+	if in.File != nil {
+		if stat, err := in.File.Stat(); err == nil {
+			return stat.ModTime()
+		}
+	}
+	return time.Time{}
 }
 
 func (r *resolver) openJITs(opts []symbolize.Option, jitdumps int) error {
@@ -120,12 +134,12 @@ func (r *resolver) lookup(ctx context.Context, s site, buf []symbolize.Frame) (s
 		}
 		r.processes[m] = p
 	}
+	if r.absent[m] { // this gives the reason
+		return r.files.VirtualResolver(mappingOf(m).File).Lookup(ctx, q)
+	}
 	res, err := p.Lookup(ctx, q)
 	if m != nil && res.Module == "" && len(res.Frames) == 0 {
 		res.Module = m.File
-		if res.Reason == symbolize.ReasonUnmapped && spansAll(m) && m.File != "" && !r.found[m] {
-			res.Reason = symbolize.ReasonNoFile
-		}
 	}
 	return res, err
 }
@@ -139,14 +153,16 @@ func (r *resolver) newProcess(ctx context.Context, m *profile.Mapping) *symboliz
 		return p
 	}
 	mapping := mappingOf(m)
+	mapping.Evidence.Mapped = r.made
 	if !spansAll(m) || mapping.File == (symbolize.FileID{}) {
 		p.Map(0, mapping)
 		return p
 	}
-	mapping.File.BuildID = strings.ToLower(mapping.File.BuildID)
-	for _, s := range segments.Code(ctx, r.root, mapping.File) {
-		p.Map(0, symbolize.Mapping{Start: s.Addr, End: s.Addr + s.FileSize, Offset: s.Offset, File: mapping.File})
-		r.found[m] = true
+	code, err := r.files.CodeMappings(ctx, mapping.File, 0)
+	r.absent[m] = err != nil
+	for _, segment := range code {
+		segment.Evidence.Mapped = r.made
+		p.Map(0, segment)
 	}
 	return p
 }

@@ -39,7 +39,7 @@ func Symbolize(ctx context.Context, dst io.Writer, name string, src io.Reader, o
 	if err != nil {
 		return err
 	}
-	r, err := newResolver(p.Mapping, opts)
+	r, err := newResolver(in, p.Profile, opts)
 	if err != nil {
 		return err
 	}
