@@ -49,7 +49,7 @@ func (f *mappedFile) pin(ctx context.Context) (filePin, *judgement, error) {
 			return pin, last, nil
 		}
 	}
-	pin, j, err := f.judge(ctx, f.fileRef)
+	pin, j, err := f.judgeSlices(ctx)
 	if pin.Entry != nil && f.betterCopyMayExist(&pin, j) {
 		own := f.fileRef
 		own.key.own, own.key.inode = true, f.mapping.Evidence.Inode

@@ -31,7 +31,7 @@ type puppet struct {
 }
 
 func buildPuppet(t *testing.T, path string, flags ...string) string {
-	out, err := exec.Command(testenv.Tool(t, "gcc"), append(flags, "-o", path, "testdata/live/puppet.c", "-ldl")...).CombinedOutput()
+	out, err := exec.Command(testenv.Tool(t, "gcc"), append(flags, "-o", path, "testdata/live/puppet.c", "-ldl", "-pthread")...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return path
 }
@@ -120,6 +120,15 @@ func TestLiveReadsDeletedFiles(t *testing.T) {
 	} else {
 		assert.Equal(t, "old", res.Frames[0].Function)
 	}
+}
+
+func TestLiveOutlivesTheFirstThread(t *testing.T) {
+	p := startPuppet(t, buildPuppet(t, filepath.Join(t.TempDir(), "puppet")))
+	main := p.ask("main")
+	before := p.open(p.Process.Pid)
+	p.ask("leave")
+	assert.Equal(t, "main", nameOrReason(t, before, main))
+	assert.Equal(t, "main", nameOrReason(t, p.open(p.Process.Pid), main))
 }
 
 func TestLiveFollowsJITCodeButNoOtherProcess(t *testing.T) {

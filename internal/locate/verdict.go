@@ -42,7 +42,7 @@ type Verdict struct {
 func (f *Found) Judge(m *Mapped) Verdict {
 	o := f.Main
 	fit := fitOf(o, m.Path, m.Extent)
-	v := Verdict{Exact: fit == fitExact}
+	v := Verdict{Exact: fit == fitExact, Shift: machOShift(o, m.Extent)}
 	if m.BuildID != "" {
 		if shift, ok := moved(o, m.Extent); ok && !v.Exact {
 			v.Shift, v.Exact = shift, true

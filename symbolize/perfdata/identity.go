@@ -25,8 +25,10 @@ type identity struct {
 	ready   bool
 	local   bool
 	written time.Time // when the recording's file was, or else opened
-	stamps  map[string]locate.Stamp
-	history pathHistory // nil until it is needed
+	// first and last are times of the first and last samples or records; zero if unknown.
+	first, last uint64
+	stamps      map[string]locate.Stamp
+	history     pathHistory // nil until it is needed
 }
 
 const (
@@ -49,7 +51,18 @@ func (r *identity) describe(rec *perffile.Record, m *symbolize.Mapping) {
 		m.File = r.vdso(m)
 	case m.File.BuildID != "":
 		r.weighListedID(m)
+	case r.records.Wall.IsZero() && r.last == 0 && r.replacedLately(m):
+		r.paths() // for the time of the last record
+		m.Evidence.Mapped = r.wall(rec.Time)
 	}
+}
+
+// replacedLately reports whether it is worth finding out when m was made, to see if the
+// other file that is at its path came later.
+func (r *identity) replacedLately(m *symbolize.Mapping) bool {
+	evidence, stamp := locate.Evidence(m.Evidence), r.stamp(m.File.Path)
+	evidence.Mapped = r.written.Add(-time.Hour)
+	return stamp.Replaced(&evidence)
 }
 
 func (r *identity) init() {
@@ -59,6 +72,7 @@ func (r *identity) init() {
 	host, _ := os.Hostname() // no recording is of a host without a name
 	info := &r.records.Info
 	r.ready, r.stamps, r.written = true, map[string]locate.Stamp{}, time.Now()
+	r.first, r.last = info.FirstSample, info.LastSample
 	r.local = cmp.Or(info.Hostname, host) == host && !r.otherKernel()
 	if stat, err := os.Stat(r.in.Name); err == nil && stat.Mode().IsRegular() {
 		r.written = stat.ModTime()
@@ -83,20 +97,19 @@ func (r *identity) wall(t uint64) time.Time {
 	switch {
 	case !info.Wall.IsZero():
 		return info.Wall.Add(time.Duration(cmp.Or(t, info.WallAt) - info.WallAt))
-	case info.LastSample != 0:
-		return r.written.Add(-time.Duration(info.LastSample - min(cmp.Or(t, info.FirstSample), info.LastSample)))
+	case r.last != 0:
+		return r.written.Add(-time.Duration(r.last - min(cmp.Or(t, r.first), r.last)))
 	}
 	return r.written
 }
 
 // ended returns a time of day by which perf had read the build IDs.
 func (r *identity) ended() time.Time {
-	end := r.written
 	// A copy of the recording has a later time.
-	if last := r.records.LastSample; last != 0 && r.wall(last).Add(endSlack).Before(end) {
-		end = r.wall(last).Add(endSlack)
+	if end := r.wall(r.last).Add(endSlack); r.last != 0 && end.Before(r.written) {
+		return end
 	}
-	return end
+	return r.written
 }
 
 // weighListedID settles what the build IDs that are listed for m's path say of m.

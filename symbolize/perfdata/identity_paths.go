@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -49,6 +50,7 @@ func (r *identity) paths() pathHistory {
 		if err != nil { // the replay will come to the same end, and report it
 			return r.history
 		}
+		r.first, r.last = cmp.Or(r.first, rec.Time), max(r.last, rec.Time)
 		if m := &rec.Mmap; rec.Type == perffile.TypeMmap2 && m.Executable && m.Inode != 0 && r.records.BuildIDs[m.Path] != "" {
 			r.history.add(rec)
 		}

@@ -4,6 +4,7 @@
 int NAME(int x) { return x + 1; }
 #else
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,7 +26,16 @@ static char *announce(const char *name) {
 	return next;
 }
 
-int main(void) {
+int main(void);
+
+// With first, it takes over from that thread once that has ended.
+static void *obey(void *first) {
+	if (first) {
+		pthread_join((pthread_t)first, 0);
+		usleep(20000); // the kernel wakes us before it has let go of the memory
+		printf("%p\n", main);
+		fflush(stdout);
+	}
 	char line[4096], path[4096], name[256];
 	void *library = 0;
 	while (fgets(line, sizeof line, stdin)) {
@@ -39,9 +49,16 @@ int main(void) {
 			answer = announce(name);
 		} else if (strcmp(line, "hide\n") == 0) {
 			prctl(PR_SET_DUMPABLE, 0);
+		} else if (strcmp(line, "leave\n") == 0) {
+			pthread_t next;
+			pthread_create(&next, 0, obey, (void *)pthread_self());
+			pthread_exit(0);
 		}
 		printf("%p\n", answer);
 		fflush(stdout);
 	}
+	return 0;
 }
+
+int main(void) { obey(0); }
 #endif
