@@ -40,6 +40,7 @@ var magics = []struct {
 	{"\xfd7zXZ", "an xz file"},
 	{"BZh", "a bzip2 file"},
 	{"PK\x03\x04", Zip},
+	{"\x89SYMIDX\n", "a symreplay index"},
 	{"!<arch>\n", "an ar archive"},
 	{"\xca\xfe\xba\xbe", "a Java class"},
 	{"dyld_v1", "a dyld shared cache"},
