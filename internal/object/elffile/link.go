@@ -28,11 +28,7 @@ func (f *File) relocationsOf(s *Section) *Section {
 func (f *File) link(s *Section, data []byte) ([]byte, error) {
 	data = slices.Clone(data)
 	if s.Type == elf.SHT_SYMTAB {
-		for i := range uint32(len(data) / f.symbolSize()) {
-			value, addr := f.symbolAddr(data, i)
-			f.put(value, addr)
-		}
-		return data, nil
+		return f.linkSymbols(data)
 	}
 	table := f.relocationsOf(s)
 	rules := linkRules[f.Machine]
@@ -71,6 +67,32 @@ func (f *File) link(s *Section, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	return data, nil
+}
+
+func (f *File) linkSymbols(symbols []byte) ([]byte, error) {
+	// In the first PowerPC ABI a function's value is that of a descriptor, whose first
+	// word is the code's address.
+	var descriptors []byte
+	opd := f.Section(".opd")
+	if opd != nil && opd.Type == elf.SHT_PROGBITS && f.Machine == elf.EM_PPC64 && f.AddrSize == 8 && f.relocationsOf(opd) != nil {
+		raw, err := f.Raw(opd)
+		if err == nil {
+			descriptors, err = f.link(opd, raw)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i := range uint32(len(symbols) / f.symbolSize()) {
+		value, addr := f.symbolAddr(symbols, i)
+		entry := symbols[int(i)*f.symbolSize():]
+		if len(descriptors) >= 8 && addr-opd.Addr <= uint64(len(descriptors)-8) && elf.ST_TYPE(entry[4]) == elf.STT_FUNC {
+			addr = f.get(descriptors[addr-opd.Addr:][:8])
+			f.put(entry[6:8], uint64(elf.SHN_XINDEX)) // no longer .opd; the address tells its section
+		}
+		f.put(value, addr)
+	}
+	return symbols, nil
 }
 
 func (f *File) symbolSize() int { return 8 + 2*f.AddrSize }
