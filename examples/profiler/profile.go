@@ -84,6 +84,9 @@ func (p *profile) write(ctx context.Context, w io.Writer) error {
 			if err != nil {
 				return err
 			}
+			if f.Inferred {
+				res.Flags |= symbolize.FlagCallerInferred
+			}
 			s.Stack = append(s.Stack, symbolize.Location{Addr: f.Addr, Return: f.Return, Result: res})
 		}
 		out.Add(&s.Sample)

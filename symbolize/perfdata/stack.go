@@ -74,7 +74,7 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 	switch {
 	case s.HasStack && s.ABI != perffile.ABINone:
 		if !st.setRegs(r.records.Arch, s) {
-			r.notes.Add("Stack copies can be unwound on x86-64, arm64 and ARM only. For other programs, record with --call-graph fp.")
+			r.notes.Add("Stack copies can be unwound on x86-64, x86, arm64 and ARM only. For other programs, record with --call-graph fp.")
 			if user < 0 {
 				stop = unwind.StopNoInfo
 			}
@@ -97,6 +97,8 @@ func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *per
 		for _, call := range s.Calls { // the calls themselves, not their returns
 			st.links = append(st.links, link{Link: perffile.Link{Addr: call, Mode: perffile.ModeUser}})
 		}
+	case user >= 0 && !r.records.Simpleperf && !s.Deferred:
+		err = r.repairChain(ctx, space, s, user)
 	}
 	return stop, err
 }

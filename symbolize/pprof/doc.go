@@ -12,4 +12,5 @@
 //	[no-file in libssl.so.3]  no name: the reason and the module
 //
 // Reading turns these back into [symbolize.Flags] and a [symbolize.Reason].
+// The flag caller-inferred is no doubt about a name, and is a sample's label instead.
 package pprof
