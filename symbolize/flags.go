@@ -13,16 +13,18 @@ const (
 	// FlagSizeInferred: the symbol has no size, so its end was inferred.
 	FlagSizeInferred Flags = 1 << iota
 	// FlagNameInferred: the name comes from other evidence than a record of
-	// this code at this address, such as a later one traced back through moves.
+	// this code at this address, such as a later one traced back through moves,
+	// or a JVM's map of another moment.
 	FlagNameInferred
 	// FlagAmbiguous: the map gives several names for the address and time does
-	// not decide. The others are in Result.Candidates.
+	// not decide, or the build folded equal functions into one. The others are in
+	// Result.Candidates.
 	FlagAmbiguous
 	// FlagClockMismatch: the map's clock is not the recording's and cannot be
 	// converted, so the map was read as untimed.
 	FlagClockMismatch
 	// FlagUnverified: nothing establishes that the file that gave the name is the
-	// one that ran.
+	// one that ran, or that a JIT's map is this process's.
 	FlagUnverified
 	// FlagCallerInferred: the step that found this frame is a guess, so a caller
 	// may be missing below it. It says nothing against the name.

@@ -49,6 +49,7 @@ const (
 	remedyJITStack   = "have the runtime keep frame pointers, or write a jitdump, which has the instructions"
 	remedyForeignMap = "the JIT map may be another process's; if it is this one's, give it with --perfmap"
 	remedyCutDump    = "the jitdump ends before these samples, so its code may have been replaced; read it after the program has ended normally"
+	remedyFolded     = `equal functions share this code; "symreplay script" gives the other names. Link with --icf=none, and compile with -fno-ipa-icf`
 	remedyJVMTimes   = `the JVM's times are not exact enough to tell which method lay there; "symreplay script" gives the other names`
 	remedyCutLog     = "the JVM's log ends before these samples, so its code may have been replaced; read it after java has ended normally"
 )
@@ -134,6 +135,8 @@ func (r *Result) flagRemedy(flag Flags, runtime *runtimes.Runtime) string {
 	_, inDump := runtimes.DumpPID(r.Module)
 	_, inMap := runtimes.MapPID(r.Module)
 	switch {
+	case flag == FlagAmbiguous && r.Origin == OriginNative:
+		return remedyFolded
 	case !r.inJITCode():
 	case flag == FlagCallerInferred:
 		return "a caller may be missing here; " + cmp.Or(own.StackStops, remedyJITStack)

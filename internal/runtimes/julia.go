@@ -10,7 +10,7 @@ var Julia = &Runtime{
 	split:     splitJulia,
 	Remedies: Remedies{
 		NoMap:     "set ENABLE_JITPROFILING=1 for julia, and record with -k mono",
-		NotInDump: "LLVM leaves the stubs between functions out of its jitdump; no option adds them",
+		NotInDump: "set ENABLE_JITPROFILING=1 from the start; a small share stays unnamed, since the jitdump has only whole functions",
 	},
 }
 

@@ -11,7 +11,7 @@ var Ruby = &Runtime{
 	serves:   func(function string) bool { return function != "vm_exec_core" },
 	Remedies: Remedies{
 		NoMap:      "run ruby with --yjit --yjit-perf",
-		NotInMap:   "YJIT leaves its entry code and side exits out of its map; no option adds them",
+		NotInMap:   "YJIT leaves some of the code that it generates out of its map, so a small share stays unnamed",
 		StackStops: "run ruby with --yjit-perf, which keeps frame pointers as well as a map",
 	},
 }
