@@ -26,6 +26,7 @@ var (
 	start     = flag.String("start", "main", "the `function` to trace")
 	steps     = flag.Int("steps", 1_000_000, "stop after this many instructions")
 	interrupt = flag.String("interrupt", "", "send SIGUSR1 and SIGUSR2 in turn, for a function named handler, at each instruction of the functions with this `prefix`")
+	hurry     = flag.Bool("hurry", false, "run a function without stepping once it has returned twice with no new instruction")
 	skip      = flag.String("skip", "", "run the functions whose whole name matches this `regexp` without stepping; they must return")
 )
 

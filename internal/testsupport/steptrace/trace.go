@@ -20,6 +20,9 @@ const (
 type frame struct {
 	ret, sp uint64
 	kind    frameKind
+	// callee is what was called, and seen how many instructions had run by then.
+	callee uint64
+	seen   int
 }
 
 // instruction is what is known of an address that has run.
@@ -37,17 +40,19 @@ type tracer struct {
 
 	stack   []frame
 	seen    map[uint64]instruction
+	repeats map[uint64]int // calls of an address that ran nothing new
 	signals int
 	// leaping is set while longjmp or a throw replaces the registers. No stack is
 	// the true one then, and nothing is sampled.
 	leaping bool
 }
 
-// leaps matches the functions of glibc and libgcc that start to do so.
-var leaps = regexp.MustCompile(`(__longjmp|restore_core_regs|uw_install_context_1)$`)
+// leaps matches the functions of glibc and libgcc that start to do so. Stripped
+// libraries name only the last exported function on the way.
+var leaps = regexp.MustCompile(`(__longjmp|restore_core_regs|uw_install_context_1|^_Unwind_SetIP|^siglongjmp|^_?longjmp)$`)
 
 func newTracer(s *stub, ms modules, out io.Writer, skipped map[uint64]bool) *tracer {
-	return &tracer{stub: s, target: ms[0].target, modules: ms, out: json.NewEncoder(out), skipped: skipped, seen: map[uint64]instruction{}}
+	return &tracer{stub: s, target: ms[0].target, modules: ms, out: json.NewEncoder(out), skipped: skipped, seen: map[uint64]instruction{}, repeats: map[uint64]int{}}
 }
 
 // run steps from main's first instruction to its return.
@@ -59,15 +64,26 @@ func (t *tracer) run(steps int) error {
 			return err
 		}
 		pc, sp := regs.pc(), regs.sp()
-		if t.skipped[pc] {
-			t.stub.runTo(t.stack[len(t.stack)-1].ret, "c")
+		if top := t.stack[len(t.stack)-1]; t.skipped[pc] || *hurry && pc == top.callee && t.repeats[pc] >= 2 {
+			regs = t.finish(top)
 		} else {
 			t.stub.resume("s")
+			regs = t.stub.registers(t.target)
 		}
-		regs = t.stub.registers(t.target)
 		t.track(&regs, pc, sp)
 	}
 	return t.stub.err
+}
+
+// finish runs to the return from a frame, past those of any deeper recursion.
+func (t *tracer) finish(f frame) registers {
+	for {
+		t.stub.runTo(f.ret, "c")
+		if regs := t.stub.registers(t.target); regs.sp() >= f.sp || t.stub.err != nil {
+			return regs
+		}
+		t.stub.resume("s")
+	}
 }
 
 // entered returns the frame that a call would have made, had it just run.
@@ -96,7 +112,7 @@ func (t *tracer) visit(regs *registers) error {
 	t.stub.runTo(t.modules.address("handler"), "vCont;C"+signal)
 	at := *regs
 	*regs = t.stub.registers(t.target)
-	t.stack = append(t.stack, frame{at.pc(), at.sp(), interrupted}, frame{t.entered(regs).ret, at.sp(), trampoline})
+	t.stack = append(t.stack, frame{ret: at.pc(), sp: at.sp(), kind: interrupted}, frame{ret: t.entered(regs).ret, sp: at.sp(), kind: trampoline})
 	return t.sample(regs)
 }
 
@@ -132,12 +148,21 @@ func (t *tracer) track(regs *registers, pc, sp uint64) {
 		(regs.sp() >= top.sp || top.kind == trampoline || t.modules.function(top.ret) != t.seen[pc].function)
 	switch {
 	case returned:
+		if top.seen == len(t.seen) {
+			t.repeats[top.callee]++
+		}
 		t.stack = t.stack[:len(t.stack)-1]
 	case regs.sp() > top.sp && top.kind != trampoline && jumped && t.modules.function(regs.pc()) != t.seen[pc].function:
 		t.leaping = false
-		t.stack = slices.DeleteFunc(t.stack, func(f frame) bool { return f.sp <= regs.sp() })
+		here := t.modules.function(regs.pc())
+		t.stack = slices.DeleteFunc(t.stack, func(f frame) bool {
+			// On 32-bit x86, setjmp's own argument lies below the frames that longjmp leaves.
+			const arguments = 32
+			return f.sp <= regs.sp() || f.sp-regs.sp() <= arguments && t.target.name == "386" && t.modules.function(f.ret-1) == here
+		})
 	case pushes && regs.sp() == sp-t.target.word || !pushes && jumped:
 		if f := t.entered(regs); t.follows(f.ret, pc) && f.ret != regs.pc() {
+			f.callee, f.seen = regs.pc(), len(t.seen)
 			t.stack = append(t.stack, f)
 		}
 	}

@@ -38,7 +38,7 @@ const (
 	// tour runs much of libc and libstdc++. They are the same in every build, so
 	// the others skip their longer functions.
 	tour    = "internal/testsupport/sweep/testdata/tour.cc"
-	skipped = `uw_(frame_state_for|update_context|update_context_1|init_context_1)|__gxx_personality_v0|__aeabi_unwind_cpp_pr.|get_eit_entry|` +
+	skipped = `-skip=uw_(frame_state_for|update_context|update_context_1|init_context_1)|__gxx_personality_v0|__aeabi_unwind_cpp_pr.|get_eit_entry|` +
 		`__cxa_(allocate_exception|begin_catch|end_catch)|sigaction|memcpy|memset|sysconf`
 )
 
@@ -47,7 +47,7 @@ type build struct {
 	name    string
 	cpu     cpu
 	compile string
-	skip    string
+	skip    string // steptrace's flag for what not to step through
 }
 
 func builds() (all []build) {
@@ -68,7 +68,7 @@ func builds() (all []build) {
 	}
 	for _, c := range cpus {
 		if c.name != "arm" { // Debian's libraries are Thumb.
-			all = append(all, build{c.name + "-libraries", c, c.triple + "-g++ -O2 -z lazy " + tour, ""})
+			all = append(all, build{c.name + "-libraries", c, c.triple + "-g++ -O2 -z lazy " + tour, "-hurry"})
 		}
 	}
 	return all
@@ -121,7 +121,7 @@ func (t *tracer) trace(b build) error {
 	if same, ok := t.traced[hash]; ok {
 		err = errors.Join(os.CopyFS(set, os.DirFS(same)), os.Rename(prog, filepath.Join(set, "prog")))
 	} else {
-		cmd := exec.Command(steptrace, "-interrupt", "sig_", "-steps", "300000", "-skip", b.skip, set, "./prog")
+		cmd := exec.Command(steptrace, "-interrupt", "sig_", b.skip, set, "./prog")
 		cmd.Dir, cmd.Env = t.scratch, append(os.Environ(), "QEMU_LD_PREFIX=/usr/"+b.cpu.triple)
 		err = run(cmd)
 	}

@@ -19,7 +19,7 @@ KEEP int by_hand(int x) { return x; }
 #ifdef __aarch64__
 // qemu has no vDSO, which is where the kernel keeps this.
 void restore_rt(void);
-__asm__(".text\n nop\n .type restore_rt, %function\n restore_rt: mov x8, #139\n svc 0\n .size restore_rt, 8");
+__asm__(".text\n nop\n .globl restore_rt\n .type restore_rt, %function\n restore_rt: mov x8, #139\n svc 0\n .size restore_rt, 8");
 #endif
 
 KEEP void catch_signals(void) {
