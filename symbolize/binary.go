@@ -7,6 +7,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/naming"
+	"github.com/symreplay/symreplay/internal/naming/index"
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/settings"
 )
@@ -14,8 +15,10 @@ import (
 // Binary is a Resolver over the virtual addresses of one file, as nm prints them. A
 // Query's Time is ignored.
 type Binary struct {
-	names *naming.File
-	path  string
+	names         namer // the index if there is one, or else the binary
+	binary        *index.Maker
+	index         *index.Index
+	path, buildID string
 }
 
 // ELF is the Binary that OpenELF gives.
@@ -26,7 +29,14 @@ type ELF = Binary
 // beside it, in /usr/lib/debug, below [WithRoot] first, in perf's cache and through
 // [WithFinder]. One of another build is refused with a warning. Files are mapped, and
 // only their headers are read before the first lookup.
-func Open(path string, opts ...Option) (*Binary, error) { return openBinary(path, false, opts) }
+//
+// The file may also be an index that WriteIndex wrote, which needs no other.
+func Open(path string, opts ...Option) (*Binary, error) {
+	if b, err := openIndex(path, settings.Apply(opts)); b != nil || err != nil {
+		return b, err
+	}
+	return openBinary(path, false, opts)
+}
 
 // OpenELF is Open for an ELF file, and refuses any other.
 func OpenELF(path string, opts ...Option) (*ELF, error) { return openBinary(path, true, opts) }
@@ -48,11 +58,19 @@ func openBinary(path string, elfOnly bool, opts []Option) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := naming.New(found.Binary, naming.Config{NoLines: s.NoLines, Warn: s.Warn})
+	binary, err := index.NewMaker(found, naming.Config{NoLines: s.NoLines, Warn: s.Warn})
 	if err != nil {
 		return nil, err
 	}
-	return &Binary{names, path}, nil
+	b := &Binary{names: binary.File, binary: binary, path: path, buildID: main.BuildID}
+	if indexes := newIndexes(s); indexes != nil && b.buildID != "" {
+		stored, _ := indexes.get(context.Background(), b.buildID) // it has warned
+		x := indexes.update(context.Background(), b.buildID, binary, stored, 0)
+		if x != nil && x.Adopt(main) {
+			b.names, b.index = x, x
+		}
+	}
+	return b, nil
 }
 
 // Lookup names a virtual address. After the first lookup in a function it
@@ -71,12 +89,21 @@ func (b *Binary) Lookup(ctx context.Context, q Query) (res Result, err error) {
 func (b *Binary) Offsets() Resolver { return binaryOffsets{b} }
 
 // BuildID returns the file's GNU build ID or UUID in lower-case hexadecimal, or "".
-func (b *Binary) BuildID() string { return b.names.Binary.Main.BuildID }
+func (b *Binary) BuildID() string { return b.buildID }
+
+// Functions lists the file's functions. It takes time in proportion to their number,
+// so keep the result.
+func (b *Binary) Functions() (*Functions, error) { return functionsOf(b.names) }
 
 // Close unmaps the file once the lookups in progress have returned. Later
 // lookups miss.
 func (b *Binary) Close() error {
-	b.names.Close()
+	if b.binary != nil {
+		b.binary.Close()
+	}
+	if b.index != nil {
+		b.index.Close()
+	}
 	return nil
 }
 
@@ -98,6 +125,7 @@ func (o binaryOffsets) Lookup(ctx context.Context, q Query) (res Result, err err
 type namer interface {
 	naming.Namer
 	Layout() *object.Layout
+	Functions() ([]naming.Function, error)
 }
 
 var errNoOffsets = errors.New("only the debug file was found, and it does not show where the binary's code lay")

@@ -46,13 +46,17 @@ type Files struct {
 	unwinders unwinders
 	counts    lookupCounts
 	detached  detached
+	indexes   *indexes // nil without WithIndexes
+	// patient says that a better name is worth any wait, as in a replay.
+	patient bool
 
 	mu         sync.Mutex
 	unverified map[string]bool
+	suspects   map[string]suspicion // by build ID
 }
 
 // NewFiles returns an empty cache that fetches through finder. It heeds
-// WithBudget, WithMissTTL, WithoutLines and WithWarnings.
+// WithBudget, WithIndexes, WithMissTTL, WithoutLines and WithWarnings.
 func NewFiles(finder Finder, opts ...Option) *Files {
 	s := settings.Apply(opts)
 	if finder == nil {
@@ -65,6 +69,7 @@ func NewFiles(finder Finder, opts ...Option) *Files {
 		s.MissTTL = defaultMissTTL
 	}
 	f := &Files{finder: finder, settings: s, loader: newLoader(sourceOf(finder), s), unverified: map[string]bool{}}
+	f.indexes, f.suspects = newIndexes(s), map[string]suspicion{}
 	f.decoding = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 	f.cache = filecache.New(filecache.Config[fileKey, *loadedFile]{Load: f.load, Share: fileKey.shared, Budget: s.Budget, TTL: s.MissTTL})
 	return f
@@ -87,6 +92,7 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 		finder = Finders(finder, more)
 	}
 	files = NewFiles(finder, append([]Option{WithBudget(math.MaxInt64)}, opts...)...)
+	files.patient = true
 	return files, files.Close
 }
 
@@ -126,21 +132,36 @@ func (f *Files) CodeMappings(ctx context.Context, id FileID, machine elf.Machine
 		return nil, cmp.Or(err, pin.Err)
 	}
 	defer pin.Release()
-	for _, s := range pin.Value.found.Main.CodeParts() {
+	for _, s := range pin.Value.codeParts() {
 		code = append(code, Mapping{Start: s.Addr, End: s.Addr + s.FileSize, Offset: s.Offset, File: id, Evidence: Evidence{Machine: machine}})
 	}
 	return code, nil
 }
 
+// Functions lists the file's functions. It takes time in proportion to their number,
+// so keep the result. The error is as for Load.
+func (f *Files) Functions(ctx context.Context, id FileID) (*Functions, error) {
+	pin, err := f.ref(id).pin(ctx)
+	if pin.Entry == nil {
+		return nil, cmp.Or(err, pin.Err)
+	}
+	defer pin.Release()
+	return functionsOf(pin.Value.namer)
+}
+
 // Forget drops a file, or the memory that it could not be had, so that the next lookup
 // asks the Finder again. Call it after an upload. With a build ID it covers every path.
-// If the Finder has a method Forget(FileID), that is called too.
+// If the Finder has a method Forget(FileID), that is called too. A stored index is
+// made again, unless the files that can be had by then are fewer.
 func (f *Files) Forget(id FileID) {
 	buildID, err := locate.CanonicalID(id.BuildID)
 	if err != nil {
 		return // it names no file
 	}
 	forget(f.finder, FileID{BuildID: buildID, Path: id.Path})
+	if f.indexes != nil && buildID != "" {
+		f.addSuspect(buildID, forgotten)
+	}
 	f.cache.Forget(func(key fileKey) bool { return key.BuildID == buildID && (buildID != "" || key.Path == id.Path) })
 }
 

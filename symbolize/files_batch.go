@@ -120,7 +120,7 @@ func (b *fileBatch) name(ctx context.Context) error {
 	}
 	pin, err := b.ref.pin(ctx)
 	done := func() {}
-	if pin.Entry != nil && !pin.Value.used.Load() {
+	if pin.Entry != nil && pin.Value.index == nil && !pin.Value.used.Load() {
 		done, err = b.ref.files.admit(ctx)
 	}
 	if err != nil {
@@ -130,11 +130,11 @@ func (b *fileBatch) name(ctx context.Context) error {
 	return b.ref.files.detach(ctx, func(wanted func() bool) {
 		defer done()
 		defer pin.Release()
-		b.namePinned(&pin, wanted)
+		b.namePinned(context.WithoutCancel(ctx), &pin, wanted)
 	})
 }
 
-func (b *fileBatch) namePinned(pin *filePin, wanted func() bool) {
+func (b *fileBatch) namePinned(ctx context.Context, pin *filePin, wanted func() bool) {
 	unverified := b.ref.unverified(pin)
 	var room []Frame // the results share a few allocations
 	for i := 0; i < len(b.items) && wanted(); i++ {
@@ -143,7 +143,7 @@ func (b *fileBatch) namePinned(pin *filePin, wanted func() bool) {
 			room = make([]Frame, 0, min(8+2*(len(b.items)-i), 256))
 		}
 		res := &item.result
-		b.refFor(item).name(pin, item.addr, room, res)
+		_ = b.refFor(item).name(ctx, pin, item.addr, room, res) // ctx never ends
 		used := len(res.Frames)
 		res.Frames, room = res.Frames[:used:used], room[min(used, cap(room)):cap(room)][:0]
 		if used > 0 {

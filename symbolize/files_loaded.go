@@ -11,6 +11,7 @@ import (
 	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/naming"
+	"github.com/symreplay/symreplay/internal/naming/index"
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -24,13 +25,23 @@ type fileKey struct {
 	member  uint64
 	machine elf.Machine
 	// own asks for the copy at Path, where another of the build is laid out otherwise.
-	own bool
+	own  bool
+	need need
 }
+
+// need says what a Files with indexes must load.
+type need uint8
+
+const (
+	needNames    need = iota // an index will do
+	needEvidence             // the binary too if it can be had, to judge whether it ran
+	needTables               // the binary, to unwind
+)
 
 // shared gives the files of one build the same key.
 func (k fileKey) shared() fileKey {
 	if k.BuildID != "" && !k.own && k.member == 0 {
-		return fileKey{FileID: FileID{BuildID: k.BuildID}}
+		return fileKey{FileID: FileID{BuildID: k.BuildID}, need: k.need}
 	}
 	return k
 }
@@ -40,13 +51,23 @@ type (
 	fileEntry = filecache.Entry[fileKey, *loadedFile]
 )
 
-// loadedFile is a binary in a Files, with what has been decoded of it.
+// loadedFile is a binary in a Files, its index or both, with what has been decoded.
 type loadedFile struct {
 	files    *Files
-	found    *locate.Found
-	names    *naming.File
+	key      fileKey
+	found    *locate.Found // without the binary, only the outline that the index has
+	names    *naming.File  // the binary's own; nil without it
+	namer    namer         // the index if there is one, or else the binary
+	binary   *index.Maker
 	path     string // that was asked for
 	loadedAt time.Time
+	degraded atomic.Bool
+
+	index      *index.Index
+	indexID    string
+	suspect    suspicion // with which it was loaded
+	unrepaired bool      // the index is damaged, and could not be made again
+	repairing  sync.Once
 
 	table           atomic.Pointer[unwind.Table]
 	tableOnce       sync.Once
@@ -56,16 +77,24 @@ type loadedFile struct {
 }
 
 func (f *Files) load(ctx context.Context, key fileKey) (*loadedFile, error) {
+	if f.indexes != nil && key.need != needTables {
+		return f.loadIndexed(ctx, key)
+	}
+	return f.loadBinary(ctx, key)
+}
+
+func (f *Files) loadBinary(ctx context.Context, key fileKey) (*loadedFile, error) {
 	part := object.Part{BuildID: key.BuildID, Machine: cmp.Or(key.machine, f.settings.Machine), Offset: key.member}
 	found, err := f.loader.Load(ctx, locate.Request{Kind: locate.KindBinary, Part: part, Path: key.Path})
 	if err != nil {
 		return nil, err
 	}
-	names, err := naming.New(found.Binary, naming.Config{NoLines: f.settings.NoLines, Warn: f.settings.Warn})
+	binary, err := index.NewMaker(found, naming.Config{NoLines: f.settings.NoLines, Warn: f.settings.Warn})
 	if err != nil {
 		return nil, err
 	}
-	file := &loadedFile{files: f, found: found, names: names, path: key.Path, loadedAt: time.Now()}
+	file := &loadedFile{files: f, key: key, found: found, names: binary.File, namer: binary.File, binary: binary, path: key.Path, loadedAt: time.Now()}
+	file.degraded.Store(found.Degraded)
 	if f.decoding.TryAcquire(1) {
 		f.decoding.Release(1)
 	} else {
@@ -94,13 +123,27 @@ func (l *loadedFile) unwindTable() *unwind.Table {
 	return l.table.Load()
 }
 
+func (l *loadedFile) codeParts() []object.Segment {
+	if l.binary == nil {
+		return l.index.CodeParts()
+	}
+	return l.found.Main.CodeParts()
+}
+
 // Size implements filecache.Value.
 func (l *loadedFile) Size() (heap, mapped int64) {
 	heap, mapped = l.found.Size()
 	if table := l.table.Load(); table != nil {
 		heap += table.Size()
 	}
-	return heap + l.names.Size(), mapped
+	if l.binary != nil {
+		heap += l.binary.Size()
+	}
+	if l.index != nil {
+		h, m := l.index.Size()
+		heap, mapped = heap+h, mapped+m
+	}
+	return heap, mapped
 }
 
 // Shed implements filecache.Value.
@@ -108,11 +151,17 @@ func (l *loadedFile) Shed() {
 	for _, o := range l.found.Objects() {
 		o.Release(o.Bytes)
 	}
+	if l.index != nil {
+		l.index.Shed()
+	}
 }
 
 // Review implements filecache.Value. A debug file that was missing may arrive, and
 // a file that is known only by its path may be replaced.
 func (l *loadedFile) Review() func(context.Context) bool {
+	if l.binary == nil && (l.unrepaired || !l.index.Origin.Final()) {
+		return l.reviewIndex
+	}
 	if l.found.Final() {
 		return nil
 	}
@@ -120,4 +169,11 @@ func (l *loadedFile) Review() func(context.Context) bool {
 }
 
 // Close implements filecache.Value.
-func (l *loadedFile) Close() { l.names.Close() }
+func (l *loadedFile) Close() {
+	if l.binary != nil {
+		l.binary.Close()
+	}
+	if l.index != nil {
+		l.index.Close()
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/naming/index"
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
@@ -82,9 +83,9 @@ func (r fileRef) unverified(pin *filePin) Flags {
 // ctx's, if its deadline passes while the file is being decoded.
 func (r fileRef) nameOne(ctx context.Context, pin filePin, addr uint64, buf []Frame, res *Result) error {
 	if _, timed := ctx.Deadline(); !timed || pin.Entry == nil || r.decoded(pin.Value, addr) {
-		r.name(&pin, addr, buf, res)
+		err := r.name(ctx, &pin, addr, buf, res)
 		pin.Release()
-		return nil
+		return err
 	}
 	found, err := r.nameDetached(ctx, pin, addr)
 	*res = found
@@ -95,7 +96,7 @@ func (r fileRef) nameOne(ctx context.Context, pin filePin, addr uint64, buf []Fr
 func (r fileRef) nameDetached(ctx context.Context, pin filePin, addr uint64) (Result, error) {
 	var res Result
 	err := r.files.detach(ctx, func(func() bool) {
-		r.name(&pin, addr, nil, &res)
+		_ = r.name(context.WithoutCancel(ctx), &pin, addr, nil, &res)
 		pin.Release()
 	})
 	if err != nil {
@@ -106,23 +107,41 @@ func (r fileRef) nameDetached(ctx context.Context, pin filePin, addr uint64) (Re
 
 // decoded reports whether naming an address is a matter of microseconds.
 func (r fileRef) decoded(file *loadedFile, addr uint64) bool {
+	if file.index != nil {
+		return true
+	}
 	inCode := true
 	if !r.virtual {
 		addr, inCode = file.names.Layout().OffsetToAddr(addr)
 	}
-	return !inCode || file.names.Known(addr)
+	return !inCode || file.binary.Known(addr)
 }
 
-// name fills res for an address of the pinned file.
-func (r fileRef) name(pin *filePin, addr uint64, buf []Frame, res *Result) {
+// name fills res for an address of the pinned file. If that is an index and proves
+// damaged, a new one takes its place in pin. The error is ctx's.
+func (r fileRef) name(ctx context.Context, pin *filePin, addr uint64, buf []Frame, res *Result) (err error) {
+	r.nameOnce(pin, addr, buf, res)
+	if r.files.repair(pin, res) {
+		*res = Result{}
+		*pin, err = r.pin(ctx)
+		if err != nil {
+			return err
+		}
+		r.nameOnce(pin, addr, buf, res)
+	}
+	r.files.counts.add(res.Reason, pin.Waited)
+	return nil
+}
+
+func (r fileRef) nameOnce(pin *filePin, addr uint64, buf []Frame, res *Result) {
 	if pin.Err == nil {
 		if r.virtual {
-			nameAddr(pin.Value.names, addr, buf, res)
+			nameAddr(pin.Value.namer, addr, buf, res)
 		} else {
-			nameOffset(pin.Value.names, addr, buf, res)
+			nameOffset(pin.Value.namer, addr, buf, res)
 		}
-		res.Degraded = pin.Value.found.Degraded
-		if res.Reason == ReasonBadFile && errors.Is(res.Err, mapfile.ErrFault) {
+		res.Degraded = pin.Value.degraded.Load()
+		if res.Reason == ReasonBadFile && errors.Is(res.Err, mapfile.ErrFault) && !errors.Is(res.Err, index.ErrDamaged) {
 			r.invalidate(pin, res.Err)
 		}
 	}
@@ -130,7 +149,6 @@ func (r fileRef) name(pin *filePin, addr uint64, buf []Frame, res *Result) {
 		r.miss(pin.Err, addr, buf, res)
 	}
 	res.Module = cmp.Or(r.key.Path, r.key.BuildID)
-	r.files.counts.add(res.Reason, pin.Waited)
 }
 
 // miss fills res for an address of a file that could not be had.

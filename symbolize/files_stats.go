@@ -16,6 +16,8 @@ type Stats struct {
 	// Loads counts the files loaded, FailedLoads the attempts that ended in a
 	// miss, and Evictions the files dropped for the budget's sake.
 	Loads, FailedLoads, Evictions int64
+	// IndexesMade counts the indexes that the store lacked, or that were bettered.
+	IndexesMade int64
 	// LoadTime is the time that all loads took, the Finder's included, and the
 	// decoding that went on after its caller's deadline.
 	LoadTime time.Duration
@@ -40,6 +42,9 @@ func (f *Files) Stats() Stats {
 	s := Stats{
 		Misses: map[Reason]int64{}, Loads: c.Loads, FailedLoads: c.FailedLoads, Evictions: c.Evictions, LoadTime: c.LoadTime,
 		Files: c.Files, Loading: c.Loading, Bytes: c.Bytes, Budget: f.settings.Budget, HeapBytes: c.HeapBytes, MappedBytes: c.MappedBytes,
+	}
+	if f.indexes != nil {
+		s.IndexesMade = f.indexes.made.Load()
 	}
 	s.Loading += f.detached.running.Load()
 	s.LoadTime += time.Duration(f.detached.took.Load())

@@ -32,7 +32,11 @@ type Functions struct {
 	bySymbol, byName func() map[string][]int
 }
 
-func newFunctions(list []naming.Function) *Functions {
+func functionsOf(n namer) (*Functions, error) {
+	list, err := n.Functions()
+	if err != nil {
+		return nil, err
+	}
 	by := func(keys func(*naming.Function) []string) func() map[string][]int {
 		return sync.OnceValue(func() map[string][]int {
 			found := map[string][]int{}
@@ -55,7 +59,7 @@ func newFunctions(list []naming.Function) *Functions {
 			name := fn.Name()
 			return []string{name, symtab.WithoutParameters(name)}
 		}),
-	}
+	}, nil
 }
 
 func (f *Functions) at(i int) Function {

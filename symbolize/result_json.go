@@ -49,6 +49,9 @@ func (r *Result) appendJSON(b []byte, method string) []byte {
 	if r.Err != nil {
 		b = text.AppendField(b, "cause", r.Err.Error())
 	}
+	if r.Degraded {
+		b = append(b, `,"degraded":true`...)
+	}
 	return append(b, '}')
 }
 

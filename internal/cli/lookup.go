@@ -6,6 +6,7 @@ import (
 	"flag"
 	"iter"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -16,12 +17,14 @@ var lookupVerb = verb{
 	help: `Prints a line for each address: its function, file and line, with "<-" before
 each function that it was inlined into; or "?" and the reason.
 
-SOURCE is one of --elf, --perfmap, --jitdump, --v8log, --kallsyms and --pid.
-ADDR is hexadecimal, with or without 0x. TIME is decimal nanoseconds; without it
-the latest state answers. With no ADDR, they are read from standard input, a line
+SOURCE is one of --binary, --elf, --perfmap, --jitdump, --jvmlog, --v8log,
+--kallsyms and --pid. ADDR is hexadecimal, with or without 0x; in a binary it may
+also be a function and an offset. TIME is decimal nanoseconds; without it the
+latest state answers. With no ADDR, they are read from standard input, a line
 each, and each is answered before the next is awaited.
 
-  symreplay lookup --elf ./server 0x4011a6
+  symreplay lookup --binary ./server 0x4011a6 main+0x39
+  symreplay lookup --binary ./server --functions
   symreplay lookup --jitdump jit-4242.dump 7f3a10002040@81250000000
   symreplay lookup --pid 4242 --json < addresses`,
 	setup: func(fs *flag.FlagSet) func(context.Context, *shell, []string) error {
@@ -29,39 +32,67 @@ each, and each is answered before the next is awaited.
 		source.declare(fs)
 		asJSON := jsonFlag(fs)
 		returns := fs.Bool("return", false, "the addresses are return addresses: name the calls before them")
+		list := fs.Bool("functions", false, "list the binary's functions, with their addresses and sizes")
 		return func(ctx context.Context, s *shell, args []string) error {
-			queries, err := queriesOf(s, args)
+			if *list && (!source.isBinary() || source.offsets || len(args) > 0) {
+				return usagef("--functions goes with --binary or --elf, and takes no addresses")
+			}
+			queries := queriesOf(args)
+			if err := firstError(queries); err != nil && !source.isBinary() {
+				return err
+			}
+			resolver, err := source.open(s, len(args) == 0 && !*list)
 			if err != nil {
 				return err
 			}
-			resolver, err := source.open(s, len(args) == 0)
-			if err != nil {
-				return err
+			b, _ := resolver.(*symbolize.Binary)
+			if *list {
+				return listFunctions(s, b, *asJSON)
+			}
+			if len(args) == 0 {
+				queries = symbolize.ReadQueries("standard input", s.flushingInput())
+			}
+			if b != nil {
+				queries = withPlaces(ctx, queries, b, source.offsets)
+			}
+			if source.offsets {
+				resolver = b.Offsets()
+			}
+			if len(args) > 0 {
+				if err := firstError(queries); err != nil {
+					return err
+				}
 			}
 			return answer(ctx, s, resolver, queries, *returns, *asJSON)
 		}
 	},
 }
 
-func queriesOf(s *shell, args []string) (iter.Seq2[symbolize.Query, error], error) {
-	if len(args) == 0 {
-		return symbolize.ReadQueries("standard input", s.flushingInput()), nil
-	}
-	for _, arg := range args {
-		if _, err := symbolize.ParseQuery(arg); err != nil {
-			return nil, usageError(err.Error())
-		}
-	}
+type querySeq = iter.Seq2[symbolize.Query, error]
+
+func queriesOf(args []string) querySeq {
 	return func(yield func(symbolize.Query, error) bool) {
 		for _, arg := range args {
 			if !yield(symbolize.ParseQuery(arg)) {
 				return
 			}
 		}
-	}, nil
+	}
 }
 
-func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries iter.Seq2[symbolize.Query, error], returns, asJSON bool) error {
+// firstError checks the arguments before any is answered.
+func firstError(queries querySeq) error {
+	for _, err := range queries {
+		if errors.Is(err, symbolize.ErrSyntax) {
+			return usageError(err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries querySeq, returns, asJSON bool) error {
 	var b []byte
 	frames := make([]symbolize.Frame, 64)
 	for q, err := range queries {
@@ -77,9 +108,9 @@ func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries iter.Se
 		case !errors.Is(err, symbolize.ErrSyntax):
 			return err
 		case asJSON:
-			b = append(appendTextField(append(b[:0], `{"frames":[],"flags":[],"candidates":[]`...), "error", err.Error()), '}')
+			b = append(text.AppendField(append(b[:0], `{"frames":[],"flags":[],"candidates":[]`...), "error", err.Error()), '}')
 		default:
-			b = appendPrintable(append(b[:0], "error: "...), err.Error())
+			b = text.AppendPrintable(append(b[:0], "error: "...), err.Error())
 		}
 		b = append(b, '\n')
 		if _, err := s.out.Write(b); err != nil {
@@ -91,11 +122,11 @@ func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries iter.Se
 
 func appendLookupLine(b []byte, at *symbolize.Location, asJSON bool) []byte {
 	if asJSON {
-		return appendAnswerJSON(b, at)
+		return at.AppendJSON(b)
 	}
 	b = appendAnswer(append(appendHex(b, at.Addr), ' '), &at.Result, " <- ")
 	if at.Err != nil {
-		b = appendPrintable(append(b, ": "...), at.Err.Error())
+		b = text.AppendPrintable(append(b, ": "...), at.Err.Error())
 	}
 	return b
 }

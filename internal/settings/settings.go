@@ -21,6 +21,9 @@ type Settings struct {
 	Finder any
 	// Files is a *symbolize.Files, or nil.
 	Files any
+	// Indexes is a symbolize.IndexStore, or nil.
+	Indexes any
+	Tenant  string
 	// Warn and Progress are never nil.
 	Warn     func(error)
 	Progress func(done, total int64)

@@ -77,7 +77,7 @@ func (x *Index) readHeader() error {
 	if err := json.Unmarshal(x.data[headerSize:end], &x.Origin); err != nil {
 		return fmt.Errorf("its origin: %w", err)
 	}
-	x.layout, x.seed = x.Origin.layout(), uint32(field(atSeed))
+	x.layout, x.seed = object.Layout{Segments: loaded(x.Origin.Segments), Offsets: x.Origin.Offsets}, uint32(field(atSeed))
 	for t := range x.directories {
 		start := field(atTables + 8*t)
 		end := start + entrySize*field(atTables+8*t+4)
@@ -140,6 +140,26 @@ func (x *Index) block(table int, key uint64) (c cursor.Cursor, first, last uint6
 // Layout says where the binary's addresses lie in its file.
 func (x *Index) Layout() *object.Layout { return &x.layout }
 
+// CodeParts is the binary's object.Object.CodeParts.
+func (x *Index) CodeParts() []object.Segment { return loaded(x.Origin.Code) }
+
+// Outline returns what is known of the binary's headers, without its bytes.
+func (x *Index) Outline() *object.Object {
+	o := &x.Origin
+	return &object.Object{Name: x.name, BuildID: o.BuildID, Machine: o.Machine, AddrSize: o.AddrSize, Layout: x.layout}
+}
+
+// Adopt takes the file offsets of a copy of the binary, before the first lookup. If
+// that copy's addresses differ, it closes the Index and fails.
+func (x *Index) Adopt(o *object.Object) bool {
+	if !sameAddresses(x.Origin.Segments, stored(o.Segments, 0)) {
+		x.Close()
+		return false
+	}
+	x.layout = o.Layout
+	return true
+}
+
 // Copy returns the index's bytes, having checked every block.
 func (x *Index) Copy() (data []byte, err error) {
 	err = x.read(func() error {
@@ -171,7 +191,9 @@ func (x *Index) Size() (heap, mapped int64) {
 // Shed lets the system take the file out of resident memory.
 func (x *Index) Shed() {
 	if ticket, ok := x.gate.Enter(); ok {
-		mapfile.Release(x.data)
+		if x.mapping != nil {
+			x.mapping.Release(x.data)
+		}
 		x.gate.Leave(ticket)
 	}
 }

@@ -3,63 +3,9 @@ package index
 import (
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
-	"path"
-	"slices"
-	"sync"
-
-	"github.com/symreplay/symreplay/internal/locate"
-	"github.com/symreplay/symreplay/internal/naming"
-	"github.com/symreplay/symreplay/internal/object"
 )
-
-// A Maker is a naming.File that can make its index. It keeps track of the files that
-// the DWARF asks for in vain, so that the index can be made again when they arrive.
-type Maker struct {
-	*naming.File
-
-	mu     sync.Mutex
-	origin Origin
-}
-
-// NewMaker is naming.New. It takes over found even if it fails.
-func NewMaker(found *locate.Found, c naming.Config) (m *Maker, err error) {
-	m = &Maker{origin: originOf(found, c.NoLines)}
-	if find := found.Find; find != nil {
-		found.Find = func(name string) (*object.Object, error) {
-			o, err := find(name)
-			m.noteSearch(name, err == nil)
-			return o, err
-		}
-	}
-	m.File, err = naming.New(found.Binary, c)
-	return m, err
-}
-
-func (m *Maker) noteSearch(name string, found bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch {
-	case path.Ext(name) == packageExt:
-		// Its name is that of the binary on this host, and it is only a second way
-		// to the same units.
-		m.origin.Package = m.origin.Package || found
-	case !found:
-		m.origin.Missing = append(m.origin.Missing, name)
-	}
-}
-
-func (m *Maker) encodeOrigin() ([]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	slices.Sort(m.origin.Missing)
-	m.origin.Missing = slices.Compact(m.origin.Missing)
-	origin := m.origin
-	origin.Missing = origin.Missing[:min(len(origin.Missing), maxMissing)]
-	return json.Marshal(origin)
-}
 
 // Make reads all of the binary, and returns its index.
 func (m *Maker) Make(ctx context.Context) ([]byte, error) {

@@ -2,7 +2,6 @@ package index
 
 import (
 	"debug/elf"
-	"path"
 	"slices"
 
 	"github.com/symreplay/symreplay/internal/locate"
@@ -12,9 +11,10 @@ import (
 // Origin says what an index was made from. It holds nothing of the host that made it.
 type Origin struct {
 	BuildID string `json:"build_id,omitempty"`
-	// Keys holds the other IDs that the binary goes by.
-	Keys    []string    `json:"keys,omitempty"`
-	Machine elf.Machine `json:"machine"`
+	// Keys holds the ID under which it was asked for, if that is another.
+	Keys     []string    `json:"keys,omitempty"`
+	Machine  elf.Machine `json:"machine"`
+	AddrSize int         `json:"addr_size"`
 	// Binary says that the binary itself was read, and not its debug file alone.
 	Binary bool `json:"binary,omitempty"`
 	// Symbols, DWARF and Supplement say that a full symbol table, DWARF and the part
@@ -34,6 +34,8 @@ type Origin struct {
 
 	Offsets  object.Offsets `json:"offsets"`
 	Segments []segment      `json:"segments"`
+	// Code is the parts of the file that hold code.
+	Code []segment `json:"code"`
 }
 
 // segment is apart from object.Segment, so that no change there alters the format.
@@ -53,44 +55,47 @@ const maxMissing = 64
 const packageExt = ".dwp"
 
 func originOf(b *locate.Found, noLines bool) Origin {
-	o := Origin{
-		BuildID: b.Main.BuildID, Machine: b.Main.Machine, Binary: !b.Main.DebugOnly,
-		Symbols: b.Main.HasSymbols || b.Debug != nil && b.Debug.HasSymbols, DWARF: b.DWARF() != nil, Supplement: b.Supplement != nil,
-		NoLines: noLines, Incomplete: !b.Final(), Offsets: b.Main.Offsets,
+	main := b.Main
+	return Origin{
+		BuildID: main.BuildID, Machine: main.Machine, AddrSize: main.AddrSize, Binary: !main.DebugOnly,
+		Symbols: main.HasSymbols || b.Debug != nil && b.Debug.HasSymbols, DWARF: b.DWARF() != nil, Supplement: b.Supplement != nil,
+		NoLines: noLines, Incomplete: b.Lacking() || main.DebugOnly,
+		Offsets: main.Offsets, Segments: stored(main.Segments, main.Base), Code: stored(main.CodeParts(), main.Base),
 	}
-	for _, s := range b.Main.Segments {
-		o.Segments = append(o.Segments, segment{s.Addr, s.MemSize, s.Offset, s.FileSize, s.Align, s.Code, s.Writable})
-	}
-	return o
 }
 
-func (o *Origin) layout() object.Layout {
-	l := object.Layout{Offsets: o.Offsets}
-	for _, s := range o.Segments {
-		l.Segments = append(l.Segments, object.Segment{
+// stored gives the offsets of the binary by itself, outside any archive.
+func stored(segments []object.Segment, base uint64) (list []segment) {
+	for _, s := range segments {
+		list = append(list, segment{s.Addr, s.MemSize, s.Offset - base, s.FileSize, s.Align, s.Code, s.Writable})
+	}
+	return list
+}
+
+func loaded(segments []segment) (list []object.Segment) {
+	for _, s := range segments {
+		list = append(list, object.Segment{
 			Addr: s.Addr, MemSize: s.MemSize, Offset: s.Offset, FileSize: s.FileSize, Align: s.Align, Code: s.Code, Writable: s.Writable,
 		})
 	}
-	return l
+	return list
+}
+
+// sameAddresses reports whether two copies of a build have their code at the same
+// addresses, which prelink and patchelf can change.
+func sameAddresses(a, b []segment) bool {
+	code := func(list []segment) []segment {
+		return slices.DeleteFunc(slices.Clone(list), func(s segment) bool { return !s.Code })
+	}
+	return slices.EqualFunc(code(a), code(b), func(a, b segment) bool { return a.Addr == b.Addr && a.MemSize == b.MemSize })
 }
 
 // Final reports whether no file was lacking.
 func (o *Origin) Final() bool { return !o.Incomplete && len(o.Missing) == 0 }
 
-// BetteredBy reports whether an index of found would name more.
-func (o *Origin) BetteredBy(found *locate.Found, noLines bool) bool {
-	now := originOf(found, noLines)
-	if now.rank() != o.rank() || len(o.Missing) == 0 {
-		return now.rank() > o.rank()
-	}
-	wanted := o.Missing
-	if !o.Package {
-		wanted = append([]string{path.Base(found.Main.Path) + packageExt}, wanted...)
-	}
-	return slices.ContainsFunc(wanted, func(name string) bool {
-		_, err := found.Companion(name)
-		return err == nil
-	})
+// Betters reports whether o's files name more than other's.
+func (o *Origin) Betters(other *Origin) bool {
+	return o.rank() > other.rank() || o.rank() == other.rank() && len(o.Missing) < len(other.Missing)
 }
 
 // rank is higher for the files that name more.
