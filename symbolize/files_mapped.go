@@ -17,6 +17,8 @@ type mappedFile struct {
 	fileRef
 	mapping *Mapping
 	judged  atomic.Pointer[judgement]
+	// named is what lookups ask. It is this mappedFile, unless there are indexes.
+	named *mappedFile
 }
 
 // judgement is the verdict on a loaded file, which may have been dropped since.
@@ -36,6 +38,7 @@ func (f *Files) mapped(m *Mapping) *mappedFile {
 	case ".apk", ".zip", ".jar":
 		file.key.member = m.Offset
 	}
+	file.named = file.withIndex()
 	return file
 }
 
@@ -121,11 +124,11 @@ func (j *judgement) enforce(pin *filePin) {
 
 // lookup names a file offset, as the mapping has it.
 func (f *mappedFile) lookup(ctx context.Context, offset uint64, buf []Frame, res *Result) error {
-	pin, j, err := f.pin(ctx)
+	pin, j, err := f.named.pin(ctx)
 	if err != nil {
 		return err
 	}
-	err = f.nameOne(ctx, pin, offset+j.Shift, buf, res)
+	err = f.named.nameOne(ctx, pin, offset+j.Shift, buf, res)
 	res.Offset = offset
 	if n := len(res.Frames); n > 0 {
 		if outer := &res.Frames[n-1]; outer.Start != 0 {

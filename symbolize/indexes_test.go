@@ -66,10 +66,10 @@ var failingFinder = FinderFunc(func(context.Context, FileID, Kind) (Source, erro
 func afterRestart(t *testing.T, finder Finder, opts ...Option) (res Result, made int64) {
 	files := NewFiles(finder, opts...)
 	defer files.Close()
-	return hiddenIn(t, files), files.Stats().IndexesMade
+	return lookUpHidden(t, files), files.Stats().IndexesMade
 }
 
-func hiddenIn(t *testing.T, files *Files) Result {
+func lookUpHidden(t *testing.T, files *Files) Result {
 	res, err := files.Resolver(indexedID).Lookup(t.Context(), Query{Addr: backendtest.Hidden})
 	require.NoError(t, err)
 	return res
@@ -133,12 +133,12 @@ func TestARunningFilesLearnsOfADebugFile(t *testing.T) {
 			}
 			return having("lib.stripped", "").Find(ctx, id, want)
 		}), WithIndexes(new(memoryStore), ""), WithMissTTL(ttl))
-		assert.Equal(t, ReasonStripped, hiddenIn(t, files).Reason)
+		assert.Equal(t, ReasonStripped, lookUpHidden(t, files).Reason)
 		uploaded.Store(true)
 		if ttl == time.Hour {
 			files.Forget(indexedID)
 		}
-		assert.Eventually(t, func() bool { return len(hiddenIn(t, files).Frames) == 2 }, time.Minute, time.Millisecond)
+		assert.Eventually(t, func() bool { return len(lookUpHidden(t, files).Frames) == 2 }, time.Minute, time.Millisecond)
 		assert.NoError(t, files.Close())
 	}
 }
@@ -158,7 +158,7 @@ func TestADamagedIndexIsMadeAgain(t *testing.T) {
 			}
 			files := NewFiles(having("lib.full", ""), WithIndexes(store, ""))
 			if n%2 == 0 {
-				require.Equal(t, want, hiddenIn(t, files), "byte %d", n)
+				require.Equal(t, want, lookUpHidden(t, files), "byte %d", n)
 			}
 			all, err := files.LookupAll(t.Context(), []Request{{File: indexedID, Offset: backendtest.Hidden}})
 			require.NoError(t, errors.Join(err, files.Close()))

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/symreplay/symreplay/internal/object/elffile"
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
-	"github.com/symreplay/symreplay/symbolize"
 )
 
 const (
@@ -104,26 +104,18 @@ func (c *cache) publish(partial string, a artifact, size int64) (*os.File, error
 
 func diskError(err error) error { return fmt.Errorf("cannot write to the cache: %w", err) }
 
-// verify returns an error unless file is a whole ELF file with a's build ID.
-func verify(file *os.File, a artifact) (err error) {
-	mapping, err := mapfile.Map(file)
+// verify returns an error unless file is a whole binary or debug file of a's build.
+func verify(file *os.File, a artifact) error {
+	o, err := object.Map("the answer", file, object.Part{BuildID: a.buildID})
 	if err != nil {
 		return err
 	}
-	defer mapping.Close()
-	defer mapfile.Recover(mapfile.Guard(), &err)
-	f, err := elffile.Parse("the answer", mapping.Data)
-	if err != nil {
-		return err
-	}
+	defer o.Close()
 	// The section headers come last, so a cut that HTTP did not notice shows here.
-	if f.Damage != nil {
-		return f.Damage
+	if o.Damage != nil {
+		return o.Damage
 	}
-	if id := cmp.Or(f.SupplementID(), f.BuildID()); id != a.buildID {
-		return fmt.Errorf("%w: the answer has the build ID %q", symbolize.ErrWrongBuild, id)
-	}
-	return nil
+	return locate.CheckKey(o, a.buildID)
 }
 
 // folder holds the files of one build.

@@ -21,6 +21,12 @@ type Config struct {
 	Roots []string `mapstructure:"roots"`
 	// Debuginfod says which servers to ask next.
 	Debuginfod DebuginfodConfig `mapstructure:"debuginfod"`
+	// IDAttributes lists the attributes of a mapping that its file may be asked for
+	// by; the first that it has counts. The default is
+	// process.executable.build_id.gnu, then .go, then .htlhash.
+	IDAttributes []string `mapstructure:"id_attributes"`
+	// Indexes says where the binaries' indexes are kept.
+	Indexes IndexesConfig `mapstructure:"indexes"`
 	// BudgetMiB bounds the memory held for binaries. The default is 1024.
 	BudgetMiB int64 `mapstructure:"budget_mib"`
 	// MissTTL is how long a missing file is remembered. The default is a minute.
@@ -31,6 +37,18 @@ type Config struct {
 	Wait time.Duration `mapstructure:"wait"`
 	// Lines has source lines and inlined frames read from DWARF. It is the default.
 	Lines bool `mapstructure:"lines"`
+}
+
+// IndexesConfig has binaries named from their indexes, which are made when missing.
+type IndexesConfig struct {
+	// Dir is a folder that outlives the replica, and may be shared with others.
+	// Without it no index is used.
+	Dir string `mapstructure:"dir"`
+	// MaxMiB is 10240 by default; zero means no limit.
+	MaxMiB int64 `mapstructure:"max_mib"`
+	// Tenant keeps these indexes apart from the others in Dir. The default is the
+	// processor's name, such as "a" for symreplay/a.
+	Tenant string `mapstructure:"tenant"`
 }
 
 // DebuginfodConfig has the meanings and the defaults of debuginfod.Config, except
@@ -44,6 +62,7 @@ type DebuginfodConfig struct {
 	MaxFileMiB  int64                          `mapstructure:"max_file_mib"`
 	Timeout     time.Duration                  `mapstructure:"timeout"`
 	MaxTime     time.Duration                  `mapstructure:"max_time"`
+	Retries     int                            `mapstructure:"retries"`
 	Headers     map[string]configopaque.String `mapstructure:"headers"`
 }
 
@@ -52,17 +71,26 @@ func (c *Config) Validate() error {
 	const maxMiB = math.MaxInt64 >> 20
 	d := &c.Debuginfod
 	switch {
-	case len(c.Roots) == 0 && len(d.URLs) == 0:
-		return errors.New("there is nowhere to find binaries: set debuginfod::urls or roots")
+	case len(c.Roots) == 0 && len(d.URLs) == 0 && c.Indexes.Dir == "":
+		return errors.New("there is nowhere to find binaries: set debuginfod::urls, roots or indexes::dir")
+	case c.Indexes.MaxMiB < 0:
+		return errors.New("indexes::max_mib is negative")
 	case c.BudgetMiB <= 0 || c.MissTTL <= 0 || c.Wait <= 0:
 		return errors.New("budget_mib, miss_ttl and wait must be positive")
-	case max(c.BudgetMiB, d.MaxCacheMiB, d.MaxFileMiB) > maxMiB:
+	case max(c.BudgetMiB, c.Indexes.MaxMiB, d.MaxCacheMiB, d.MaxFileMiB) > maxMiB:
 		return fmt.Errorf("a size is over the limit of %d MiB", int64(maxMiB))
 	case len(d.URLs) == 0:
 		return nil
 	}
 	_, err := d.client()
 	return err
+}
+
+func (c *Config) idAttributes() []string {
+	if len(c.IDAttributes) == 0 {
+		return defaultIDAttributes
+	}
+	return c.IDAttributes
 }
 
 func (d *DebuginfodConfig) client() (*debuginfod.Client, error) {
@@ -81,7 +109,7 @@ func (d *DebuginfodConfig) client() (*debuginfod.Client, error) {
 	}
 	return debuginfod.New(debuginfod.Config{
 		URLs: d.URLs, CacheDir: dir, MaxCacheSize: d.MaxCacheMiB << 20, MaxSize: d.MaxFileMiB << 20,
-		Timeout: d.Timeout, MaxTime: d.MaxTime, Header: header,
+		Timeout: d.Timeout, MaxTime: d.MaxTime, Retries: d.Retries, Header: header,
 	})
 }
 

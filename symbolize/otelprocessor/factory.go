@@ -22,6 +22,7 @@ func NewFactory() processor.Factory {
 func defaultConfig() component.Config {
 	return &Config{
 		Debuginfod: DebuginfodConfig{MaxCacheMiB: 10 << 10},
+		Indexes:    IndexesConfig{MaxMiB: 10 << 10},
 		BudgetMiB:  1 << 10, MissTTL: time.Minute, Wait: 3 * time.Second, Lines: true,
 	}
 }

@@ -9,10 +9,12 @@ import (
 
 // From OpenTelemetry's semantic conventions for profiles.
 const (
-	keyBuildID   = "process.executable.build_id.gnu"
 	keyFrameType = "profile.frame.type"
 	typeNative   = "native"
 )
+
+// defaultIDAttributes starts with the kind that most stores know.
+var defaultIDAttributes = []string{"process.executable.build_id.gnu", "process.executable.build_id.go", "process.executable.build_id.htlhash"}
 
 // frames holds a request's native locations that have no name.
 type frames struct {
@@ -33,11 +35,16 @@ type mapping struct {
 	file                 symbolize.FileID
 }
 
-func readFrames(dict pprofile.ProfilesDictionary, withPaths bool) frames {
+func readFrames(dict pprofile.ProfilesDictionary, idAttributes []string, withPaths bool) frames {
 	r := reader{dict}
 	mappings := make([]mapping, dict.MappingTable().Len())
 	for i, m := range dict.MappingTable().All() {
-		mappings[i] = mapping{m.MemoryStart(), m.MemoryLimit(), m.FileOffset(), symbolize.FileID{BuildID: r.attribute(m.AttributeIndices(), keyBuildID)}}
+		mappings[i] = mapping{m.MemoryStart(), m.MemoryLimit(), m.FileOffset(), symbolize.FileID{}}
+		for _, key := range idAttributes {
+			if id := r.attribute(m.AttributeIndices(), key); id != "" && mappings[i].file.BuildID == "" {
+				mappings[i].file.BuildID = id
+			}
+		}
 		if withPaths {
 			mappings[i].file.Path = r.text(m.FilenameStrindex())
 		}

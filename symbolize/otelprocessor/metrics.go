@@ -22,6 +22,7 @@ var observed = []struct {
 	{"hits", "Lookups that waited for no load", false, func(s *symbolize.Stats) int64 { return s.Hits }},
 	{"loads", "Files loaded", false, func(s *symbolize.Stats) int64 { return s.Loads }},
 	{"failed_loads", "Files that could not be loaded", false, func(s *symbolize.Stats) int64 { return s.FailedLoads }},
+	{"indexes_made", "Indexes made", false, func(s *symbolize.Stats) int64 { return s.IndexesMade }},
 	{"evictions", "Files dropped to keep to the budget", false, func(s *symbolize.Stats) int64 { return s.Evictions }},
 	{"load_milliseconds", "Time spent fetching and opening files", false, func(s *symbolize.Stats) int64 { return s.LoadTime.Milliseconds() }},
 	{"files", "Files held", true, func(s *symbolize.Stats) int64 { return s.Files }},

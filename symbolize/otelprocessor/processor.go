@@ -1,9 +1,12 @@
 package otelprocessor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pprofile"
@@ -36,6 +39,13 @@ func (s *symbolizer) start(context.Context, component.Host) error {
 	}
 	if !s.config.Lines {
 		opts = append(opts, symbolize.WithoutLines())
+	}
+	if indexes := &s.config.Indexes; indexes.Dir != "" {
+		if err := os.MkdirAll(indexes.Dir, 0o777); err != nil {
+			return fmt.Errorf("indexes::dir: %w", err)
+		}
+		store := symbolize.NewIndexDir(indexes.Dir, indexes.MaxMiB<<20)
+		opts = append(opts, symbolize.WithIndexes(store, cmp.Or(indexes.Tenant, s.settings.ID.Name())))
 	}
 	s.files = symbolize.NewFiles(s.logged(finder), opts...)
 	s.metrics, err = newMetrics(s.settings, s.files)
@@ -72,7 +82,7 @@ func (s *symbolizer) shutdown(context.Context) (err error) {
 func (s *symbolizer) process(ctx context.Context, profiles pprofile.Profiles) (pprofile.Profiles, error) {
 	dict := profiles.Dictionary()
 	// A path is of use only below a root; otherwise it would just split the misses.
-	frames := readFrames(dict, len(s.config.Roots) > 0)
+	frames := readFrames(dict, s.config.idAttributes(), len(s.config.Roots) > 0)
 	if len(frames.locations)+len(frames.unplaced) == 0 {
 		return profiles, nil
 	}

@@ -3,10 +3,14 @@ package otelprocessor
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -76,7 +80,7 @@ func TestFrames(t *testing.T) {
 	add(p.Native(0, backendtest.Hidden), "symreplay.reason=unmapped")
 	add(p.Native(99, backendtest.Hidden), "symreplay.reason=unmapped")
 	add(p.Native(-1, backendtest.Hidden), "symreplay.reason=unmapped")
-	add(p.Native(p.Mapping("", 0x1000, 0x1000), backendtest.Hidden), "symreplay.reason=no-file")
+	add(p.Native(p.Mapping("", 0x1000, 0x1000), backendtest.Hidden), "symreplay.reason=wrong-build") // by its hash
 	add(p.Native(p.Mapping("../..", 0x1000, 0x1000), backendtest.Hidden), "symreplay.reason=no-file")
 	add(p.Native(p.Mapping("abcd", 0x1000, 0x1000), backendtest.Hidden), "symreplay.reason=wrong-build")
 	add(p.Native(p.Mapping(garbled.ID(), 0x1000, 0x1000), backendtest.Exported), "exp\uFFFDrted_BUILD0003 /src/lib.c:16")
@@ -93,6 +97,35 @@ func TestFrames(t *testing.T) {
 	assert.Equal(t, before.Dictionary().AttributeTable().Len(), p.Dictionary().AttributeTable().Len())
 }
 
+func TestAFileWithoutAGNUBuildID(t *testing.T) {
+	s, root := overRoot(t)
+	file := build.File("lib.full")
+	sum := sha256.Sum256(binary.BigEndian.AppendUint64(slices.Concat(file[:4096], file[len(file)-4096:]), uint64(len(file))))
+	p := profiletest.New()
+	p.Hash = hex.EncodeToString(sum[:16])
+	build.Write(t, "lib.full", root, p.Hash+"/executable")
+	p.Native(p.Mapping("", 0x1000, 0x1000), backendtest.Hidden)
+	assert.Equal(t, []string{hidden}, stackAfter(t, s, p))
+	var firstLines []int64
+	for _, f := range p.Dictionary().FunctionTable().All() {
+		firstLines = append(firstLines, f.StartLine())
+	}
+	assert.Equal(t, []int64{0, 4, 9}, firstLines)
+}
+
+func TestTenantsShareNoIndex(t *testing.T) {
+	_, root := overRoot(t)
+	dir := t.TempDir()
+	name := func(tenant string, roots ...string) []string {
+		p := profiletest.New()
+		p.Native(p.Mapping(build.ID(), 0x1000, 0x1000), backendtest.Hidden)
+		return stackAfter(t, started(t, map[string]any{"roots": roots, "indexes": map[string]any{"dir": dir, "tenant": tenant}}), p)
+	}
+	assert.Equal(t, []string{hidden}, name("a", root))
+	assert.Equal(t, []string{hidden}, name("a"))
+	assert.Equal(t, []string{"symreplay.reason=no-file"}, name("b"))
+}
+
 func TestSlowFilePassesThroughAndIsNamedLater(t *testing.T) {
 	ready := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -106,7 +139,7 @@ func TestSlowFilePassesThroughAndIsNamedLater(t *testing.T) {
 	}})
 	p := profiletest.New()
 	p.Native(p.Mapping(build.ID(), 0x1000, 0x1000), backendtest.Hidden)
-	assert.Equal(t, []string{"symreplay.reason=loading"}, stackAfter(t, s, p))
+	assert.Equal(t, []string{"symreplay.degraded=true, symreplay.reason=loading"}, stackAfter(t, s, p))
 	close(ready)
 	s.config.Wait = time.Minute
 	assert.Equal(t, []string{"hidden_BUILD0001 :0"}, stackAfter(t, s, p))

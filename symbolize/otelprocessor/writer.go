@@ -12,8 +12,9 @@ import (
 
 // The attributes that a location may gain.
 const (
-	keyReason = "symreplay.reason"
-	keyFlags  = "symreplay.flags"
+	keyReason   = "symreplay.reason"
+	keyFlags    = "symreplay.flags"
+	keyDegraded = "symreplay.degraded"
 )
 
 // writer adds to a dictionary without changing any index, and without
@@ -25,8 +26,10 @@ type writer struct {
 	attributes map[[2]string]int32
 }
 
-// function holds indexes of strings.
-type function struct{ name, symbol, file int32 }
+type function struct {
+	name, symbol, file int32 // indexes of strings
+	startLine          int64
+}
 
 func newWriter(dict pprofile.ProfilesDictionary) *writer {
 	// OTLP reserves each table's first entry for "none".
@@ -44,9 +47,7 @@ func newWriter(dict pprofile.ProfilesDictionary) *writer {
 		w.strings[dict.StringTable().At(i)] = int32(i)
 	}
 	for i, f := range dict.FunctionTable().All() {
-		if f.StartLine() == 0 {
-			w.functions[function{f.NameStrindex(), f.SystemNameStrindex(), f.FilenameStrindex()}] = int32(i)
-		}
+		w.functions[function{f.NameStrindex(), f.SystemNameStrindex(), f.FilenameStrindex(), f.StartLine()}] = int32(i)
 	}
 	for i, a := range dict.AttributeTable().All() {
 		if w.isOurs(int32(i)) && a.Value().Type() == pcommon.ValueTypeStr {
@@ -58,7 +59,7 @@ func newWriter(dict pprofile.ProfilesDictionary) *writer {
 
 func (w *writer) isOurs(attribute int32) bool {
 	key := w.key(attribute)
-	return key == keyReason || key == keyFlags
+	return key == keyReason || key == keyFlags || key == keyDegraded
 }
 
 // write gives a location its lines, or else its reason.
@@ -69,6 +70,9 @@ func (w *writer) write(loc pprofile.Location, res *symbolize.Result) {
 			attributes.FromRaw(slices.DeleteFunc(attributes.AsRaw(), w.isOurs))
 			break
 		}
+	}
+	if res.Degraded {
+		attributes.Append(w.attributeIndex(keyDegraded, "true"))
 	}
 	if len(res.Frames) == 0 {
 		attributes.Append(w.attributeIndex(keyReason, string(res.Reason)))
@@ -106,7 +110,7 @@ func (w *writer) stringIndex(s string) int32 {
 }
 
 func (w *writer) functionIndex(frame *symbolize.Frame) int32 {
-	key := function{w.stringIndex(frame.Function), w.stringIndex(frame.Symbol), w.stringIndex(frame.File)}
+	key := function{w.stringIndex(frame.Function), w.stringIndex(frame.Symbol), w.stringIndex(frame.File), int64(frame.StartLine)}
 	i, ok := w.functions[key]
 	if !ok {
 		i = int32(w.dict.FunctionTable().Len())
@@ -114,6 +118,7 @@ func (w *writer) functionIndex(frame *symbolize.Frame) int32 {
 		f.SetNameStrindex(key.name)
 		f.SetSystemNameStrindex(key.symbol)
 		f.SetFilenameStrindex(key.file)
+		f.SetStartLine(key.startLine)
 		w.functions[key] = i
 	}
 	return i

@@ -9,6 +9,8 @@ receivers:
 processors:
   symreplay:
     budget_mib: ${env:SYMREPLAY_BUDGET_MIB:-1024}
+    indexes:
+      dir: ${env:SYMREPLAY_INDEX_DIR:-}
     debuginfod:
       urls:
         - ${env:SYMREPLAY_DEBUGINFOD:-http://127.0.0.1:8002}

@@ -48,6 +48,21 @@ func (b *backend) Export(_ context.Context, req pprofileotlp.ExportRequest) (ppr
 	return pprofileotlp.NewExportResponse(), nil
 }
 
+// stackThrough sends p to a replica, and describes what that exports.
+func (b *backend) stackThrough(t *testing.T, replica pprofileotlp.GRPCClient, p *profiletest.Profile) []string {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := replica.Export(ctx, pprofileotlp.NewExportRequestFromProfiles(p.Profiles))
+	require.NoError(t, err)
+	select {
+	case got := <-b.received:
+		return profiletest.Stack(t, got)
+	case <-ctx.Done():
+		t.Fatal("nothing was exported")
+		return nil
+	}
+}
+
 func startBackend(t *testing.T) *backend {
 	listener, err := net.Listen("tcp", "127.0.0.1:4327")
 	require.NoError(t, err)
@@ -102,18 +117,7 @@ func TestTwoReplicasBeforeOneDebuginfod(t *testing.T) {
 			fmt.Sprintf("%s /src/lib.c:6, %s /src/lib.c:11", split.Name("inlined"), split.Name("hidden")),
 			"symreplay.reason=stripped", "symreplay.reason=no-file", "main :0",
 		}
-		send := func(replica pprofileotlp.GRPCClient) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			_, err := replica.Export(ctx, pprofileotlp.NewExportRequestFromProfiles(p.Profiles))
-			require.NoError(t, err)
-			select {
-			case got := <-sink.received:
-				assert.Equal(t, want, profiletest.Stack(t, got))
-			case <-ctx.Done():
-				t.Fatal("nothing was exported")
-			}
-		}
+		send := func(replica pprofileotlp.GRPCClient) { assert.Equal(t, want, sink.stackThrough(t, replica, p)) }
 		send(first)
 		send(second)
 		stopFirst()
@@ -126,5 +130,34 @@ func TestTwoReplicasBeforeOneDebuginfod(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(metrics), `symreplay_loads_total{processor="symreplay"} 3`)
 		assert.Contains(t, string(metrics), `symreplay_frames_total{outcome="named",processor="symreplay"} 4`)
+	})
+}
+
+func TestARestartWithoutItsDebuginfod(t *testing.T) {
+	backendtest.Isolated(t, func() {
+		const split, stripped backendtest.Build = 2, 3
+		dir, indexes := t.TempDir(), "SYMREPLAY_INDEX_DIR="+t.TempDir()
+		split.Write(t, "lld.stripped", dir, "split")
+		split.Write(t, "lld.debug", dir, "split.debug")
+		stripped.Write(t, "lib.stripped", dir, "stripped")
+		sink := startBackend(t)
+		p := profiletest.New()
+		p.Native(p.Mapping(split.ID(), 0x1000, 0), 0x1000+backendtest.HiddenLLD)
+		p.Native(p.Mapping(stripped.ID(), 0x1000, 0x1000), backendtest.Exported)
+		want := []string{
+			fmt.Sprintf("%s /src/lib.c:6, %s /src/lib.c:11", split.Name("inlined"), split.Name("hidden")),
+			stripped.Name("exported") + " :0",
+		}
+		// The server ends with this subtest, and each replica has an empty download cache.
+		t.Run("before", func(t *testing.T) {
+			backendtest.Start(t, dir)
+			replica, stop := startReplica(t, "127.0.0.1:4317", indexes)
+			defer stop()
+			assert.Equal(t, want, sink.stackThrough(t, replica, p))
+		})
+		replica, stop := startReplica(t, "127.0.0.1:4317", indexes)
+		defer stop()
+		want[1] += ", symreplay.degraded=true" // its debug file may have arrived
+		assert.Equal(t, want, sink.stackThrough(t, replica, p))
 	})
 }

@@ -15,12 +15,14 @@ import (
 // Profile is a request with one sample, whose stack grows with each frame added.
 type Profile struct {
 	pprofile.Profiles
+	// Hash is the file hash of the mappings that are added.
+	Hash    string
 	strings map[string]int32
 }
 
 // New returns a Profile with an empty stack.
 func New() *Profile {
-	p := &Profile{pprofile.NewProfiles(), map[string]int32{}}
+	p := &Profile{pprofile.NewProfiles(), "00112233445566778899aabbccddeeff", map[string]int32{}}
 	d := p.Dictionary()
 	p.text("")
 	d.MappingTable().AppendEmpty()
@@ -68,7 +70,7 @@ func (p *Profile) Mapping(buildID string, start, offset uint64) int32 {
 	m.SetMemoryLimit(start + 16<<20)
 	m.SetFileOffset(offset)
 	m.SetFilenameStrindex(p.text("lib.so"))
-	p.attribute(m.AttributeIndices(), "process.executable.build_id.htlhash", "00112233445566778899aabbccddeeff")
+	p.attribute(m.AttributeIndices(), "process.executable.build_id.htlhash", p.Hash)
 	p.attribute(m.AttributeIndices(), "process.executable.build_id.gnu", buildID)
 	return int32(p.Dictionary().MappingTable().Len() - 1)
 }
