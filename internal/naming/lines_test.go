@@ -1,0 +1,57 @@
+package naming_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/symreplay/symreplay/internal/locate"
+	"github.com/symreplay/symreplay/internal/naming"
+)
+
+// leaf is mark_leaf, the deepest inlined call, in the builds that are used here.
+const leaf = 0x22c
+
+func readBuild(t *testing.T, name string) []byte {
+	data, err := os.ReadFile("dwarf/testdata/bin/" + name)
+	require.NoError(t, err)
+	return data
+}
+
+// loadUnder names a program that it puts in the folder root.
+func loadUnder(t *testing.T, root string, program []byte) *naming.File {
+	require.NoError(t, os.WriteFile(filepath.Join(root, "prog"), program, 0o600))
+	loader := locate.Loader{Source: locate.Dir(root), Warn: func(error) {}}
+	found, err := loader.Load(t.Context(), locate.Request{Kind: locate.KindBinary, Path: "/prog"})
+	require.NoError(t, err)
+	f, err := naming.New(found.Binary, naming.Config{Warn: loader.Warn})
+	require.NoError(t, err)
+	t.Cleanup(f.Close)
+	return f
+}
+
+func TestSkeletonPathsStayInsideTheRoot(t *testing.T) {
+	const dwo = "gcc-split5-first.dwo"
+	program := bytes.ReplaceAll(readBuild(t, "gcc-split5"), []byte("bin/"+dwo), []byte("..//"+dwo))
+	for folder, frames := range map[string]int{"..": 1, ".": 4} {
+		root := filepath.Join(t.TempDir(), "root")
+		require.NoError(t, os.Mkdir(root, 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(root, folder, dwo), readBuild(t, dwo), 0o600))
+		assert.Len(t, loadUnder(t, root, program).Lookup(leaf, nil).Frames, frames, folder)
+	}
+}
+
+func TestKnownMeansThatNothingIsDecoded(t *testing.T) {
+	f := loadUnder(t, t.TempDir(), readBuild(t, "gcc5"))
+	assert.False(t, f.Known(leaf))
+	for addr := uint64(leaf); addr < leaf+100; addr++ {
+		known, size := f.Known(addr), f.Size()
+		f.Lookup(addr, nil)
+		assert.True(t, !known || size == f.Size(), "%#x", addr)
+		assert.True(t, f.Known(addr), "%#x", addr)
+	}
+}
