@@ -123,6 +123,9 @@ func (a *Advisor) Remedies(sum Summary) Remedies {
 			advice[ReasonNotInJITMap] = remedyV8Log
 		}
 	}
+	if sum.Format == FormatV8Log && r.Flags[FlagUnverified] != "" {
+		r.Flags[FlagUnverified] = remedyV8Unverified
+	}
 	maps.DeleteFunc(r.Callers, func(reason Reason, remedy string) bool {
 		return r.Reasons[reason] == remedy || reason == ReasonUnmapped && sum.Format != FormatPerfData
 	})

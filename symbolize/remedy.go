@@ -44,14 +44,16 @@ var (
 )
 
 const (
-	remedyV8Log      = "the log has no code there at that time; run with --prof from the start, and keep the whole log"
-	remedyBadChain   = "build with frame pointers, or record with --call-graph dwarf"
-	remedyJITStack   = "have the runtime keep frame pointers, or write a jitdump, which has the instructions"
-	remedyForeignMap = "the JIT map may be another process's; if it is this one's, give it with --perfmap"
-	remedyCutDump    = "the jitdump ends before these samples, so its code may have been replaced; read it after the program has ended normally"
-	remedyFolded     = `equal functions share this code; "symreplay script" gives the other names. Link with --icf=none, and compile with -fno-ipa-icf`
-	remedyJVMTimes   = `the JVM's times are not exact enough to tell which method lay there; "symreplay script" gives the other names`
-	remedyCutLog     = "the JVM's log ends before these samples, so its code may have been replaced; read it after java has ended normally"
+	remedyV8Log        = "the log has no code there at that time; run with --prof from the start, and keep the whole log"
+	remedyV8Unverified = "a V8 log has no build IDs; read it on the machine that made it, before its binaries change"
+	remedyDyldCache    = "macOS keeps its system libraries in the dyld shared cache, which is not read"
+	remedyBadChain     = "build with frame pointers, or record with --call-graph dwarf"
+	remedyJITStack     = "have the runtime keep frame pointers, or write a jitdump, which has the instructions"
+	remedyForeignMap   = "the JIT map may be another process's; if it is this one's, give it with --perfmap"
+	remedyCutDump      = "the jitdump ends before these samples, so its code may have been replaced; read it after the program has ended normally"
+	remedyFolded       = `equal functions share this code; "symreplay script" gives the other names. Link with --icf=none, and compile with -fno-ipa-icf`
+	remedyJVMTimes     = `the JVM's times are not exact enough to tell which method lay there; "symreplay script" gives the other names`
+	remedyCutLog       = "the JVM's log ends before these samples, so its code may have been replaced; read it after java has ended normally"
 )
 
 // A remediable error is the cause of a miss that knows what to do about itself.
@@ -120,6 +122,8 @@ func (r *Result) missRemedy(runtime *runtimes.Runtime) string {
 	switch {
 	case runtimes.IsAssembly(r.Module):
 		return runtimes.PrecompiledRemedy
+	case r.Reason == ReasonNoFile && inDyldCache(r.Module):
+		return remedyDyldCache
 	case r.Reason == ReasonNoJITMap:
 		return cmp.Or(own.NoMap, general)
 	case r.Reason == ReasonNotInJITMap && inDump:
@@ -128,6 +132,10 @@ func (r *Result) missRemedy(runtime *runtimes.Runtime) string {
 		return cmp.Or(own.NotInMap, general)
 	}
 	return general
+}
+
+func inDyldCache(file string) bool {
+	return strings.HasPrefix(file, "/System/") || strings.HasPrefix(file, "/usr/lib/") && strings.HasSuffix(file, ".dylib")
 }
 
 func (r *Result) flagRemedy(flag Flags, runtime *runtimes.Runtime) string {

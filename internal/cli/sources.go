@@ -17,6 +17,7 @@ type sourceFlags struct {
 	root, kallsyms     string
 	perfMaps, jitdumps []string
 	jvmLogs            []string
+	indexDir           string
 	servers            []string
 	noLines            bool
 }
@@ -24,6 +25,7 @@ type sourceFlags struct {
 func (f *sourceFlags) declare(fs *flag.FlagSet) {
 	fs.StringVar(&f.root, "root", "", "look up recorded paths below `DIR`: binaries, debug files, JIT maps and perf's .debug cache")
 	fs.StringVar(&f.kallsyms, "kallsyms", "", "a `FILE` with the recorded kernel's /proc/kallsyms")
+	fs.StringVar(&f.indexDir, "index-dir", "", "name binaries from their indexes in `DIR`, and add those that are missing")
 	fs.BoolVar(&f.noLines, "no-lines", false, "leave DWARF lines and inlined frames unread")
 	fs.Func("perfmap", "a perf map, as `FILE[@TIME]`; repeat it for snapshots, or give a folder that watch wrote", appendTo(&f.perfMaps))
 	fs.Func("jitdump", "a jitdump `FILE`; repeat it for several processes", appendTo(&f.jitdumps))
@@ -60,6 +62,13 @@ func (f *sourceFlags) options(s *shell) ([]symbolize.Option, error) {
 			return nil, err
 		}
 		opts = append(opts, symbolize.WithFinder(client))
+	}
+	if f.indexDir != "" {
+		indexes, err := indexDirOption(f.indexDir)
+		if err != nil {
+			return nil, err
+		}
+		opts = append(opts, indexes)
 	}
 	var errs []error
 	path := func(arg string) string {
