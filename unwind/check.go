@@ -120,5 +120,9 @@ func (w *Walker) calls(ra, start uint64) bool {
 // function, so that no frame can lie between.
 func (w *Walker) calledFrom(ra uint64) bool {
 	site := w.siteAt(ra)
-	return site.offset != 0 && w.code.Table != nil && w.code.holds(ra+uint64(site.offset))
+	if site.offset == 0 || w.code.Table == nil {
+		return false
+	}
+	start, _, ok := w.code.Table.image.Function(w.lookupPC() - w.code.Bias)
+	return ok && (start+w.code.Bias)&^w.cpu.ModeBit == (ra+uint64(site.offset))&^w.cpu.ModeBit
 }

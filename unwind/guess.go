@@ -18,12 +18,35 @@ func (w *Walker) stepByGuess(p *cpu.Plan) Stop {
 		return w.damaged(p.Damage)
 	case w.code.JIT:
 		return w.stepJIT()
-	case p.ByRecord:
+	case p.ByRecord && !w.recordSkipsCaller():
 		return w.stepByRecord()
 	case p.CantUnwind:
 		return StopCantUnwind
 	}
 	return stop
+}
+
+// recordSkipsCaller reports whether there is a likely return address below the
+// frame record. The record is then a caller's, for all that we know: compilers
+// keep none unless they are asked to.
+func (w *Walker) recordSkipsCaller() bool {
+	const maxWords = 256
+	m, stop := w.byRecord()
+	if stop != 0 || w.calledFrom(m.ra) {
+		return false
+	}
+	f := &w.frame
+	rival := func(word uint64, ok bool) bool {
+		word = w.strip(word)
+		return ok && word != m.ra && w.siteAt(word).kind == siteCall && w.mayReturnTo(word)
+	}
+	fp, _ := f.Get(m.rule.Return.Reg)
+	for addr := f.SP(); addr < fp; addr += w.cpu.Word {
+		if addr-f.SP() > maxWords*w.cpu.Word || rival(f.Word(addr)) {
+			return true
+		}
+	}
+	return rival(f.Get(w.cpu.Link))
 }
 
 // choose steps by the one of several rules whose result passes the checks. If

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
@@ -11,6 +13,7 @@ type route uint8
 const (
 	noRoute  route = iota
 	noStart        // the start is none: a path from it pops more than it has pushed
+	byThrow        // no branch leads there and there is no switch, so an exception does
 	bySwitch       // no branch leads there, so a jump table does
 	byBranch
 )
@@ -19,7 +22,7 @@ const (
 func (r *Reader) fromStart(start uint64, fn bounds, at cpu.Point, out *step.Rule) route {
 	s := &r.main
 	s.begin(r.im, fn, start, wideBudget)
-	var switched, returned bool
+	indirect, returned := noRoute, false
 	for more := true; more; {
 		if !at.Returned && s.PC == at.Addr && s.entered(out) {
 			return byBranch
@@ -36,17 +39,28 @@ func (r *Reader) fromStart(start uint64, fn bounds, at cpu.Point, out *step.Rule
 			return noStart
 		case in.Control == Return:
 			returned = true
-		case in.Control != Computed && in.Control != StubJump:
-		case !switched || r.atSwitch.sp().Reg == s.abi.SP && (sp.Reg != s.abi.SP || sp.Off < r.atSwitch.sp().Off):
+		case in.Control == Call || in.Control == noReturn:
+			// Of several calls take the smallest frame: others have arguments on the stack.
+			if indirect == noRoute || indirect == byThrow && r.atSwitch.isFuller(&s.State) {
+				r.atSwitch, indirect = s.State, byThrow
+			}
+		case in.Control == Computed || in.Control == StubJump:
 			// Of several computed jumps take the fullest frame: others are tail calls.
-			r.atSwitch, switched = s.State, true
+			if indirect != bySwitch || s.isFuller(&r.atSwitch) {
+				r.atSwitch, indirect = s.State, bySwitch
+			}
 		}
 		more = s.advance(in)
 	}
-	if switched && r.fromSwitch(start, at, out) {
-		return bySwitch
+	if indirect == noRoute || indirect == byThrow && fn.end == 0 || !r.fromSwitch(start, at, out) {
+		return noRoute
 	}
-	return noRoute
+	return indirect
+}
+
+// isFuller reports whether s has taken more stack than other, on paths from one start.
+func (s *State) isFuller(other *State) bool {
+	return other.sp().Reg == s.abi.SP && (s.sp().Reg != s.abi.SP || s.sp().Off < other.sp().Off)
 }
 
 // callsAt reports whether the path's next instruction is a call that ends at
@@ -67,9 +81,9 @@ func (r *Reader) callsAt(s *State, ra uint64) bool {
 	return true
 }
 
-// fromSwitch finds the rule at a point that only a jump table leads to. Tables
-// are not read: each run of code that follows a jump may be a case, and starts
-// with the frame that the switch had.
+// fromSwitch finds the rule at a point that only a table of cases or of landing
+// pads leads to. Tables are not read: each run of code that follows a jump may be
+// one, and starts with the frame of r.atSwitch.
 func (r *Reader) fromSwitch(start uint64, at cpu.Point, out *step.Rule) bool {
 	head := start
 	r.sweep(start, at.Inside(), func(pc uint64, in Inst) {
@@ -116,41 +130,56 @@ func (r *Reader) sweep(from, to uint64, visit func(pc uint64, in Inst)) {
 	}
 }
 
+// way is a route from a start to the point, and the rule that it gives.
+type way struct {
+	route route
+	rule  step.Rule
+}
+
 // fromPrologue stands in for fromStart where no symbol gives the start. It takes
 // the nearest run of code that builds a frame and from which the point is reached.
-func (r *Reader) fromPrologue(at cpu.Point, out *step.Rule) route {
-	const tries = 4
+// If that is not known to return, it may be a block that pushes the arguments for
+// a call of abort, so an earlier one is taken too.
+func (r *Reader) fromPrologue(at cpu.Point, returns bool) (ways []way) {
+	const tries, longestLeadIn = 4, 128
 	text := r.im.TextAt(at.Inside())
 	if text == nil {
-		return noRoute
+		return nil
 	}
-	best, tried, before := noRoute, 0, at.Addr+1
+	ways = r.ways[:0]
+	tried, before := 0, at.Inside()+1
 	for _, window := range [...]uint64{2 << 10, reach} {
 		from := max(text.Addr, (at.Addr-min(at.Addr, window))&^3)
-		heads := r.prologues(from, at.Addr)
-		for i := len(heads) - 1; i >= 0 && tried < tries; i-- {
-			if heads[i] >= before {
+		for _, head := range slices.Backward(r.prologues(from, at.Addr+longestLeadIn)) {
+			if head >= before {
 				continue
 			}
-			before = heads[i]
-			switch route := r.fromStart(heads[i], bounds{}, at, &r.trial); {
-			case route == byBranch:
-				*out = r.trial
-				return route
-			case route == bySwitch && best == noRoute:
-				*out, best = r.trial, route
-				tried = tries - 2
-			case route == noStart && r.calleeBudget > 0:
-				r.calleeBudget -= wideBudget - r.main.left
+			if tried == tries || len(ways) == len(r.ways) || r.calleeBudget <= 0 {
+				return ways
+			}
+			before = head
+			found := &r.ways[len(ways)]
+			found.route = r.fromStart(head, bounds{}, at, &found.rule)
+			r.calleeBudget -= wideBudget - r.main.left
+			if found.route == noStart {
 				continue
 			}
-			tried++
+			if found.route == byBranch || found.route == bySwitch && len(ways) == 0 {
+				ways = ways[:len(ways)+1]
+			}
+			if found.route == byBranch && returns {
+				return ways
+			}
+			// Blocks that never return may lie many in a row, but reach little.
+			if found.route != noRoute || wideBudget-r.main.left > 16 {
+				tried++
+			}
 		}
-		if tried >= tries || best != noRoute {
+		if len(ways) > 0 {
 			break
 		}
 	}
-	return best
+	return ways
 }
 
 // prologues returns where the runs of code start, between two addresses, that

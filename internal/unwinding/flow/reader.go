@@ -23,7 +23,7 @@ type Reader struct {
 	here, there       row
 	outlook           outlook
 	scratch, atSwitch State
-	behind, trial     step.Rule
+	ways              [3]way
 	heads             []uint64
 }
 
@@ -35,7 +35,7 @@ func NewReader(isa *ISA) *Reader {
 }
 
 func (r *Reader) begin(im *cpu.Image) {
-	r.im, r.main.im, r.side.im, r.calleeBudget = im, im, im, 8*wideBudget
+	r.im, r.main.im, r.side.im, r.calleeBudget = im, im, im, 16*wideBudget
 }
 
 func (r *Reader) release() {
@@ -107,6 +107,8 @@ func (r *Reader) Plan(im *cpu.Image, at cpu.Point, p *cpu.Plan) {
 		r.withoutTable(at, p)
 	case here.verdict == cpu.Sure:
 		r.check(at, p)
+	case here.verdict == cpu.Row && !at.Returned && !r.machine.Row.Signal && r.inEpilogue(at):
+		p.Settle(&r.outlook.rule)
 	default:
 		p.Verdict = here.verdict
 	}
@@ -157,6 +159,13 @@ func (r *Reader) check(at cpu.Point, p *cpu.Plan) {
 	}
 }
 
+// inEpilogue reports whether the code goes to its return with no call and no push.
+// gcc's rows for a realigned frame go on using the frame pointer once it is popped.
+func (r *Reader) inEpilogue(at cpu.Point) bool {
+	o := r.ahead(at, r.here.fn, &r.here)
+	return o.found && !o.rule.Loose && r.main.stored == 0 && o.rule.Get(r.isa.FP) == step.In(r.isa.FP)
+}
+
 // isDeliberate reports whether a rule is based on a register that no frame is:
 // someone has described a loop that probes the stack, or a switch of context.
 func (r *Reader) isDeliberate(table *step.Rule) bool {
@@ -194,38 +203,53 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 		p.Verdict = cpu.Outermost
 		return
 	}
-	route := r.routeTo(at, fn)
-	add := func(rule *step.Rule, wanted, guessed bool) {
-		if wanted {
-			rule.Rank, rule.Guessed = uint8(len(p.Rules)), guessed
-			p.Add(rule)
+	ways := r.waysTo(at, fn, o.found)
+	add := func(rule *step.Rule, guessed bool) {
+		rule.Rank, rule.Guessed = uint8(len(p.Rules)), guessed
+		p.Add(rule)
+	}
+	addWays := func(route route) {
+		for i := range ways {
+			if ways[i].route == route {
+				add(&ways[i].rule, route == byThrow)
+			}
 		}
 	}
-	add(&r.behind, route == byBranch, false)
-	add(&o.rule, o.found, false)
+	addWays(byBranch)
+	if o.found {
+		add(&o.rule, false)
+	}
 	// Behind a switch the frame is as it was there, or is being popped for a tail call.
-	open := route != byBranch && !o.found
-	add(&o.tail, open && o.blind && o.popped, false)
-	add(&r.behind, route == bySwitch, false)
-	add(&o.tail, open && o.blind && !at.Returned, route != bySwitch)
+	mayLeave := len(p.Rules) == 0 && o.blind
+	if mayLeave && o.popped {
+		add(&o.tail, false)
+	}
+	addWays(bySwitch)
+	if mayLeave && !at.Returned {
+		add(&o.tail, len(ways) == 0)
+	}
+	if !o.found {
+		addWays(byThrow)
+	}
 }
 
-// routeTo finds the way from the function's start to a point, and sets r.behind.
-func (r *Reader) routeTo(at cpu.Point, fn bounds) route {
+// waysTo finds the ways from the function's start to a point.
+func (r *Reader) waysTo(at cpu.Point, fn bounds, returns bool) []way {
 	if fn.end == 0 {
-		return r.fromPrologue(at, &r.behind)
+		return r.fromPrologue(at, returns)
 	}
 	// A function's cold part starts with the frame of the rest.
 	r.findRow(fn.start, &r.there)
 	if r.there.verdict == cpu.Sure && !r.there.rule.SameFrame(&r.entry) {
-		return noRoute
+		return nil
 	}
-	route := r.fromStart(fn.start, fn, at, &r.behind)
+	found := &r.ways[0]
+	found.route = r.fromStart(fn.start, fn, at, &found.rule)
 	// A JIT's callee may build its caller's frame, as in V8's baseline code.
-	if r.im.File == nil && r.main.calls > 0 && r.behind.SP.Reg != r.isa.FP {
-		return noRoute
+	if r.im.File == nil && (found.route == byThrow || r.main.calls > 0 && found.rule.SP.Reg != r.isa.FP) {
+		return nil
 	}
-	return route
+	return r.ways[:1]
 }
 
 // startsThread reports whether a point, from which the thread exits, is the

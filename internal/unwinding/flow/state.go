@@ -78,7 +78,8 @@ func (s *State) Load(addr step.Value) step.Value {
 			return st.value
 		}
 	}
-	if s.isNew(addr) {
+	// In the middle of a prologue, what is pushed may be read back by the frame pointer.
+	if s.isNew(addr) || addr.Reg == s.abi.FP && addr.Off < 0 && s.stored > 0 && s.isNew(s.stores[0].addr) {
 		return step.Value{}
 	}
 	return step.At(addr.Reg, addr.Off)
