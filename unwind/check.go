@@ -108,6 +108,13 @@ func (w *Walker) mayReturnTo(ra uint64) bool {
 	return *leads
 }
 
+// fits is mayReturnTo for a table's answer, at next to no cost where the call goes
+// straight to the current function. It catches a stale table.
+func (w *Walker) fits(site callSite, ra uint64) bool {
+	f := &w.frame
+	return site.offset == 0 || f.back == 0 || ra+uint64(site.offset) == f.PC()+1-uint64(f.back) || w.mayReturnTo(ra)
+}
+
 // calls reports whether the call before ra goes to a table address of the current
 // code, or to the few instructions that may come before a prologue.
 func (w *Walker) calls(ra, start uint64) bool {

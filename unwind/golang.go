@@ -1,6 +1,8 @@
 package unwind
 
 import (
+	"bytes"
+
 	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
@@ -13,12 +15,14 @@ type goHabits struct {
 	// keepsFP says that every function that calls has a frame record, and
 	// recordBelow that it lies just below the stack pointer.
 	keepsFP, recordBelow bool
+	// loadsSP lists how morestack and mcall switch to the system stack.
+	loadsSP [][]byte
 }
 
 var goArchs = [len(cpus)]goHabits{
 	ARM:   {noOp: []byte{0, 0, 0xa0, 0xe1}, callSize: 4},
-	ARM64: {noOp: []byte{0xe0, 0x03, 0, 0xaa}, callSize: 4, keepsFP: true, recordBelow: true},
-	AMD64: {noOp: []byte{0x90}, callSize: 5, keepsFP: true},
+	ARM64: {noOp: []byte{0xe0, 0x03, 0, 0xaa}, callSize: 4, keepsFP: true, recordBelow: true, loadsSP: [][]byte{{0x1f, 0, 0, 0x91}}},
+	AMD64: {noOp: []byte{0x90}, callSize: 5, keepsFP: true, loadsSP: [][]byte{{0x48, 0x8b, 0x63}, {0x49, 0x8b, 0x66}}},
 	X86:   {noOp: []byte{0x90}, callSize: 5},
 }
 
@@ -114,4 +118,13 @@ func (w *Walker) stepGo(p *cpu.Plan) Stop {
 
 // endOfGoChain tells a thread's first function from morestack and mcall, which
 // clear the frame pointer too as they leave a goroutine's stack.
-func (w *Walker) endOfGoChain() Stop { return StopEnd }
+func (w *Walker) endOfGoChain() Stop {
+	const window = 32
+	before := w.code.Table.image.At(w.frame.PC() - w.code.Bias - window)
+	for _, load := range goArchs[w.arch].loadsSP {
+		if bytes.Contains(before[:min(window, len(before))], load) {
+			return StopOtherStack
+		}
+	}
+	return StopEnd
+}

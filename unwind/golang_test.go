@@ -1,6 +1,8 @@
 package unwind_test
 
 import (
+	"bytes"
+	"debug/elf"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,7 +43,32 @@ func TestGoBinaries(t *testing.T) {
 				assert.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]))
 				require.Equal(t, unwind.StopEnd, stop)
 				assert.Equal(t, ldflags == "", frames[1].Method == unwind.MethodCFI)
+				if ldflags == "" {
+					assert.Equal(t, unwind.StopOtherStack, stopBehind(t, set, "runtime.morestack.abi0"))
+					assert.Equal(t, unwind.StopOtherStack, stopBehind(t, set, "runtime.mcall"))
+					assert.Equal(t, unwind.StopEnd, stopBehind(t, set, "runtime.mstart.abi0"))
+				}
 			})
 		}
 	}
+}
+
+// stopBehind walks from each callee of a function of Go's runtime, with the frame
+// pointer cleared, and returns the stop, which is StopOtherStack if any is.
+func stopBehind(t *testing.T, set *unwindtest.Set, function string) (last unwind.Stop) {
+	f, err := elf.NewFile(bytes.NewReader(set.Modules[0].Data))
+	require.NoError(t, err)
+	caller, callee, layout := symbol(t, f, function), symbol(t, f, "runtime.mstart0"), set.Layout(t, true)
+	for ra := caller.Value; ra < caller.Value+caller.Size && last != unwind.StopOtherStack; ra++ {
+		regs, stack := words(set.Arch, callee.Value, ra)
+		regs.Set(map[unwind.Arch]int{unwind.AMD64: 6, unwind.ARM64: 29}[set.Arch], 0)
+		regs.Set(30, ra)
+		if set.Arch == unwind.ARM64 { // The record lies below the stack pointer.
+			stack = unwind.Stack{Addr: stackAddr - 16, Data: make([]byte, 64)}
+		}
+		if frames, stop := new(unwind.Walker).Walk(layout, regs, stack, nil); len(frames) > 1 {
+			last = stop
+		}
+	}
+	return last
 }

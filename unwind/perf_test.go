@@ -14,6 +14,8 @@ func TestSetPerf(t *testing.T) {
 	}{
 		{AMD64, AMD64, map[int]uint64{0: 2, 1: 8, 3: 4, 6: 14, 7: 16, 8: 34, 15: 48, 16: 18}},
 		{ARM64, ARM64, map[int]uint64{0: 2, 30: 62, 31: 64, 32: 66}},
+		{X86, X86, map[int]uint64{0: 2, 1: 6, 3: 4, 4: 16, 5: 14, 8: 18}},
+		{X86, AMD64, map[int]uint64{4: 16, 6: 10, 8: 18, 9: 0}},
 		{ARM, ARM, map[int]uint64{13: 28, 15: 32}},
 		{ARM, ARM64, map[int]uint64{13: 28, 14: 30, 15: 66}},
 	} {

@@ -23,6 +23,8 @@ type planner struct {
 type place struct {
 	plan *cpu.Plan
 	site callSite
+	// back is how far before the point its function starts, plus one; or zero.
+	back uint32
 }
 
 func (w *Walker) reader() cpu.Reader {
@@ -57,10 +59,13 @@ func (w *Walker) point() cpu.Point {
 }
 
 // plan returns the plan for a point of the current code's Table.
-func (w *Walker) plan(at cpu.Point) *cpu.Plan {
+func (w *Walker) plan(at cpu.Point) *cpu.Plan { return w.planned(at).plan }
+
+// planned returns the entry for a point of the current code's Table, with its plan.
+func (w *Walker) planned(at cpu.Point) *place {
 	t := w.code.Table
-	if p := w.place(t, at).plan; p != nil {
-		return p
+	if known := w.place(t, at); known.plan != nil {
+		return known
 	}
 	w.draft = cpu.Plan{Rules: w.draft.Rules[:0]}
 	switch signal := w.cpu.Trampoline(&t.image, at); {
@@ -72,8 +77,12 @@ func (w *Walker) plan(at cpu.Point) *cpu.Plan {
 		w.reader().Plan(&t.image, at, &w.draft)
 	}
 	p := w.intern(&w.draft)
-	w.place(t, at).plan = p
-	return p
+	entry := w.place(t, at)
+	entry.plan = p
+	if w.draft.Start != 0 {
+		entry.back = uint32(at.Addr-w.draft.Start) + 1
+	}
+	return entry
 }
 
 // intern returns the one lasting copy of a plan.
@@ -94,7 +103,7 @@ func (w *Walker) intern(draft *cpu.Plan) *cpu.Plan {
 		w.plans, w.places = map[uint64]*cpu.Plan{}, cache[place]{}
 	}
 	p := *draft
-	p.Rules = slices.Clone(p.Rules)
+	p.Rules, p.Start = slices.Clone(p.Rules), 0
 	w.plans[hash] = &p
 	return &p
 }

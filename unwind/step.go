@@ -17,7 +17,9 @@ func (w *Walker) step() Stop {
 	if w.code.Table == nil {
 		return w.stepUnseen()
 	}
-	p := w.plan(w.point())
+	place := w.planned(w.point())
+	p := place.plan
+	f.back = place.back
 	if !f.forged {
 		return w.stepByPlan(p)
 	}
@@ -116,8 +118,8 @@ func (w *Walker) alike(a, b *step.Rule) bool {
 	return stopA == 0 && stopB == 0 && x.ra == y.ra && x.sp == y.sp && (!hasA || fpA == fpB)
 }
 
-// stepSurely steps by a rule that should hold. If that leads to no call, the
-// instructions get their say, and then the other rules.
+// stepSurely steps by a rule that should hold. If that leads to no call, or to one
+// of another function, the other rules and the instructions get their say.
 func (w *Walker) stepSurely(r *step.Rule, others []step.Rule) Stop {
 	m, stop := w.aim(r)
 	var site callSite
@@ -125,7 +127,7 @@ func (w *Walker) stepSurely(r *step.Rule, others []step.Rule) Stop {
 		site = w.siteAt(m.ra)
 	}
 	switch {
-	case site.sound():
+	case site.sound() && w.fits(site, m.ra):
 		return w.take(m)
 	case stop == StopStackCut, stop == StopOtherStack && len(others) == 0:
 		return stop
@@ -142,6 +144,9 @@ func (w *Walker) stepSurely(r *step.Rule, others []step.Rule) Stop {
 		return 0
 	case second.Verdict == cpu.Outermost:
 		return StopEnd
+	case site.sound() && !agrees && w.choose(second.Rules) == 0:
+		return 0
+	case site.sound():
 	case stop != 0 || w.code.JIT && !agrees:
 		if w.stepByGuess(second) == 0 {
 			return 0

@@ -20,6 +20,7 @@ import (
 var sets64 = []string{
 	"amd64-gcc", "amd64-gcc-O0", "amd64-clang-debugframe", "amd64-gcc-bare",
 	"arm64-gcc-Os", "arm64-clang-pac", "arm64-gcc-bare",
+	"amd64-gcc-Oz", "arm64-clang-Oz", "arm64-clang-sync", "386-gcc", "386-clang", "386-gcc-bare",
 }
 
 // The fixtures' JIT has four pieces of code: two that keep a frame pointer, one
@@ -27,6 +28,9 @@ var sets64 = []string{
 const jitStart, jitSize, jitPieces, jitPiecesWithFP = 0x20000000, 64, 4, 2
 
 func set64(t testing.TB, name string) *unwindtest.Set {
+	if strings.HasPrefix(name, "386") {
+		return unwindtest.Read(t, filepath.Join("testdata/x86", name))
+	}
 	return unwindtest.Read(t, filepath.Join("testdata/cpu64", name))
 }
 
@@ -44,12 +48,18 @@ func jitPiece(s *unwindtest.Snapshot) int {
 	return -1
 }
 
+func symbol(t testing.TB, f *elf.File, name string) elf.Symbol {
+	symbols, err := f.Symbols()
+	require.NoError(t, err)
+	i := slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
+	require.GreaterOrEqual(t, i, 0, "no symbol %s", name)
+	return symbols[i]
+}
+
 func jitText(t testing.TB, set *unwindtest.Set, piece int) []byte {
 	f, err := elf.NewFile(bytes.NewReader(set.Modules[0].Data))
 	require.NoError(t, err)
-	symbols, err := f.Symbols()
-	require.NoError(t, err)
-	start := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "jit_start" })]
+	start := symbol(t, f, "jit_start")
 	section := f.Sections[start.Section]
 	return set.Modules[0].Data[section.Offset+start.Value-section.Addr:][piece*jitSize:][:jitSize]
 }
@@ -96,7 +106,7 @@ func TestMethods(t *testing.T) {
 }
 
 func TestSignalFramesAreNotReturnAddresses(t *testing.T) {
-	for _, name := range []string{"amd64-gcc", "arm64-clang-pac"} {
+	for _, name := range []string{"amd64-gcc", "arm64-clang-pac", "386-gcc"} {
 		set := set64(t, name)
 		frames, _ := walk(set.Layout(t, true), set.In(t, "handler")[0])
 		assert.False(t, frames[1].Return, "the trampoline")
@@ -105,13 +115,15 @@ func TestSignalFramesAreNotReturnAddresses(t *testing.T) {
 	}
 }
 
-func TestARM64SignalFrameWithoutTheVDSO(t *testing.T) {
-	set := set64(t, "arm64-gcc-Os")
-	for _, s := range set.In(t, "handler") {
-		trampoline := uint64(s.Callers[0])
-		layout := append(unwind.Layout{{Start: trampoline - 1, End: trampoline + 8}}, set.Layout(t, true)...)
-		frames, _ := walk(layout, s)
-		require.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]))
+func TestSignalFrameWithoutTheVDSO(t *testing.T) {
+	for _, name := range []string{"arm64-gcc-Os", "386-gcc"} {
+		set := set64(t, name)
+		for _, s := range set.In(t, "handler") {
+			trampoline := uint64(s.Callers[0])
+			layout := append(unwind.Layout{{Start: trampoline - 1, End: trampoline + 8}}, set.Layout(t, true)...)
+			frames, _ := walk(layout, s)
+			require.Equal(t, s.Callers, unwindtest.Addrs(frames[1:]), name)
+		}
 	}
 }
 
@@ -178,6 +190,9 @@ func words(arch unwind.Arch, pc uint64, values ...uint64) (*unwind.Regs, unwind.
 	regs.SetSP(stackAddr)
 	for _, v := range values {
 		stack.Data = binary.LittleEndian.AppendUint64(stack.Data, v)
+		if arch == unwind.X86 {
+			stack.Data = stack.Data[:len(stack.Data)-4]
+		}
 	}
 	return regs, stack
 }
@@ -212,18 +227,20 @@ func TestPLTStubs(t *testing.T) {
 	const caller = 0x9990
 	// For offsets in .plt, the words that lazy binding has pushed there.
 	for name, pushed := range map[string]map[uint64]int{
-		"amd64-ld":  {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
-		"amd64-lld": {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
-		"amd64-ibt": {0: 1, 6: 2, 16: 0, 20: 0, 25: 1},
-		"arm64":     {0: 0, 4: 2, 16: 2, 32: 0, 44: 0},
+		"x86/stubs-ld":          {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
+		"x86/stubs-lld":         {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
+		"cpu64/stubs-amd64-ld":  {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
+		"cpu64/stubs-amd64-lld": {0: 1, 6: 2, 16: 0, 22: 0, 27: 1},
+		"cpu64/stubs-amd64-ibt": {0: 1, 6: 2, 16: 0, 20: 0, 25: 1},
+		"cpu64/stubs-arm64":     {0: 0, 4: 2, 16: 2, 32: 0, 44: 0},
 	} {
-		data, err := os.ReadFile("testdata/cpu64/stubs-" + name + ".so")
+		data, err := os.ReadFile("testdata/" + name + ".so")
 		require.NoError(t, err)
 		f, err := elf.NewFile(bytes.NewReader(data))
 		require.NoError(t, err)
 		table, err := unwind.NewTable(name, data)
 		require.NoError(t, err)
-		layout := unwind.Layout{table.MappedAt(0x10000, 0x11000, 0)}
+		layout := unwind.Layout{table.MappedAt(0x10000, 0x12000, 0)}
 		for off, n := range pushed {
 			regs, stack := words(table.Arch(), layout[0].Bias+f.Section(".plt").Addr+off, append(make([]uint64, n), caller)...)
 			regs.Set(30, caller)

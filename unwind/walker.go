@@ -49,6 +49,8 @@ type frameState struct {
 	doubted bool
 	// forged is set if the pc was a return address, but follows no call.
 	forged bool
+	// back is the place's, for the pc.
+	back uint32
 }
 
 var (

@@ -19,6 +19,7 @@ import (
 	"github.com/go-delve/delve/pkg/dwarf/regnum"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/object/elffile"
 	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
@@ -128,7 +129,7 @@ func BenchmarkUnwindRule(b *testing.B) {
 }
 
 func raceRules(b *testing.B, f *elffile.File) {
-	section, text, info := f.Section(".eh_frame"), f.Section(".text"), cfi.FromELF(f, nil)
+	section, text, info := f.Section(".eh_frame"), f.Section(".text"), object.NewBinary(object.FromELF(f)).CallFrames()
 	raw, err := f.Raw(section)
 	require.NoError(b, err)
 	fdes, err := frame.Parse(raw, binary.LittleEndian, 0, 8, section.Addr)

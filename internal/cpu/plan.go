@@ -73,6 +73,9 @@ type Plan struct {
 	Verdict Verdict
 	Cond    uint8
 	Rules   []step.Rule
+	// Start is where the table says that the function starts, or zero. It is no
+	// part of what Equal compares.
+	Start uint64
 	// If no rule passes the checks: ByRecord says to try the frame pointer,
 	// CantUnwind that a table refuses the code, and Damage that one is unreadable.
 	ByRecord, CantUnwind bool
@@ -97,7 +100,9 @@ func (p *Plan) Has(r *step.Rule) bool {
 }
 
 // Settle makes r the plan's one sure rule.
-func (p *Plan) Settle(r *step.Rule) { *p = Plan{Verdict: Sure, Rules: append(p.Rules[:0], *r)} }
+func (p *Plan) Settle(r *step.Rule) {
+	*p = Plan{Verdict: Sure, Rules: append(p.Rules[:0], *r), Start: p.Start}
+}
 
 // Equal reports whether two plans are the same.
 func (p *Plan) Equal(q *Plan) bool {

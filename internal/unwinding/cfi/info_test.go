@@ -30,6 +30,25 @@ func parse(t testing.TB, data []byte) *elffile.File {
 	return f
 }
 
+// infoOf stands in for package object, which imports this one.
+func infoOf(files ...*elffile.File) *Info {
+	main := files[0]
+	s := Sections{AddrSize: main.AddrSize, BigEndian: main.BigEndian, At: main.At}
+	if eh := main.Section(".eh_frame"); eh != nil {
+		s.EHFrame, s.EHFrameSize = eh.Addr, eh.Size
+	}
+	if header := main.Segment(elf.PT_GNU_EH_FRAME); header != nil {
+		s.Header = header.Addr
+	}
+	for _, f := range files {
+		s.DebugFrames = append(s.DebugFrames, func() (DebugFrame, error) {
+			data, err := f.Data(f.Section(".debug_frame"))
+			return DebugFrame{Data: data}, err
+		})
+	}
+	return New(s)
+}
+
 func TestAgreesWithDelve(t *testing.T) {
 	t.Run("with a header", func(t *testing.T) { compareWithDelve(t, fixture(t, "amd64-gcc"), 1) })
 	t.Run("without", func(t *testing.T) { compareWithDelve(t, fixture(t, "amd64-gcc-O0"), 1) })
@@ -51,7 +70,7 @@ func compareWithDelve(t *testing.T, data []byte, stride uint64) {
 	require.NoError(t, err)
 	require.NotEmpty(t, fdes)
 	var m Machine
-	in := FromELF(f, nil)
+	in := infoOf(f)
 	for _, fde := range fdes {
 		for addr := fde.Begin(); addr < fde.End(); addr += stride {
 			theirs, err := fde.EstablishFrame(addr)
@@ -92,8 +111,8 @@ func TestEveryWayToTheSameEntries(t *testing.T) {
 			}
 		}),
 	} {
-		in := FromELF(other, nil)
-		for start, end := range FromELF(f, nil).Ranges() {
+		in := infoOf(other)
+		for start, end := range infoOf(f).Ranges() {
 			gotStart, gotEnd, _ := in.Bounds(end - 1)
 			require.Equal(t, [2]uint64{start, end}, [2]uint64{gotStart, gotEnd}, name)
 		}
@@ -103,7 +122,7 @@ func TestEveryWayToTheSameEntries(t *testing.T) {
 func TestDebugFrameOfSeparateFile(t *testing.T) {
 	debug := parse(t, fixture(t, "amd64-clang-debugframe"))
 	main := parse(t, bytes.ReplaceAll(debug.Bytes, []byte(".debug_frame"), []byte(".debug_other")))
-	assert.Greater(t, exercise(t, FromELF(main, debug)), exercise(t, FromELF(main, nil))+20)
+	assert.Greater(t, exercise(t, infoOf(main, debug)), exercise(t, infoOf(main))+20)
 }
 
 func TestSectionCutAtEveryLength(t *testing.T) {
@@ -125,7 +144,7 @@ func FuzzFile(f *testing.F) {
 	f.Add(fixture(f, "amd64-clang-debugframe"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := elffile.Parse("fuzz", data); err == nil {
-			exercise(t, FromELF(file, nil))
+			exercise(t, infoOf(file))
 		}
 	})
 }

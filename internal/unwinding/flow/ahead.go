@@ -68,6 +68,9 @@ func (r *Reader) comeBack(at cpu.Point, ask bool) bool {
 	if target, _ := r.CallBefore(r.im, at.Addr); target != 0 && ask {
 		c := r.callee(target)
 		s.Add(s.abi.SP, s.abi.SP, int64(c.pops))
+		if c.leaf {
+			s.callSP = step.Value{}
+		}
 		if !c.returns {
 			return false
 		}

@@ -52,7 +52,7 @@ func (r *Reader) fromStart(start uint64, fn bounds, at cpu.Point, out *step.Rule
 		}
 		more = s.advance(in)
 	}
-	if indirect == noRoute || indirect == byThrow && fn.end == 0 || !r.fromSwitch(start, at, out) {
+	if indirect == noRoute || !r.fromSwitch(start, at, out) {
 		return noRoute
 	}
 	return indirect
@@ -136,70 +136,83 @@ type way struct {
 	rule  step.Rule
 }
 
-// fromPrologue stands in for fromStart where no symbol gives the start. It takes
-// the nearest run of code that builds a frame and from which the point is reached.
-// If that is not known to return, it may be a block that pushes the arguments for
-// a call of abort, so an earlier one is taken too.
-func (r *Reader) fromPrologue(at cpu.Point, returns bool) (ways []way) {
-	const tries, longestLeadIn = 4, 128
+// fromPrologue stands in for fromStart where no symbol gives the start. It tries
+// the runs of code that build a frame, the nearest first. On x86 a block that
+// pushes a call's arguments looks much the same, so the search goes on until a run
+// agrees with what lies ahead, which may be nil, or a few have saved registers.
+func (r *Reader) fromPrologue(at cpu.Point, ahead *step.Rule) (ways []way) {
+	const longestLeadIn = 128
 	text := r.im.TextAt(at.Inside())
 	if text == nil {
 		return nil
 	}
 	ways = r.ways[:0]
-	tried, before := 0, at.Inside()+1
+	tries, before := 3, at.Inside()+1
 	for _, window := range [...]uint64{2 << 10, reach} {
 		from := max(text.Addr, (at.Addr-min(at.Addr, window))&^3)
 		for _, head := range slices.Backward(r.prologues(from, at.Addr+longestLeadIn)) {
-			if head >= before {
+			if head.addr >= before || !head.saves && len(ways) > 0 {
 				continue
 			}
-			if tried == tries || len(ways) == len(r.ways) || r.calleeBudget <= 0 {
+			if tries == 0 || len(ways) == len(r.ways) || r.calleeBudget <= 0 {
 				return ways
 			}
-			before = head
+			before = head.addr
 			found := &r.ways[len(ways)]
-			found.route = r.fromStart(head, bounds{}, at, &found.rule)
-			r.calleeBudget -= wideBudget - r.main.left
-			if found.route == noStart {
+			found.route = r.fromStart(head.addr, bounds{}, at, &found.rule)
+			cost := wideBudget - r.main.left
+			r.calleeBudget -= cost
+			// Blocks that never return may lie many in a row, but reach little.
+			small := found.route != byBranch && cost < 8
+			switch {
+			case found.route == noStart, small && found.route != bySwitch:
 				continue
-			}
-			if found.route == byBranch || found.route == bySwitch && len(ways) == 0 {
+			case found.route == byBranch && ahead != nil && ahead.SameFrame(&found.rule):
+				r.ways[0] = *found
+				return r.ways[:1]
+			case found.route == byThrow && head.saves && tries == 3:
+				found.rule.Start = head.addr
+				fallthrough
+			case found.route == byBranch, found.route == bySwitch && tries == 3:
 				ways = ways[:len(ways)+1]
 			}
-			if found.route == byBranch && returns {
-				return ways
-			}
-			// Blocks that never return may lie many in a row, but reach little.
-			if found.route != noRoute || wideBudget-r.main.left > 16 {
-				tried++
+			if head.saves && !small {
+				tries--
 			}
 		}
-		if len(ways) > 0 {
+		if tries < 3 && len(ways) > 0 {
 			break
 		}
 	}
 	return ways
 }
 
-// prologues returns where the runs of code start, between two addresses, that
-// take stack before they do anything else with it.
-func (r *Reader) prologues(from, to uint64) []uint64 {
+// head is where a run of code starts that takes stack before it does anything
+// else with it.
+type head struct {
+	addr uint64
+	// saves says that it takes it as only a prologue does, or nearly so.
+	saves bool
+}
+
+// prologues returns the heads between two addresses.
+func (r *Reader) prologues(from, to uint64) []head {
 	r.heads = r.heads[:0]
-	head, fresh, s := from, true, &r.scratch
-	afterCall := false
+	start, s := from, &r.scratch
+	fresh, afterCall := true, false
 	r.sweep(from, to, func(pc uint64, in Inst) {
 		sp := s.sp()
 		switch {
-		case in.Control == Padding && pc == head:
-			head, afterCall = pc+uint64(in.Size), false
+		case in.Control == Padding && pc == start:
+			start, afterCall = pc+uint64(in.Size), false
 		case in.Control >= Stuck && in.Control != Branch:
-			head, fresh, afterCall = pc+uint64(in.Size), true, in.Control == Call
+			start, fresh, afterCall = pc+uint64(in.Size), true, in.Control == Call
 			s.reset(s.abi, pc)
 		case fresh && sp != step.In(s.abi.SP) && !s.isNew(sp):
 			fresh = false
 		case fresh && s.isNew(sp) && (!afterCall || s.saves()):
-			r.heads, fresh = append(r.heads, head), false
+			saves := s.saves() || s.abi.Link != step.None || sp.Reg >= unnamed
+			r.heads, fresh = append(r.heads, head{start, saves}), false
 		}
 	})
 	return r.heads

@@ -8,7 +8,9 @@ import (
 // callee is what a function does to its caller's path.
 type callee struct {
 	returns bool
-	pops    uint16
+	// leaf says that it can return without a call.
+	leaf bool
+	pops uint16
 }
 
 type calleeKey struct{ image, addr uint64 }
@@ -23,7 +25,7 @@ func (r *Reader) next(throughCalls bool) Inst {
 		in.Control = Next
 	case throughCalls:
 		c := r.callee(in.Target)
-		in.Pops = c.pops
+		in.Pops, in.leaf = c.pops, c.leaf
 		if !c.returns {
 			in.Control = noReturn
 		}
@@ -99,7 +101,7 @@ func (r *Reader) readCallee(addr uint64) callee {
 		in := s.execute()
 		switch {
 		case in.Control == Return && !s.strayed(in):
-			return callee{true, in.Pops}
+			return callee{returns: true, leaf: s.calls == 0, pops: in.Pops}
 		case in.Control == Computed, in.Control == StubJump, in.Control == Jump && r.im.At(in.Target) == nil:
 			return callee{returns: true}
 		}
@@ -112,12 +114,12 @@ func (r *Reader) readCallee(addr uint64) callee {
 // strayed reports whether a return, on a path from a function's start, is that of
 // another function, and was reached through a call that never comes back.
 func (s *search) strayed(in Inst) bool {
-	const poppedByCallees = 8 // as one that returns a structure does, on 32-bit x86
 	sp := s.sp()
 	if s.abi.Link != step.None {
 		return s.calls > 0 && s.Regs[in.Link].Kind == step.Lost && sp.Reg == s.abi.SP
 	}
-	return s.calls > 0 && sp.Reg == s.abi.SP && sp.Off < 0 && (s.abi.Word == 8 || sp.Off < -poppedByCallees)
+	// On 32-bit x86 its own callees may have popped the difference.
+	return s.calls > 0 && sp.Reg == s.abi.SP && sp.Off < 0 && (s.abi.Word == 8 || sp == s.callSP)
 }
 
 // CallBefore implements cpu.Reader.

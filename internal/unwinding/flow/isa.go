@@ -50,4 +50,6 @@ type Inst struct {
 	Pops uint16
 	// Target is that of a direct call, branch or jump.
 	Target uint64
+
+	leaf bool // a call of a function that is sure to return
 }

@@ -23,8 +23,8 @@ type Reader struct {
 	here, there       row
 	outlook           outlook
 	scratch, atSwitch State
-	ways              [3]way
-	heads             []uint64
+	ways              [4]way
+	heads             []head
 }
 
 // NewReader returns a Reader for an instruction set.
@@ -106,6 +106,7 @@ func (r *Reader) Plan(im *cpu.Image, at cpu.Point, p *cpu.Plan) {
 	case here.verdict == cpu.Guess:
 		r.withoutTable(at, p)
 	case here.verdict == cpu.Sure:
+		p.Start = here.fn.start
 		r.check(at, p)
 	case here.verdict == cpu.Row && !at.Returned && !r.machine.Row.Signal && r.inEpilogue(at):
 		p.Settle(&r.outlook.rule)
@@ -203,7 +204,7 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 		p.Verdict = cpu.Outermost
 		return
 	}
-	ways := r.waysTo(at, fn, o.found)
+	ways := r.waysTo(at, fn, o)
 	add := func(rule *step.Rule, guessed bool) {
 		rule.Rank, rule.Guessed = uint8(len(p.Rules)), guessed
 		p.Add(rule)
@@ -211,7 +212,7 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 	addWays := func(route route) {
 		for i := range ways {
 			if ways[i].route == route {
-				add(&ways[i].rule, route == byThrow)
+				add(&ways[i].rule, route == byThrow && ways[i].rule.Start == 0)
 			}
 		}
 	}
@@ -234,9 +235,12 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 }
 
 // waysTo finds the ways from the function's start to a point.
-func (r *Reader) waysTo(at cpu.Point, fn bounds, returns bool) []way {
-	if fn.end == 0 {
-		return r.fromPrologue(at, returns)
+func (r *Reader) waysTo(at cpu.Point, fn bounds, o *outlook) []way {
+	switch {
+	case fn.end == 0 && o.found:
+		return r.fromPrologue(at, &o.rule)
+	case fn.end == 0:
+		return r.fromPrologue(at, nil)
 	}
 	// A function's cold part starts with the frame of the rest.
 	r.findRow(fn.start, &r.there)

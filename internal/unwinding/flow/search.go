@@ -116,6 +116,9 @@ func (s *search) advance(in Inst) bool {
 		return goesTo(after) || s.resume()
 	case Call:
 		s.call()
+		if in.leaf {
+			s.callSP = step.Value{}
+		}
 		s.Add(s.abi.SP, s.abi.SP, int64(in.Pops))
 		if goesTo(after) {
 			s.returns = s.postpone(s.returns, s.front)

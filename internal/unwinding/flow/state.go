@@ -22,7 +22,7 @@ type State struct {
 	calls   int32
 	unnamed uint8
 	stored  uint8
-	callSP  step.Value // the stack pointer at the last call
+	callSP  step.Value // the stack pointer at the last call, if that may not have returned
 	via     step.Value
 	stores  [16]store
 	// latest is kept whatever it holds: V8 pops its return address, drops the
