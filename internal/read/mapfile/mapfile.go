@@ -61,7 +61,6 @@ func Map(f *os.File) (*File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "map", Path: f.Name(), Err: err}
 	}
-	remember(data)
 	return &File{data}, nil
 }
 
@@ -72,7 +71,6 @@ func (f *File) Close() error {
 	if data == nil {
 		return nil
 	}
-	forget(data)
 	return munmap(data)
 }
 

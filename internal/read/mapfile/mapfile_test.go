@@ -40,7 +40,7 @@ func TestReleaseLosesNothing(t *testing.T) {
 	defer f.Close()
 	heap := bytes.Clone(want)
 	for _, b := range [][]byte{f.Data, heap} {
-		Release(b[7:])
+		f.Release(b[7:])
 		assert.True(t, bytes.Equal(want, b))
 	}
 }
