@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -234,4 +235,22 @@ func TestChainedPointers(t *testing.T) {
 	// steps holds shop::total, an import and wrap.
 	entries := linkerMap(t, "arm64")
 	assert.Equal(t, []uint64{0, entries[1].addr, 16, entries[3].addr}, got)
+}
+
+func TestDamagedMachO(t *testing.T) {
+	rng, entries, opened := rand.New(rand.NewPCG(1, 2)), linkerMap(t, "arm64"), 0
+	data := machOFixture(t, "shop")
+	for range 20000 {
+		// The load commands are at the start, and their tables at the end.
+		at := (len(data) - 500 + rng.IntN(1500)) % len(data)
+		was := data[at]
+		data[at] = byte(rng.Uint32())
+		if _, err := sweepMachO(data, 0, entries); err != nil {
+			require.ErrorContains(t, err, "input: ")
+		} else {
+			opened++
+		}
+		data[at] = was
+	}
+	assert.Greater(t, opened, 10000)
 }
