@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
-	"os"
 	"slices"
 
+	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -19,14 +18,13 @@ const spoolMemory = 16 << 20
 // spool sets ticks aside while the rest of the log is read. Each is its length,
 // then varints; the outer callers that it shares with the one before are left out.
 type spool struct {
-	limit    int // spoolMemory, but for tests
-	buf      []byte
-	file     *os.File
-	unlinked bool
-	in       *bufio.Reader
-	record   []byte // reused
-	last     tick
-	err      error
+	limit  int // spoolMemory, but for tests
+	buf    []byte
+	file   *input.Temp
+	in     *bufio.Reader
+	record []byte // reused
+	last   tick
+	err    error
 }
 
 func (s *spool) write(t *tick) {
@@ -55,10 +53,7 @@ func (s *spool) write(t *tick) {
 
 func (s *spool) spill() {
 	if s.file == nil && s.err == nil {
-		if s.file, s.err = os.CreateTemp("", "symreplay-*"); s.err == nil {
-			// Unlinked at once where the system allows, so that no kill can leave it.
-			s.unlinked = os.Remove(s.file.Name()) == nil
-		}
+		s.file, s.err = input.CreateTemp()
 	}
 	if s.err == nil {
 		_, s.err = s.file.Write(s.buf)
@@ -107,9 +102,7 @@ func (s *spool) read() (*tick, error) {
 
 func (s *spool) close() (err error) {
 	if s.file != nil {
-		if err = s.file.Close(); !s.unlinked {
-			err = errors.Join(err, os.Remove(s.file.Name()))
-		}
+		err = s.file.Close()
 	}
 	*s = spool{}
 	return err

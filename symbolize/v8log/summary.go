@@ -3,6 +3,7 @@ package v8log
 import (
 	"fmt"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -53,19 +54,19 @@ func (r *Reader) notes() (notes []string) {
 	note(c.ticks == 0, "No ticks were read. Node logs them with --prof; --log-code alone gives only the code.")
 	recovered := ""
 	if lost.recovered > 0 {
-		recovered = fmt.Sprintf("; other lines name the code of %s", plural(int64(lost.recovered), "move"))
+		recovered = fmt.Sprintf("; other lines name the code of %s", text.Plural(int64(lost.recovered), "move"))
 	}
 	note(lost.moves > 0, "%s of code whose creation was never logged left %s unnamed and %d in doubt%s. %s",
-		plural(int64(lost.moves), "move"), plural(c.unknownMove, "tick"), c.doubt, recovered, moveRemedy(c.unknownMove+c.doubt))
+		text.Plural(int64(lost.moves), "move"), text.Plural(c.unknownMove, "tick"), c.doubt, recovered, moveRemedy(c.unknownMove+c.doubt))
 	note(c.inCopy > 0 && r.builtins.copyStart != 0, "%s fell in a second copy of V8's builtins, at %#x, which the log never mentions; "+
 		"their names are inferred from the first copy. With --no-short-builtin-calls node makes no copy.",
-		plural(c.inCopy, "tick"), r.builtins.copyStart)
+		text.Plural(c.inCopy, "tick"), r.builtins.copyStart)
 	note(c.nearCopy > 0, "%s fell in what seems to be a second copy of V8's builtins, which the log never mentions "+
-		"and does not let us place. Run node with --no-short-builtin-calls.", plural(c.nearCopy, "tick"))
+		"and does not let us place. Run node with --no-short-builtin-calls.", text.Plural(c.nearCopy, "tick"))
 	note(c.outside > 0, "%s fell outside all logged code and libraries. V8 lists libraries only as logging starts, "+
-		"so a native addon that is loaded later is missing: load it with LD_PRELOAD, or record with perf.", plural(c.outside, "tick"))
+		"so a native addon that is loaded later is missing: load it with LD_PRELOAD, or record with perf.", text.Plural(c.outside, "tick"))
 	note(r.overflows > 0, "V8 could not write ticks as fast as it took them, and dropped some, %s. "+
-		"Raise --prof-sampling-interval.", plural(r.overflows, "time"))
+		"Raise --prof-sampling-interval.", text.Plural(r.overflows, "time"))
 	return notes
 }
 
@@ -74,11 +75,4 @@ func moveRemedy(cost int64) string {
 		return "No tick needs them; --nocompact-code-space would stop those of machine code."
 	}
 	return "Log from the start of the process, or run node with --nocompact-code-space."
-}
-
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
