@@ -15,8 +15,11 @@ const sveLength = 1 << 46
 // with its end is judged by the set of registers.
 func archOf(machine string, s *perffile.Sample) unwind.Arch {
 	asksFor := func(a unwind.Arch) bool { return machine == "" && s.Event.RegsMask&^sveLength == a.PerfMask() }
+	// 32-bit x86 has ARM's mask, and shows itself by user space's cs and ss.
+	const cs, ss = 10, 11
+	hasSegments := asksFor(unwind.X86) && len(s.Regs) > ss && s.Regs[cs] == 0x73 && s.Regs[ss] == 0x7b
 	switch {
-	case machine == "x86_64" || isX86(machine) || asksFor(unwind.AMD64):
+	case machine == "x86_64" || isX86(machine) || asksFor(unwind.AMD64) || hasSegments:
 		if s.ABI == perffile.ABI64 {
 			return unwind.AMD64
 		}

@@ -28,3 +28,10 @@ func TestArchOfASample(t *testing.T) {
 		assert.Equal(t, c.slim, archOf(c.machine, &s), c)
 	}
 }
+
+func TestArchOfA32BitKernelWithoutItsName(t *testing.T) {
+	s := perffile.Sample{Event: &perffile.Event{RegsMask: unwind.X86.PerfMask()}, ABI: perffile.ABI32, Regs: make([]uint64, 16)}
+	assert.Equal(t, unwind.ARM, archOf("", &s))
+	s.Regs[10], s.Regs[11] = 0x73, 0x7b
+	assert.Equal(t, unwind.X86, archOf("", &s))
+}
