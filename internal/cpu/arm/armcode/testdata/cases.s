@@ -1,4 +1,4 @@
-@ Each "want" states the rule at the next instruction, as armframe.Rule prints
+@ Each "want" states the rule at the next instruction, as ruletext.ARM prints
 @ it, after the verdict if that is not "sure". "back" does so for the return
 @ address of the call before it. There are no unwind tables and no symbols.
 	.syntax unified
