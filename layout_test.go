@@ -73,7 +73,7 @@ func TestInternalPackagesImportNothingAboveThem(t *testing.T) {
 	public := func(pkg string) bool { return strings.HasPrefix(pkg, "./") && !strings.Contains(pkg, "/internal/") }
 	checked := 0
 	for pkg, imports := range list(t, "Imports") {
-		if !strings.HasPrefix(pkg, "./internal/") || pkg == "./internal/cli" || strings.HasPrefix(pkg, "./internal/testsupport/") || pkg == "./internal/segments" {
+		if !strings.HasPrefix(pkg, "./internal/") || pkg == "./internal/cli" || strings.HasPrefix(pkg, "./internal/testsupport/") {
 			continue
 		}
 		checked++

@@ -76,7 +76,7 @@ func NewFiles(finder Finder, opts ...Option) *Files {
 }
 
 func newLoader(source locate.Source, s *settings.Settings) *locate.Loader {
-	return &locate.Loader{Source: source, NoLines: s.NoLines, Warn: s.Warn}
+	return &locate.Loader{Source: s.Pack.Source(source), NoLines: s.NoLines, Warn: s.Warn}
 }
 
 // FilesFor returns the Files that a reader of recordings should use: that of
@@ -88,6 +88,9 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 		return given, func() error { return nil }
 	}
 	finder := NewLocalFinder(s.Root)
+	if s.Pack.Replaying() && s.Root == "" {
+		finder = Finders()
+	}
 	if more, ok := s.Finder.(Finder); ok {
 		finder = Finders(finder, more)
 	}

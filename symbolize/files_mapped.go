@@ -9,6 +9,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/pack"
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
@@ -16,6 +17,7 @@ import (
 type mappedFile struct {
 	fileRef
 	mapping *Mapping
+	packKey pack.MappingKey
 	judged  atomic.Pointer[judgement]
 	// named is what lookups ask. It is this mappedFile, unless there are indexes.
 	named *mappedFile
@@ -30,7 +32,9 @@ type judgement struct {
 }
 
 func (f *Files) mapped(m *Mapping) *mappedFile {
-	file := &mappedFile{fileRef: fileRef{files: f, key: fileKey{FileID: m.File, machine: m.Evidence.Machine}}, mapping: m}
+	file := &mappedFile{fileRef: f.ref(m.File), mapping: m}
+	file.unpack()
+	file.key = fileKey{FileID: m.File, machine: m.Evidence.Machine}
 	if m.File.BuildID == "" {
 		file.key.inode, file.key.generation = m.Evidence.Inode, m.Evidence.Generation
 	}
@@ -63,8 +67,10 @@ func (f *mappedFile) pin(ctx context.Context) (filePin, *judgement, error) {
 		other.Release()
 	}
 	if pin.Entry == nil {
+		f.settle(nil)
 		return pin, j, err
 	}
+	f.settle(&j.Verdict)
 	if main := pin.Value.found.Main; f.key.BuildID == "" && j.Err == nil {
 		j.served = main.Info
 		if last != nil && last.served != nil && (main.Info == nil || !mapfile.Unchanged(last.served, main.Info)) {
@@ -96,11 +102,14 @@ func (f *mappedFile) judge(ctx context.Context, ref fileRef) (filePin, *judgemen
 	if pin.Entry == nil {
 		return pin, &noJudgement, err
 	}
-	verdict := pin.Value.found.Judge(&locate.Mapped{
+	return pin, &judgement{Verdict: pin.Value.found.Judge(m.located()), entry: pin.Entry}, nil
+}
+
+func (m *Mapping) located() *locate.Mapped {
+	return &locate.Mapped{
 		Extent:  locate.Extent{Start: m.Start, End: m.End, Offset: m.Offset},
 		BuildID: m.File.BuildID, Path: m.File.Path, Evidence: locate.Evidence(m.Evidence),
-	})
-	return pin, &judgement{Verdict: verdict, entry: pin.Entry}, nil
+	}
 }
 
 // changedBefore reports whether the file was rewritten in place between its loading

@@ -13,6 +13,8 @@ const (
 	FormatPerfData = "perf.data"
 	FormatV8Log    = "v8-log"
 	FormatPprof    = "pprof"
+	// FormatPack is a zip, as recording.Pack writes. Its Summary has the format within.
+	FormatPack = "pack"
 )
 
 // ErrFormat is wrapped by the error for a file of another format than the one to
@@ -20,7 +22,7 @@ const (
 // package of the module.
 var ErrFormat = input.ErrFormat
 
-var formats = map[input.Kind]string{input.PerfData: FormatPerfData, input.V8Log: FormatV8Log, input.Pprof: FormatPprof}
+var formats = map[input.Kind]string{input.PerfData: FormatPerfData, input.V8Log: FormatV8Log, input.Pprof: FormatPprof, input.Zip: FormatPack}
 
 // DetectFormat tells a recording's format from its content, which may be
 // gzipped. Read the recording from whole, which replaces r. For anything else

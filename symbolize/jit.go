@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +22,7 @@ type JIT struct {
 	dump    *perfmap.Dump // or this
 	jvmLog  bool          // dump is a JVM's log
 	warn    func(error)
+	reopen  func() (*os.File, error) // nil unless a recording gave its path
 
 	follower *perfmap.Follower // nil unless the file is followed
 	lastErr  atomic.Pointer[string]

@@ -109,8 +109,9 @@ func openRecordedJIT(name string, open func(string) (*os.File, error), s *settin
 	if isJitdumpFile(name, f) {
 		j = newJitdump(name, s)
 	}
+	j.reopen = func() (*os.File, error) { return open(name) }
 	if s.Follow == nil && j.dump != nil {
-		j.dump.Reopen = func() (*os.File, error) { return open(name) }
+		j.dump.Reopen = j.reopen
 		return j.opened(j.dump.Read(f))
 	}
 	if f != nil {
@@ -178,11 +179,11 @@ func closeJITs(jits []*JIT) (err error) {
 }
 
 func newPerfMap(name string, s *settings.Settings) *JIT {
-	return &JIT{module: name, pid: perfmap.PIDOf(name), warn: s.Warn, perfMap: &perfmap.Map{Warn: s.Warn}}
+	return &JIT{module: s.Pack.NameOf(name), pid: perfmap.PIDOf(name), warn: s.Warn, perfMap: &perfmap.Map{Warn: s.Warn}}
 }
 
 func newJitdump(name string, s *settings.Settings) *JIT {
-	j := &JIT{module: name, pid: perfmap.PIDOf(name), warn: s.Warn, dump: &perfmap.Dump{Warn: s.Warn, NoLines: s.NoLines}}
+	j := &JIT{module: s.Pack.NameOf(name), pid: perfmap.PIDOf(name), warn: s.Warn, dump: &perfmap.Dump{Warn: s.Warn, NoLines: s.NoLines}}
 	if clock, ok := s.Clock.(Clock); ok {
 		j.dump.Clock = func(h perfmap.Header) func(uint64) Time { return j.matchClock(clock, h) }
 	}

@@ -67,7 +67,7 @@ func (k *Kernel) vmlinuxIDs(buildID string) (ids []FileID) {
 		}
 	}
 	for _, path := range paths {
-		if path != "" && (existsBelow(k.settings.Root, path) || existsBelow("", path)) {
+		if path != "" && (existsBelow(k.settings.Root, path) || existsBelow("", path) || k.settings.Pack.Sought(path)) {
 			ids = append(ids, FileID{BuildID: buildID, Path: path})
 		}
 	}

@@ -59,7 +59,7 @@ func (k *Kernel) symbolsFor(image *kernelImage, inside bool) *kernelSymbols {
 		chosen = &image.inside
 	}
 	if *chosen == nil {
-		*chosen = k.chooseSymbols(image, inside)
+		*chosen = k.packedSymbols(image, inside)
 	}
 	return *chosen
 }

@@ -81,6 +81,7 @@ func (f *jitFinder) use(p *execImage, m *sharedMap, foreign bool) {
 	if slices.Contains(p.jit.maps, m) {
 		return
 	}
+	f.packJIT(p, m.JIT, foreign)
 	m.users++
 	f.opened[m], p.jit.maps = struct{}{}, append(p.jit.maps, m)
 	p.space.AddJIT(&recordedJIT{JIT: m.JIT, foreign: foreign, steady: f.isSteady(p, m.JIT)})
@@ -146,6 +147,13 @@ func (f *jitFinder) ensure(p *execImage) error {
 	if len(f.settings.PerfMaps)+len(f.settings.Jitdumps) > 0 || len(p.jit.dumps) == 0 && !p.jit.generatesCode {
 		return nil
 	}
+	if f.settings.Pack.Replaying() {
+		if !p.jit.mapTried {
+			p.jit.mapTried = true
+			f.unpackJITs(p)
+		}
+		return nil
+	}
 	if f.recording != nil {
 		if err := f.recording.AwaitEnd(); err != nil {
 			return err
@@ -155,7 +163,7 @@ func (f *jitFinder) ensure(p *execImage) error {
 		jit, err := OpenRecordedJIT(file, f.options()...)
 		if err != nil {
 			f.notes.Add("A jitdump could not be used (%v). Give it with --jitdump, or its folder tree with --root.", err)
-			p.space.AddJIT(unopenedJIT(file, err, "--jitdump"))
+			f.addMiss(p, unopenedJIT(file, err, "--jitdump"))
 			continue
 		}
 		f.use(p, &sharedMap{JIT: jit}, false)
@@ -219,7 +227,7 @@ func (f *jitFinder) openPerfMap(p *execImage, name string, open func(string) (*o
 		return false
 	case err != nil:
 		f.notes.Add("A perf map could not be used (%v).", err)
-		p.space.AddJIT(unopenedJIT(name, err, "--perfmap"))
+		f.addMiss(p, unopenedJIT(name, err, "--perfmap"))
 		return true
 	case verdict == mapDoubtful:
 		f.notes.Add("%s seems to have been written before or after the life of process %d, so it may be another's with that pid. "+
@@ -231,7 +239,7 @@ func (f *jitFinder) openPerfMap(p *execImage, name string, open func(string) (*o
 
 // unopenedJIT stands for a file that a process is known to have written, so that
 // its code is not said to have no map.
-func unopenedJIT(name string, err error, option string) Resolver {
+func unopenedJIT(name string, err error, option string) Result {
 	miss := Result{Reason: ReasonBadFile, Module: name, Origin: OriginJIT}
 	remedy := "give an intact copy with " + option
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -242,7 +250,12 @@ func unopenedJIT(name string, err error, option string) Resolver {
 		remedy = "the JIT's file is not readable by this user; run as the user that ran the program, or change the file's mode"
 	}
 	miss.Err = &remedyError{err, remedy}
-	return ResolverFunc(func(context.Context, Query) (Result, error) { return miss, nil })
+	return miss
+}
+
+func (f *jitFinder) addMiss(p *execImage, miss Result) {
+	f.packUnopened(p, &miss)
+	p.space.AddJIT(ResolverFunc(func(context.Context, Query) (Result, error) { return miss, nil }))
 }
 
 // options adds the recording's clock to the caller's options.

@@ -33,6 +33,7 @@ var verbs = []*verb{
 	&reportVerb,
 	&scriptVerb,
 	&convertVerb,
+	&packVerb,
 	&lookupVerb,
 	&unwindVerb,
 	&diffVerb,

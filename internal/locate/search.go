@@ -32,7 +32,8 @@ type Candidate struct {
 	// Vouched says that the source knows it to be the file asked for.
 	Vouched bool
 
-	onHost bool
+	onHost  bool
+	observe func(*Request, *Candidate, error)
 	// quiet says that it is no news if this is not the file wanted.
 	quiet bool
 }
@@ -90,6 +91,20 @@ func ByBuildID(source Source) Source {
 	}
 }
 
+// Observe returns source, with observe told how each of its candidates fares in a search.
+func Observe(source Source, observe func(*Request, *Candidate, error)) Source {
+	return func(ctx context.Context, req *Request) iter.Seq2[Candidate, error] {
+		return func(yield func(Candidate, error) bool) {
+			for c, err := range source(ctx, req) {
+				c.observe = observe
+				if !yield(c, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // search hands take each candidate that answers req, with its object, until take
 // returns true; both are then take's to close. If it never does, search returns the
 // most telling reason why a candidate failed.
@@ -102,6 +117,9 @@ func search(ctx context.Context, source Source, req *Request, take func(Candidat
 			o, err = checked(&c, req)
 		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrWrongBuild) && !errors.Is(err, rootfs.ErrNotRegular) {
 			degraded = true
+		}
+		if c.observe != nil && (err == nil || !c.quiet) {
+			c.observe(req, &c, err)
 		}
 		if err == nil {
 			if take(c, o) {

@@ -5,6 +5,8 @@ package settings
 import (
 	"debug/elf"
 	"time"
+
+	"github.com/symreplay/symreplay/internal/pack"
 )
 
 // Settings is the sum of a list of options. Each field is documented on the
@@ -24,6 +26,8 @@ type Settings struct {
 	// Indexes is a symbolize.IndexStore, or nil.
 	Indexes any
 	Tenant  string
+	// Pack is nil unless a pack is being written or read.
+	Pack *pack.Journal
 	// Warn and Progress are never nil.
 	Warn     func(error)
 	Progress func(done, total int64)

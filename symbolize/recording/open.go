@@ -24,8 +24,8 @@ import (
 	"github.com/symreplay/symreplay/symbolize/v8log"
 )
 
-// Open opens the perf.data, V8 log or pprof profile at path, which may be gzipped,
-// a named pipe, or a folder that perf record wrote. The options and the costs
+// Open opens the perf.data, V8 log, pprof profile or [Pack] at path, which may be
+// gzipped, a named pipe, or a folder that perf record wrote. The options and the costs
 // are those of the format's own reader. The error for any other file wraps
 // [symbolize.ErrFormat], and says what the file seems to be.
 func Open(path string, opts ...symbolize.Option) (symbolize.Recording, error) {
@@ -57,6 +57,8 @@ func NewReader(name string, r io.Reader, opts ...symbolize.Option) (symbolize.Re
 		return opened(v8log.NewReader(name, r, opts...))
 	case symbolize.FormatPprof:
 		return opened(pprof.NewReader(name, r, opts...))
+	case symbolize.FormatPack:
+		return openPack(name, r, opts)
 	}
 	return nil, fmt.Errorf("%s: there is no reader for the format %s", name, format)
 }
