@@ -78,12 +78,12 @@ func appendScriptStack(b []byte, stack []symbolize.Location, tiers symbolize.Tie
 		if len(at.Frames) == 0 {
 			b = appendScriptFrame(b, at.Addr, missName(&at.Result), module)
 		}
-		res := withTiers(at.Result, tiers)
+		res, doubts := withTiers(at.Result, tiers), at.Flags&^symbolize.FlagCallerInferred
 		for j := range res.Frames {
 			if f := &res.Frames[j]; f.Inlined {
-				b = appendScriptFrame(b, at.Addr, markedName(f, res.Flags), "inlined")
+				b = appendScriptFrame(b, at.Addr, markedName(f, doubts), "inlined")
 			} else {
-				b = appendScriptFrame(b, at.Addr, markedName(f, res.Flags), module)
+				b = appendScriptFrame(b, at.Addr, markedName(f, doubts), module)
 			}
 		}
 	}

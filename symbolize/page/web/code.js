@@ -30,6 +30,7 @@ function drawCode() {
   const thinned = heap.dots.length < heap.allDots || heap.boxes.length < heap.allBoxes;
   $('code-hint').textContent = 'Addresses are in order, not to scale: sampled code gets more room. A sample is drawn at its innermost address in JIT code. ' +
     'Drag to zoom, and click to go back. Keys: arrows, Enter, Esc.' + (heap.allBoxes ? '' : ' The recording lists no code for this process.') +
+    (layout.dots.some(dot => dot.guessed) ? ' With snapshots, a box starts at the first one that has it, so guessed samples may lie before their box.' : '') +
     (thinned ? ` The page holds ${count(heap.dots.length)} of the ${count(heap.allDots)} samples and ${count(heap.boxes.length)} of the ${count(heap.allBoxes)} boxes, misses first.` : '');
 }
 
