@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/page"
 )
@@ -93,6 +94,7 @@ func (m *million) JITCode(int) iter.Seq[symbolize.JITCode] {
 }
 
 func writeMillion(t testing.TB) (path string, size int64) {
+	testenv.Tool(t, "chromium") // before the work
 	var p page.Page
 	require.NoError(t, p.AddAll(t.Context(), newMillion()))
 	path = writeFile(t, "million.html", p.Write)
@@ -102,8 +104,8 @@ func writeMillion(t testing.TB) (path string, size int64) {
 }
 
 func TestAMillionSamples(t *testing.T) {
-	b := newTab(t)
 	path, size := writeMillion(t)
+	b := newTab(t)
 	assert.Less(t, size, int64(20e6))
 	b.load("file://" + path)
 	assert.Contains(t, b.text("#headline"), "1,000,000 samples of cycles: 1,000,000 named")
@@ -114,8 +116,8 @@ func TestAMillionSamples(t *testing.T) {
 // It reports the wall time of each step, and the processor time of the page's own
 // process, which a busy machine does not change.
 func BenchmarkMillion(bench *testing.B) {
-	b := newTab(bench)
 	path, size := writeMillion(bench)
+	b := newTab(bench)
 
 	measure := func(name string, step func()) {
 		began, cpu := time.Now(), b.cpuSeconds()

@@ -10,7 +10,7 @@ const code = {
 const chosenHeap = () => data.heaps[$('heap').value];
 
 function drawCode() {
-  const canvas = $('code'), heap = chosenHeap(), height = clamp(innerHeight - canvas.offsetTop - 50, 420, 900);
+  const canvas = $('code'), heap = chosenHeap(), height = clamp(innerHeight - canvas.offsetTop - 12, heap.boxes.length > 50 ? 480 : 260, 900);
   const layout = code.layout = layOutCode(heap, code.low, code.high, $('all-code').checked, canvas.clientWidth, height);
   const pen = penFor(code.picture ??= el('canvas'), height, layout.width);
   drawAddresses(pen, layout);
