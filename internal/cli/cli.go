@@ -35,6 +35,7 @@ var verbs = []*verb{
 	&convertVerb,
 	&packVerb,
 	&lookupVerb,
+	&indexVerb,
 	&unwindVerb,
 	&diffVerb,
 	&watchVerb,

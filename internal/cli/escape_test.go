@@ -26,7 +26,7 @@ func BenchmarkAnswerJSON(b *testing.B) {
 	b.Run("append", func(b *testing.B) {
 		var out []byte
 		for b.Loop() {
-			out = appendAnswerJSON(out[:0], at)
+			out = at.AppendJSON(out[:0])
 		}
 	})
 	b.Run("encoding-json", func(b *testing.B) {

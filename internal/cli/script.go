@@ -5,6 +5,7 @@ import (
 	"flag"
 	"strconv"
 
+	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -83,12 +84,12 @@ func appendSampleJSON(b []byte, s *symbolize.Sample) []byte {
 	b = strconv.AppendUint(append(b, `,"time":`...), uint64(s.Time), 10)
 	b = strconv.AppendInt(append(b, `,"count":`...), s.Count, 10)
 	b = strconv.AppendInt(append(b, `,"period":`...), s.Period, 10)
-	b = appendTextField(b, "thread", s.Thread)
-	b = appendTextField(b, "event", s.Event)
-	b = appendTextField(b, "state", s.State)
+	b = text.AppendField(b, "thread", s.Thread)
+	b = text.AppendField(b, "event", s.Event)
+	b = text.AppendField(b, "state", s.State)
 	b = append(b, `,"stack":[`...)
 	for i := range s.Stack {
-		b = appendAnswerJSON(appendComma(b), &s.Stack[i])
+		b = s.Stack[i].AppendJSON(text.AppendComma(b))
 	}
-	return append(appendTextField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
+	return append(text.AppendField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
 }
