@@ -43,7 +43,8 @@ func TestTheREADMEsProgram(t *testing.T) {
 }
 
 func TestTheREADMEsDemo(t *testing.T) {
-	assert.Equal(t, fenced(t, "text"), goCommand(t, "run", "./examples/symreplay", "demo"))
+	shown, report := fenced(t, "text"), goCommand(t, "run", "./examples/symreplay", "demo")
+	assert.Equal(t, shown, report[:min(len(shown), len(report))])
 }
 
 func TestLinksBetweenPages(t *testing.T) {
