@@ -7,6 +7,8 @@ const code = {
   focus: null, // the box or miss that the keyboard is on
 };
 
+const maxMoves = 4000; // more would be a wall of ink, and take seconds
+
 const chosenHeap = () => data.heaps[$('heap').value];
 
 function drawCode() {
@@ -18,7 +20,8 @@ function drawCode() {
   for (const place of layout.boxes) drawBox(pen, place);
   const moved = layout.boxes.filter(({box}) => box.before && box.born > choice.from);
   pen.globalAlpha = clamp(200 / moved.length, 0.15, 0.8);
-  for (const {box} of moved) drawMove(pen, box, moved.length < 300);
+  const stride = Math.ceil(moved.length / maxMoves);
+  for (let i = 0; i < moved.length; i += stride) drawMove(pen, moved[i].box, moved.length < 300);
   pen.globalAlpha = clamp(3000 / layout.dots.length, 0.2, 0.7);
   drawDots(pen, layout.dots.filter(dot => !dot.missed));
   pen.globalAlpha = 1;
@@ -31,6 +34,7 @@ function drawCode() {
   $('code-hint').textContent = 'Addresses are in order, not to scale: sampled code gets more room. A sample is drawn at its innermost address in JIT code. ' +
     'Drag to zoom, and click to go back. Keys: arrows, Enter, Esc.' + (heap.allBoxes ? '' : ' The recording lists no code for this process.') +
     (layout.dots.some(dot => dot.guessed) ? ' With snapshots, a box starts at the first one that has it, so guessed samples may lie before their box.' : '') +
+    (stride > 1 ? ` One move in ${stride} is drawn; zoom in for all.` : '') +
     (thinned ? ` The page holds ${count(heap.dots.length)} of the ${count(heap.allDots)} samples and ${count(heap.boxes.length)} of the ${count(heap.allBoxes)} boxes, misses first.` : '');
 }
 
@@ -57,8 +61,8 @@ function colourOf({name, bare}) {
 function drawBox(pen, {box, x0, x1, y0, y1}) {
   const width = Math.max(x1 - x0 - 1, 1), height = y1 - y0 > 4 ? y1 - y0 - 1 : Math.max(y1 - y0, 0.7), matches = choice.search?.(box.name);
   pen.globalAlpha = choice.search && !matches ? 0.35 : box.sampled ? 1 : 0.5;
-  fillKind(pen, kindOf({kind: box.name ? 'jit' : 'unnamed'}), x0, y0, width, height, matches ? colours.match : colourOf(box));
-  fill(pen, matches ? colours.ink : colours.mark, x0, y0, 1, height);
+  fillKind(pen, kindOf({kind: box.name ? 'jit' : 'unnamed'}), x0, y0, width, height, matches ? colours.match : height > 2 ? colourOf(box) : undefined);
+  if (height > 2) fill(pen, matches ? colours.ink : colours.mark, x0, y0, 1, height);
   if (matches) fill(pen, colours.ink, x0, y0, width, 1);
 }
 
