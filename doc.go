@@ -4,9 +4,9 @@
 //
 // This package holds no code. Start with package symbolize:
 //
-//	elf, err := symbolize.OpenELF("./server")
+//	binary, err := symbolize.Open("./server")
 //	...
-//	res, err := elf.Lookup(ctx, symbolize.Query{Addr: 0x4011a6})
+//	res, err := binary.Lookup(ctx, symbolize.Query{Addr: 0x4011a6})
 //
 // It combines four packages that can each be used alone:
 //
@@ -20,6 +20,6 @@
 //     stack into a call stack.
 //
 // Below [github.com/symreplay/symreplay/symbolize] are the readers of perf.data,
-// V8 logs and pprof profiles, and a debuginfod client. The folder examples holds
-// programs to copy from, and the symreplay command.
+// V8 logs and pprof profiles, the page that shows them, and a debuginfod client. The
+// folder examples holds programs to copy from, and the symreplay command.
 package symreplay

@@ -6,21 +6,21 @@
 //
 // A script opens one source, and asks:
 //
-//	elf, err := symbolize.OpenELF("./server")
+//	binary, err := symbolize.Open("./server")
 //	if err != nil {
 //		log.Fatal(err)
 //	}
-//	defer elf.Close()
-//	res, err := elf.Lookup(ctx, symbolize.Query{Addr: 0x4011a6})
+//	defer binary.Close()
+//	res, err := binary.Lookup(ctx, symbolize.Query{Addr: 0x4011a6})
 //
-// The sources are [OpenELF], [OpenPerfMap], [OpenJitdump], [OpenKallsyms],
+// The sources are [Open], [OpenPerfMap], [OpenJitdump], [OpenJVMLog], [OpenKallsyms],
 // [OpenPID] and [OpenSelf]. [Chain] joins them with one's own.
 //
-// A profiler tells a [Process] what was mapped when, and has it unwind and name
-// raw samples. A backend, which has build IDs and file offsets from other hosts,
-// keeps a [Files] over a [Finder]. A recording is read by one of the packages
-// perfdata, v8log and pprof as a [Recording], whose samples a [Tally] counts.
+// A profiler tells [Processes] of forks, execs and mappings, and has each [Process]
+// unwind and name raw samples. A backend, which has build IDs and file offsets from
+// other hosts, keeps a [Files] over a [Finder] and an [IndexStore]. Package recording
+// opens a profile of any format as a [Recording], whose samples a [Tally] counts.
 //
 // Addresses are of three kinds, and each name says which it takes: a process
-// address, an ELF virtual address, or a file offset. Ranges are half-open.
+// address, a binary's virtual address, or a file offset. Ranges are half-open.
 package symbolize
