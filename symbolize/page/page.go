@@ -18,9 +18,9 @@ import (
 	"github.com/symreplay/symreplay/unwind"
 )
 
-// A Page gathers samples. Its memory is 40 bytes for each, and about as much for
-// each frame of a stack that is new. The zero value is empty and ready. Set its
-// fields before the first Add. A Page is for one goroutine at a time.
+// A Page gathers samples. Its memory grows with them, and with the frames of the
+// stacks that are new. The zero value is empty and ready. Set its fields before
+// the first Add. A Page is for one goroutine at a time.
 type Page struct {
 	Title string
 	// Tiers is as for a [symbolize.Tally].

@@ -3,7 +3,9 @@ package page
 // A tree holds each different stack once, as a path from its root. A node comes
 // after its parent.
 type tree struct {
-	nodes    []node // the first is the root
+	nodes []node // the first is the root
+	// children has each node that does not come straight after its parent. Most
+	// do, since a new stack is added in one go.
 	children map[node]int32
 	last     []int32 // the previous path, by depth
 }
@@ -40,11 +42,17 @@ func (p *path) down(frame int32) int32 {
 
 func (t *tree) child(parent, frame int32) int32 {
 	key := node{parent, frame}
-	i, ok := t.children[key]
-	if !ok {
-		i = int32(len(t.nodes))
-		t.children[key], t.nodes = i, append(t.nodes, key)
+	i := int32(len(t.nodes))
+	if parent+1 < i {
+		if t.nodes[parent+1] == key {
+			return parent + 1
+		}
+		if known, ok := t.children[key]; ok {
+			return known
+		}
+		t.children[key] = i
 	}
+	t.nodes = append(t.nodes, key)
 	return i
 }
 
@@ -61,7 +69,16 @@ func (t *tree) prune(samples []sample, limit int, leftOut int32, foldable func(f
 	for i := len(t.nodes) - 1; i > 0; i-- {
 		totals[t.nodes[i].parent] += totals[i]
 	}
-	for fewest := int32(2); ; fewest *= 2 {
+	for fewest := int32(2); ; fewest *= 4 {
+		common := 0
+		for _, total := range totals[1:] {
+			if total >= fewest {
+				common++
+			}
+		}
+		if common > limit/2 { // the rare stacks need room too
+			continue
+		}
 		small, moved := t.without(func(n int32) bool { return n != 0 && totals[n] < fewest }, samples, leftOut, foldable)
 		if len(small.nodes) <= limit || fewest > totals[0] {
 			return small, moved
