@@ -13,6 +13,7 @@ import (
 	"github.com/symreplay/symreplay/internal/naming"
 	"github.com/symreplay/symreplay/internal/naming/index"
 	"github.com/symreplay/symreplay/internal/object"
+	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/unwind"
 )
 
@@ -110,11 +111,7 @@ func (l *loadedFile) unwindTable() *unwind.Table {
 		if main.DebugOnly || main.ELF == nil {
 			return
 		}
-		var debug []byte
-		if file := l.found.DebugFrames(); file != nil {
-			debug = file.Bytes
-		}
-		table, err := unwind.NewTable(main.Name, main.Bytes, unwind.WithDebugFile(debug), unwind.WithFunctions(l.names.Bounds))
+		table, err := unwind.NewTable(main.Name, nil, settings.WithBinary[unwind.Option](l.found.Binary), unwind.WithFunctions(l.names.Bounds))
 		if err != nil {
 			l.files.settings.Warn(err)
 		}

@@ -108,11 +108,22 @@ func (w *Walker) mayReturnTo(ra uint64) bool {
 	return *leads
 }
 
-// fits is mayReturnTo for a table's answer, at next to no cost where the call goes
-// straight to the current function. It catches a stale table.
+// fits is mayReturnTo for a table's answer, and catches a stale table. It costs
+// next to nothing where the call goes straight to the current function. Where it
+// goes to a large one, the search for a tail call would cost more than the walk.
 func (w *Walker) fits(site callSite, ra uint64) bool {
-	f := &w.frame
-	return site.offset == 0 || f.back == 0 || ra+uint64(site.offset) == f.PC()+1-uint64(f.back) || w.mayReturnTo(ra)
+	const largestCallee = 256
+	f, target := &w.frame, ra+uint64(site.offset)
+	if site.offset == 0 || f.back == 0 || target == f.PC()+1-uint64(f.back) || !w.code.holds(target) {
+		return true
+	}
+	t, addr := w.code.Table, target-w.code.Bias
+	small := w.smallCallees.get(t, addr)
+	if small == nil {
+		fde := &w.machine.FDE
+		small = w.smallCallees.put(t, addr, w.machine.Locate(t.image.CFI, addr) && fde.End-fde.Start <= largestCallee)
+	}
+	return !*small || w.mayReturnTo(ra)
 }
 
 // calls reports whether the call before ra goes to a table address of the current

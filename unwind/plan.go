@@ -13,6 +13,8 @@ type planner struct {
 	places  cache[place]
 	// routes remembers whether a call of one address can lead to another.
 	routes cache[bool]
+	// smallCallees remembers whether a function is worth that search for a table's answer.
+	smallCallees cache[bool]
 	// plans holds each distinct plan once, by its hash: a program has a few hundred.
 	plans map[uint64]*cpu.Plan
 	draft cpu.Plan

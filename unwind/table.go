@@ -19,7 +19,7 @@ type Table struct {
 	name     string
 	arch     Arch
 	image    cpu.Image
-	segments []object.Segment
+	segments []object.Segment // those with code
 	isGo     bool
 }
 
@@ -65,7 +65,7 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 		}
 	}
 	f := b.Main
-	t := &Table{name: name, arch: ArchOf(f.Machine), segments: f.Segments}
+	t := &Table{name: name, arch: ArchOf(f.Machine)}
 	if f.ELF == nil {
 		return nil, fmt.Errorf("%s: cannot unwind it: only ELF files", name)
 	}
@@ -97,6 +97,8 @@ func (t *Table) survey(f *object.Object) {
 	im := &t.image
 	for _, s := range f.Segments {
 		if s.Code {
+			s.Offset -= f.Base // A library in an archive goes by its own offsets.
+			t.segments = append(t.segments, s)
 			im.Text = append(im.Text, cpu.Text{Addr: s.Addr, Bytes: f.At(s.Addr)})
 		}
 	}
@@ -143,7 +145,7 @@ func (t *Table) MappedAt(start, end, offset uint64) Code {
 	var most uint64
 	for _, s := range t.segments {
 		from, to := max(offset, s.Offset), min(offset+(end-start), s.Offset+s.FileSize)
-		if s.Code && to > from && to-from > most {
+		if to > from && to-from > most {
 			most = to - from
 			code.Table, code.Bias = t, start-offset-(s.Addr-s.Offset)
 		}

@@ -63,7 +63,7 @@ func TestMisleadingTables(t *testing.T) {
 }
 
 func TestWithoutTablesOrSymbols(t *testing.T) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(t, name)
 		bare, err := unwindtest.WithoutTables(set.Modules)
 		require.NoError(t, err)

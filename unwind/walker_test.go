@@ -15,7 +15,7 @@ import (
 )
 
 func TestStackCutAtEveryLength(t *testing.T) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(t, name)
 		layout := withJITDump(t, set)
 		var w unwind.Walker
@@ -135,7 +135,7 @@ func TestFileCutAtEveryLength(t *testing.T) {
 
 func TestGarbageEndsTheWalk(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(t, name)
 		layout := withJITDump(t, set)
 		likely := func() uint64 {
@@ -159,7 +159,7 @@ func TestGarbageEndsTheWalk(t *testing.T) {
 }
 
 func TestWarmWalkAllocatesNothing(t *testing.T) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(t, name)
 		var space unwind.Space = withJITDump(t, set)
 		var regs []*unwind.Regs
@@ -199,7 +199,7 @@ func TestLayoutAnswersOnlyWhereNoEarlierEntryDoes(t *testing.T) {
 }
 
 func FuzzWalk64(f *testing.F) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(f, name)
 		for _, function := range []string{"by_hand", "from_jit1", "sig_alloca"} {
 			m, s := set.Modules[0], set.In(f, function)[3]

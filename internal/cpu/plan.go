@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"slices"
-
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
 
@@ -106,6 +104,10 @@ func (p *Plan) Settle(r *step.Rule) {
 
 // Equal reports whether two plans are the same.
 func (p *Plan) Equal(q *Plan) bool {
-	return p.Verdict == q.Verdict && p.Cond == q.Cond && p.ByRecord == q.ByRecord && p.CantUnwind == q.CantUnwind &&
-		p.Damage == nil && q.Damage == nil && slices.Equal(p.Rules, q.Rules)
+	same := p.Verdict == q.Verdict && p.Cond == q.Cond && p.ByRecord == q.ByRecord && p.CantUnwind == q.CantUnwind &&
+		p.Damage == nil && q.Damage == nil && len(p.Rules) == len(q.Rules)
+	for i := 0; same && i < len(p.Rules); i++ {
+		same = p.Rules[i].Equal(&q.Rules[i])
+	}
+	return same
 }

@@ -34,7 +34,7 @@ func (r *Reader) ahead(at cpu.Point, fn bounds, here *row) *outlook {
 	if at.Returned && !r.comeBack(at, here == nil) {
 		return o
 	}
-	for more := true; more && !o.found; {
+	for more := true; more; {
 		in := r.next(here == nil)
 		o.direct = s.calls == 0 && !at.Returned
 		switch in.Control {
@@ -53,7 +53,7 @@ func (r *Reader) ahead(at cpu.Point, fn bounds, here *row) *outlook {
 		case Exit:
 			o.exits = o.exits || s.calls == 0
 		}
-		more = s.advance(in)
+		more = !o.found && s.advance(in)
 	}
 	return o
 }

@@ -52,7 +52,8 @@ func (r *Reader) fromStart(start uint64, fn bounds, at cpu.Point, out *step.Rule
 		}
 		more = s.advance(in)
 	}
-	if indirect == noRoute || !r.fromSwitch(start, at, out) {
+	// Without bounds, code that nothing leads to may as well be another function's.
+	if indirect == noRoute || indirect == byThrow && fn.end == 0 || !r.fromSwitch(start, at, out) {
 		return noRoute
 	}
 	return indirect
@@ -170,9 +171,6 @@ func (r *Reader) fromPrologue(at cpu.Point, ahead *step.Rule) (ways []way) {
 			case found.route == byBranch && ahead != nil && ahead.SameFrame(&found.rule):
 				r.ways[0] = *found
 				return r.ways[:1]
-			case found.route == byThrow && head.saves && tries == 3:
-				found.rule.Start = head.addr
-				fallthrough
 			case found.route == byBranch, found.route == bySwitch && tries == 3:
 				ways = ways[:len(ways)+1]
 			}

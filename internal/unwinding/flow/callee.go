@@ -143,7 +143,11 @@ func (r *Reader) MayReach(im *cpu.Image, start, addr uint64) bool {
 	}
 	// Landing pads are reached by no branch, and may jump to a function's cold part.
 	goal := r.function(addr - 1)
-	s.begin(im, fn, start, wideBudget)
+	budget := wideBudget
+	if fn.end != 0 && fn.end-fn.start <= nearBudget {
+		budget = nearBudget
+	}
+	s.begin(im, fn, start, budget)
 	for more := true; more; {
 		in := s.execute()
 		after := s.PC + uint64(in.Size)
@@ -152,7 +156,7 @@ func (r *Reader) MayReach(im *cpu.Image, start, addr uint64) bool {
 			return true
 		case in.Control == Computed, in.Control == StubJump, after == fn.end && in.Control <= Padding:
 			return true
-		case in.Control == Call && in.Target > s.PC && in.Target-s.PC < 32 && s.left > wideBudget-4:
+		case in.Control == Call && in.Target > s.PC && in.Target-s.PC < 32 && s.left > budget-4:
 			return true // a retpoline
 		}
 		more = s.advance(in)

@@ -212,7 +212,7 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 	addWays := func(route route) {
 		for i := range ways {
 			if ways[i].route == route {
-				add(&ways[i].rule, route == byThrow && ways[i].rule.Start == 0)
+				add(&ways[i].rule, route == byThrow)
 			}
 		}
 	}

@@ -96,6 +96,10 @@ func (s *search) executeOn(state *State) Inst {
 // advance moves past an instruction, or else to another path. It returns false
 // if there is none.
 func (s *search) advance(in Inst) bool {
+	if after := s.PC + uint64(in.Size); in.Control <= Padding && after != s.fn.end {
+		s.PC = after
+		return true
+	}
 	inside, after := s.fn.holds(s.PC), s.PC+uint64(in.Size)
 	// What runs off a function's end, or jumps to it, is code that cannot be reached.
 	goesTo := func(pc uint64) bool {

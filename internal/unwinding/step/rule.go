@@ -128,6 +128,18 @@ func (r *Rule) Pack(word uint64) {
 	}
 }
 
+// Equal is ==, at a fraction of its cost.
+func (r *Rule) Equal(other *Rule) bool {
+	for m := r.changed; m != 0; m &= m - 1 {
+		if reg := bits.TrailingZeros64(m); r.regs[reg] != other.regs[reg] {
+			return false
+		}
+	}
+	return r.changed == other.changed && r.Kept == other.Kept && r.SameFrame(other) && r.SavedSP == other.SavedSP &&
+		r.Source == other.Source && r.Rank == other.Rank && r.Start == other.Start &&
+		r.Loose == other.Loose && r.Doubtful == other.Doubtful && r.Guessed == other.Guessed
+}
+
 // Hash mixes the rule into seed. Equal rules give equal results.
 func (r *Rule) Hash(seed uint64) uint64 {
 	mix := func(n uint64) { seed = bits.RotateLeft64((seed^n)*0x9e3779b97f4a7c15, 29) }

@@ -17,7 +17,7 @@ import (
 	"github.com/symreplay/symreplay/unwind"
 )
 
-var sets64 = []string{
+var sets = []string{
 	"amd64-gcc", "amd64-gcc-O0", "amd64-clang-debugframe", "amd64-gcc-bare",
 	"arm64-gcc-Os", "arm64-clang-pac", "arm64-gcc-bare",
 	"amd64-gcc-Oz", "arm64-clang-Oz", "arm64-clang-sync", "386-gcc", "386-clang", "386-gcc-bare",
@@ -76,7 +76,7 @@ func withJITDump(t testing.TB, set *unwindtest.Set) unwind.Layout {
 }
 
 func TestEveryInstruction(t *testing.T) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		t.Run(name, func(t *testing.T) {
 			set := set64(t, name)
 			layout := withJITDump(t, set)
@@ -129,7 +129,7 @@ func TestSignalFrameWithoutTheVDSO(t *testing.T) {
 
 // Without the code's bytes only a frame pointer leads on, but no frame is false.
 func TestUnseenJITCode(t *testing.T) {
-	for _, name := range sets64 {
+	for _, name := range sets {
 		set := set64(t, name)
 		anonymous := append(set.Layout(t, true), unwind.Code{Start: jitStart, End: jitStart + 4096, JIT: true})
 		mapped := withJITDump(t, set)
