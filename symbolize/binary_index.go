@@ -42,6 +42,9 @@ func (b *Binary) StoreIndex(ctx context.Context, store IndexStore, tenant string
 	return store.Put(ctx, indexKey(tenant, b.buildID, x.Origin.NoLines), data)
 }
 
+// Indexed reports whether b answers from an index.
+func (b *Binary) Indexed() bool { return b.index != nil }
+
 func (b *Binary) indexBytes(ctx context.Context) ([]byte, error) {
 	if b.index != nil {
 		return b.index.Copy()

@@ -16,21 +16,23 @@ import (
 	"github.com/symreplay/symreplay/symbolize/otelprocessor/internal/profiletest"
 )
 
-var binary = flag.String("binary", "/usr/lib/x86_64-linux-gnu/libc.so.6", "the absolute path of the ELF file to benchmark")
+var benchmarked = flag.String("binary", "/usr/lib/x86_64-linux-gnu/libc.so.6", "the absolute path of the ELF file to benchmark")
+
+var indexes = flag.String("indexes", "", "a folder of indexes to serve from")
 
 // request returns an encoded request with n locations, at random in the binary's code.
 func request(b *testing.B, n int) []byte {
-	file, err := symbolize.OpenELF(*binary)
+	file, err := symbolize.OpenELF(*benchmarked)
 	require.NoError(b, err)
 	defer file.Close()
-	headers, err := elf.Open(*binary)
+	headers, err := elf.Open(*benchmarked)
 	require.NoError(b, err)
 	defer headers.Close()
 	text, p := headers.Section(".text"), profiletest.New()
 	m, dict := p.Mapping(file.BuildID(), text.Addr, text.Offset), p.Dictionary()
 	mapping := dict.MappingTable().At(int(m))
 	mapping.SetMemoryLimit(text.Addr + text.Size)
-	dict.StringTable().SetAt(int(mapping.FilenameStrindex()), *binary)
+	dict.StringTable().SetAt(int(mapping.FilenameStrindex()), *benchmarked)
 	for range n {
 		p.Native(m, text.Addr+rand.Uint64N(text.Size))
 	}
@@ -47,7 +49,7 @@ func BenchmarkRequest(b *testing.B) {
 		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	s := started(b, map[string]any{"roots": []string{"/"}, "budget_mib": 8192})
+	s := started(b, map[string]any{"roots": []string{"/"}, "budget_mib": 8192, "indexes": map[string]any{"dir": *indexes}})
 	for _, n := range []int{2000, 20_000} {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			data := request(b, n)

@@ -39,6 +39,7 @@ const (
 const (
 	rowTable      = iota // by virtual address
 	textTable            // by the number of a record
+	noteTable            // likewise; apart, since few lookups miss
 	functionTable        // likewise
 	numTables
 )

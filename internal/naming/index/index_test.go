@@ -250,9 +250,9 @@ func FuzzBlocks(f *testing.F) {
 		entry := data[le.Uint32(data[atTables+8*t:]):]
 		bodies[t] = data[le.Uint32(entry[8:]):][4:le.Uint32(entry[12:])]
 	}
-	f.Add([]byte("{}"), bodies[0], bodies[1], bodies[2], uint64(0x1000))
-	f.Fuzz(func(t *testing.T, origin, rows, texts, functions []byte, addr uint64) {
-		data, _ := assemble(origin, [...][]block{{{0, rows}}, {{0, texts}}, {{0, functions}}})
+	f.Add([]byte("{}"), bodies[0], bodies[1], bodies[2], bodies[3], uint64(0x1000))
+	f.Fuzz(func(t *testing.T, origin, rows, texts, notes, functions []byte, addr uint64) {
+		data, _ := assemble(origin, [...][]block{{{0, rows}}, {{0, texts}}, {{0, notes}}, {{0, functions}}})
 		if x, err := New("fuzzed", data); err == nil {
 			res := x.Lookup(addr, nil)
 			require.NotEqual(t, len(res.Frames) > 0, res.Reason != "")

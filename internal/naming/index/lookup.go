@@ -51,7 +51,7 @@ func (x *Index) lookup(addr uint64, res *naming.Result) error {
 		if back == 0 {
 			return x.finish(res, id, a, b)
 		}
-		r, err := x.text(id)
+		r, err := x.record(textTable, id)
 		if err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func (x *Index) lookup(addr uint64, res *naming.Result) error {
 func (x *Index) finish(res *naming.Result, note, start, flags uint64) error {
 	res.SizeInferred = flags&flagSizeInferred != 0
 	if note != 0 {
-		r, err := x.text(note - 1)
+		r, err := x.record(noteTable, note-1)
 		if err != nil {
 			return err
 		}

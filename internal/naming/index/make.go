@@ -26,7 +26,7 @@ func (m *Maker) Make(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, ok := assemble(about, [numTables][]block{rows.finish(), rows.texts.finish(), functions.finish()})
+	data, ok := assemble(about, [numTables][]block{rows.finish(), rows.texts.finish(), rows.notes.finish(), functions.finish()})
 	if !ok {
 		return nil, fmt.Errorf("%s: its index would pass the limit of 2 GiB", f.Binary.Main.Name)
 	}

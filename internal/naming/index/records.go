@@ -19,6 +19,7 @@ const maxCached = 1 << 14
 
 // A record is two numbers and some strings. It never changes.
 type record struct {
+	table   int
 	id      uint64
 	numbers [2]uint64
 	fields  [3]string
@@ -26,24 +27,31 @@ type record struct {
 	size    int64
 }
 
-// cacheSize is a power of two. The directory that it goes by is unchecked, but no
+// cacheSize is a power of two. The directories that it goes by are unchecked, but no
 // answer depends on it.
 func (x *Index) cacheSize() int {
-	dir := x.directories[textTable]
-	if len(dir) == 0 {
-		return 1
-	}
 	const usualPerBlock = 128
-	return 1 << bits.Len64(min(le.Uint64(dir[len(dir)-entrySize:]), maxCached-usualPerBlock-1)+usualPerBlock)
+	var count uint64
+	for _, dir := range [...][]byte{x.directories[textTable], x.directories[noteTable]} {
+		if len(dir) > 0 {
+			count += min(le.Uint64(dir[len(dir)-entrySize:]), maxCached) + usualPerBlock
+		}
+	}
+	return min(1<<bits.Len64(count), maxCached)
 }
 
-func (x *Index) text(id uint64) (*record, error) {
-	slot := &x.texts[id&uint64(len(x.texts)-1)]
-	if r := slot.Load(); r != nil && r.id == id {
+func (x *Index) record(table int, id uint64) (*record, error) {
+	// Notes fill the cache from its other end.
+	place := id
+	if table == noteTable {
+		place = ^id
+	}
+	slot := &x.texts[place&uint64(len(x.texts)-1)]
+	if r := slot.Load(); r != nil && r.id == id && r.table == table {
 		return r, nil
 	}
 	var r *record
-	err := x.records(textTable, id, func(n uint64, stored []byte) (err error) {
+	err := x.records(table, id, func(n uint64, stored []byte) (err error) {
 		if n == id {
 			r, err = parseRecord(stored)
 		}
@@ -52,7 +60,7 @@ func (x *Index) text(id uint64) (*record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.id = id
+	r.table, r.id = table, id
 	x.held.Add(r.size)
 	if old := slot.Swap(r); old != nil {
 		x.held.Add(-old.size)

@@ -7,7 +7,7 @@ import (
 
 // recordBlockSize trades the bytes that are decompressed for one name against what
 // neighbouring names can share.
-const recordBlockSize = 8 << 10
+const recordBlockSize = 4 << 10
 
 // A recordWriter numbers records, and compresses them into blocks.
 type recordWriter struct {

@@ -17,9 +17,9 @@ const rowBlockSize = 768
 
 // A rowWriter turns the answers, in order of address, into blocks of rows.
 type rowWriter struct {
-	binary *object.Binary
-	blocks []block
-	texts  recordWriter
+	binary       *object.Binary
+	blocks       []block
+	texts, notes recordWriter
 	// Hashing a long name at each use would take most of the time, so a text is
 	// first sought by where its strings lie.
 	textAt map[textPlace]uint64
@@ -168,7 +168,7 @@ func (w *rowWriter) note(res *naming.Result) uint64 {
 	fields := slices.Concat([]string{string(res.Reason), res.Region, w.cause(res.Err)}, res.Candidates)
 	key := string(appendFields(nil, fields))
 	if w.noteOf[key] == 0 {
-		w.noteOf[key] = 1 + w.texts.add([]uint64{0, 0}, fields...)
+		w.noteOf[key] = 1 + w.notes.add([]uint64{0, 0}, fields...)
 	}
 	return w.noteOf[key]
 }

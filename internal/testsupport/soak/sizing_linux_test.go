@@ -58,16 +58,46 @@ func cpuTime() time.Duration {
 // BenchmarkSizing gives what one binary costs a backend: the CPU time to load it
 // and name 10,000 offsets, and the memory that it then counts for and really takes.
 //
-//	go test ./internal/testsupport/soak -run - -bench Sizing -benchtime 3x -binaries /usr/lib/x86_64-linux-gnu/libc.so.6
+//	go test ./internal/testsupport/soak -run - -bench Sizing -benchtime 1x -binaries /usr/lib/x86_64-linux-gnu/libc.so.6
 func BenchmarkSizing(b *testing.B) {
 	eachBinary(b, func(b *testing.B, path string) {
-		var requests []symbolize.Request
-		for _, offset := range codeOffsets(b, path, 10_000) {
-			requests = append(requests, symbolize.Request{File: symbolize.FileID{Path: path}, Offset: offset})
-		}
+		requests := requestsIn(b, path)
 		b.Run("lines", func(b *testing.B) { size(b, requests) })
 		b.Run("names", func(b *testing.B) { size(b, requests, symbolize.WithoutLines()) })
+		dir := b.TempDir()
+		indexes := symbolize.WithIndexes(symbolize.NewIndexDir(dir, 0), "")
+		b.Run("indexing", func(b *testing.B) { size(b, requests, indexes) }) // with -benchtime 1x
+		b.Run("indexed", func(b *testing.B) { size(b, requests, indexes) })
 	})
+}
+
+func requestsIn(b *testing.B, path string) (requests []symbolize.Request) {
+	file, err := symbolize.Open(path)
+	require.NoError(b, err)
+	defer file.Close()
+	for _, offset := range codeOffsets(b, path, 10_000) {
+		requests = append(requests, symbolize.Request{File: symbolize.FileID{BuildID: file.BuildID(), Path: path}, Offset: offset})
+	}
+	return requests
+}
+
+// BenchmarkAlternating has a Files with indexes and 256 MB serve the binaries in turn,
+// and fails if it loads one twice.
+func BenchmarkAlternating(b *testing.B) {
+	if *binaries == "" {
+		b.Skip("needs -binaries")
+	}
+	files, done := symbolize.FilesFor(symbolize.WithBudget(256e6), symbolize.WithIndexes(symbolize.NewIndexDir(b.TempDir(), 0), ""))
+	defer func() { require.NoError(b, done()) }()
+	paths := strings.Split(*binaries, ",")
+	for b.Loop() {
+		for _, path := range slices.Repeat(paths, 3) {
+			_, err := files.LookupAll(b.Context(), requestsIn(b, path))
+			require.NoError(b, err)
+		}
+	}
+	require.EqualValues(b, len(paths), files.Stats().Loads)
+	b.ReportMetric(float64(files.Stats().Bytes)/1e6, "counted-MB")
 }
 
 func size(b *testing.B, requests []symbolize.Request, opts ...symbolize.Option) {
