@@ -1,9 +1,7 @@
 // Reads what encode.go wrote: a line of JSON, then columns of varints.
 
 async function load() {
-  const text = atob($('data').textContent);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
+  const packed = fromBase64($('data').textContent);
   $('data').remove();
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream('deflate'));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
@@ -16,11 +14,18 @@ async function load() {
   data.tree = readTree(read, data.nodes);
   const n = data.samples;
   data.samples = {
-    length: n, time: read.steps(n).map(t => t * data.tick), track: read.indexes(n), node: read.indexes(n),
+    length: n, time: read.steps(n, data.tick), track: read.indexes(n), node: read.indexes(n),
     count: read.numbers(n), weight: read.numbers(n),
   };
   for (const heap of data.heaps) readHeap(read, heap, data);
   return data;
+}
+
+function fromBase64(encoded) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(encoded); // many times faster, but only since 2025
+  const text = atob(encoded), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
 }
 
 function columnReader(bytes, at) {
@@ -40,9 +45,13 @@ function columnReader(bytes, at) {
   return {
     indexes: n => fill(new Int32Array(n)),
     numbers: n => fill(new Float64Array(n)),
-    steps(n) {
-      let last = 0;
-      return fill(new Float64Array(n)).map(step => last += step % 2 ? -(step + 1) / 2 : step / 2);
+    steps(n, unit = 1) {
+      const column = fill(new Float64Array(n));
+      for (let i = 0, last = 0; i < n; i++) {
+        last += column[i] & 1 ? -(column[i] + 1) / 2 : column[i] / 2;
+        column[i] = last * unit;
+      }
+      return column;
     },
   };
 }

@@ -23,7 +23,7 @@ function drawSummary() {
   }));
   // A folded frame's name is not shown, but the step that found it still counts.
   const doubtsOf = (frame, folded) => frame.doubts.filter(doubt => !folded || doubt.kind === 'caller').map(doubt => doubt.index);
-  const inStack = totalsBy(data.doubts.length, doubtsOf);
+  const inStack = data.doubts.length > 0 ? totalsBy(data.doubts.length, doubtsOf) : [];
   const doubts = data.doubts.filter(doubt => inStack[doubt.index] > 0).sort((a, b) => inStack[b.index] - inStack[a.index]);
   $('legend').replaceChildren(
     ...present.map(kind => el('li', '', kindSwatch(kind), `${kind.label}${kind.tag} `, el('b', '', percent(byKind.get(kind), sums.all)))),
