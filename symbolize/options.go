@@ -18,6 +18,12 @@ func WithoutLines() Option {
 	return func(s *settings.Settings) { s.NoLines = true }
 }
 
+// WithConcurrency sets how many goroutines may read, unwind and name at once. The
+// default is GOMAXPROCS. The results do not depend on it.
+func WithConcurrency(n int) Option {
+	return func(s *settings.Settings) { s.Concurrency = n }
+}
+
 // WithWarnings has warn called once for each fault that was worked around, such
 // as a file cut short or a damaged unit of DWARF. Files are read lazily, so it
 // may be called during any later lookup, from several goroutines at once. It

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"debug/elf"
+	"runtime"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/pack"
@@ -19,6 +20,8 @@ type Settings struct {
 	Kallsyms string
 	Budget   int64
 	MissTTL  time.Duration
+	// Concurrency is at least 1.
+	Concurrency int
 	// Finder is a symbolize.Finder, or nil.
 	Finder any
 	// Files is a *symbolize.Files, or nil.
@@ -40,6 +43,9 @@ func Apply[O ~func(*Settings)](opts []O) *Settings {
 		if opt != nil {
 			opt(s)
 		}
+	}
+	if s.Concurrency <= 0 {
+		s.Concurrency = runtime.GOMAXPROCS(0)
 	}
 	if s.Warn == nil {
 		s.Warn = func(error) {}
