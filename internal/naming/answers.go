@@ -3,6 +3,7 @@ package naming
 import (
 	"context"
 	"math"
+	"sync"
 )
 
 // Answers calls visit for each run of addresses that have one answer, in order from
@@ -10,6 +11,15 @@ import (
 // alike. The Result and its Frames are overwritten once visit returns.
 func (f *File) Answers(ctx context.Context, visit func(last uint64, res *Result)) error {
 	const runsPerRead = 4096
+	// Another core demangles the symbols while this one inflates the DWARF. A gap then
+	// also finds its neighbour's name ready.
+	ctx, cancel := context.WithCancel(ctx)
+	var preparing sync.WaitGroup
+	defer preparing.Wait()
+	defer cancel()
+	preparing.Go(func() {
+		_ = f.Read(func() { f.symbols().Prepare(func() bool { return ctx.Err() == nil }) }) // the next Read fails too
+	})
 	var res Result
 	for addr, done := uint64(0), false; !done; {
 		if err := ctx.Err(); err != nil {

@@ -31,6 +31,15 @@ func (t *Table) Symbols() iter.Seq[Symbol] {
 	}
 }
 
+// Prepare makes the Entry of every function, for a caller who will want them all.
+func (t *Table) Prepare(wanted func() bool) {
+	for i, owner := range t.owners {
+		if owner >= 0 && wanted() {
+			t.entry(i)
+		}
+	}
+}
+
 func (t *Table) extent(i int) (start, end uint64) {
 	s := &t.symbols[t.owners[i]]
 	if s.size > 0 {
