@@ -36,9 +36,11 @@ func (w *Walker) recordSkipsCaller() bool {
 		return false
 	}
 	f := &w.frame
+	// Without bounds, a call's way to a landing pad cannot be seen.
+	_, _, bounded := w.code.Table.image.Function(w.lookupPC() - w.code.Bias)
 	rival := func(word uint64, ok bool) bool {
 		word = w.strip(word)
-		return ok && word != m.ra && w.siteAt(word).kind == siteCall && w.mayReturnTo(word)
+		return ok && word != m.ra && w.siteAt(word).kind == siteCall && (!bounded || w.mayReturnTo(word))
 	}
 	fp, _ := f.Get(m.rule.Return.Reg)
 	for addr := f.SP(); addr < fp; addr += w.cpu.Word {
@@ -69,6 +71,11 @@ func (w *Walker) choose(rules []step.Rule) Stop {
 	}
 	if len(moves) > 1 {
 		moves = slices.DeleteFunc(moves, func(m move) bool { return !w.goesOn(m) })
+	}
+	// A call of the code just before the pc beats a frame that may be a neighbour's.
+	justCalled := func(m move) bool { return m.rule.Source == step.Link && w.calls(m.ra, w.frame.PC()-w.code.Bias) }
+	if i := slices.IndexFunc(moves, justCalled); i > 0 && moves[0].ra != moves[i].ra {
+		moves = moves[i : i+1]
 	}
 	if len(moves) == 0 || moves[0].rule.Rank > cutRank {
 		return stop

@@ -221,7 +221,8 @@ func (r *Reader) withoutTable(at cpu.Point, p *cpu.Plan) {
 		add(&o.rule, false)
 	}
 	// Behind a switch the frame is as it was there, or is being popped for a tail call.
-	mayLeave := len(p.Rules) == 0 && o.blind
+	// Without bounds, a way may also have run on from a neighbour's last call.
+	mayLeave := o.blind && (len(p.Rules) == 0 || !o.found && fn.end == 0 && r.isa.Link != step.None)
 	if mayLeave && o.popped {
 		add(&o.tail, false)
 	}
