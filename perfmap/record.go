@@ -181,8 +181,9 @@ func (d *decoder) load(c *cursor.Cursor, recordSize int64, time uint64) event {
 	return event{time: time, to: addr, size: size, index: code.index, code: code}
 }
 
-// unwinding keeps .eh_frame, which every producer puts first, though the
-// specification has the header first.
+// unwinding keeps .eh_frame, which V8 and CPython put first. LLVM's ORC follows the
+// specification and has the header first; its table is passed over, since it is
+// for a whole object and does not say where it lay.
 func (d *decoder) unwinding(c *cursor.Cursor) {
 	size, headerSize := c.U64(), c.U64()
 	c.Skip(8) // the mapped size, which is no part of the code
@@ -190,7 +191,10 @@ func (d *decoder) unwinding(c *cursor.Cursor) {
 	d.ehFrame = nil
 	if headerSize > size {
 		c.Fail("its .eh_frame_hdr of %d bytes is larger than all its data", headerSize)
-	} else if c.OK() && headerSize < size {
+	} else if c.OK() && headerSize < size && !startsWithHeader(data) {
 		d.ehFrame = bytes.Clone(data[:size-headerSize])
 	}
 }
+
+// startsWithHeader looks for .eh_frame_hdr's version. A CIE's length is even.
+func startsWithHeader(data []byte) bool { return data[0] == 1 }

@@ -2,19 +2,22 @@ package symbolize
 
 import (
 	"debug/elf"
+	"sync"
 
+	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/perfmap"
 	"github.com/symreplay/symreplay/unwind"
 )
 
 // CodeAt returns the generated code that was at a process address at time t, for
-// unwinding. Only a jitdump gives it a Table, which is made on first use and kept.
+// unwinding. It has a Table, which is made on first use and kept, if a jitdump has
+// its instructions or its runtime always generates the same.
 func (j *JIT) CodeAt(addr uint64, t Time) (unwind.Code, bool) {
 	match, ok := j.match(addr, t)
 	if !ok {
 		return unwind.Code{}, false
 	}
-	code := unwind.Code{Start: match.Start, End: match.Start + match.Size, JIT: true}
+	code := unwind.Code{Start: match.Start, End: match.Start + match.Size, JIT: true, Name: match.Name}
 	// Another function's entry point or table would be worse than none.
 	var room [16]string
 	if match.Ambiguous || len(perfmap.Unfold(room[:0], match.Name)) > 1 {
@@ -23,20 +26,42 @@ func (j *JIT) CodeAt(addr uint64, t Time) (unwind.Code, bool) {
 	}
 	code.Bias = match.Start
 	if match.Code != nil {
-		code.Table = j.table(match.Code)
+		code.Table = j.table(match.Code, match.Size)
+	} else if text := runtimes.Template(match.Name, match.Size); text != nil {
+		code.Table = templateTable(text)
 	}
 	return code, true
 }
 
-func (j *JIT) table(code *perfmap.Code) *unwind.Table {
+func (j *JIT) table(code *perfmap.Code, size uint64) *unwind.Table {
 	if table, ok := j.tables.Load(code); ok {
 		return table.(*unwind.Table)
 	}
 	var table *unwind.Table
 	// Without the instructions, the walk goes by the frame pointer and says so.
-	if text, _ := j.dump.Bytes(code); len(text) > 0 {
+	text, _ := j.dump.Bytes(code)
+	if len(text) == 0 && len(code.EHFrame) > 0 && size <= maxBlankCode {
+		text = blankCode[:size]
+	}
+	if len(text) > 0 && !runtimes.FramesOf(code.Name).Interpreter {
 		table = unwind.NewJITTable(unwind.ArchOf(elf.Machine(j.dump.Header().Machine)), text, code.EHFrame)
 	}
 	kept, _ := j.tables.LoadOrStore(code, table)
 	return kept.(*unwind.Table)
+}
+
+const maxBlankCode = 1 << 20
+
+// blankCode stands for instructions that a jitdump lacks, so that its table serves.
+var blankCode [maxBlankCode]byte
+
+// templateTables holds a Table for each of the few templates, by its first byte's address.
+var templateTables sync.Map
+
+func templateTable(text []byte) *unwind.Table {
+	table, ok := templateTables.Load(&text[0])
+	if !ok {
+		table, _ = templateTables.LoadOrStore(&text[0], unwind.NewJITTable(unwind.AMD64, text, nil))
+	}
+	return table.(*unwind.Table)
 }

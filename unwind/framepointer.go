@@ -41,5 +41,5 @@ func (w *Walker) byRecord() (best move, stop Stop) {
 // current function's own.
 func (w *Walker) keepsRecord(m move) bool {
 	link, hasLink := w.frame.Get(w.cpu.Link)
-	return hasLink && w.strip(link) == m.ra || w.calledFrom(m.ra) || w.jitKeepsRecord()
+	return hasLink && w.strip(link) == m.ra || w.calledFrom(m.ra) || w.code.JIT && w.jitKeepsRecord(m)
 }

@@ -1,6 +1,9 @@
 package unwind
 
-import "github.com/symreplay/symreplay/internal/unwinding/step"
+import (
+	"github.com/symreplay/symreplay/internal/runtimes"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
 
 // stepUnseen leaves a frame whose instructions are not at hand: JIT code that
 // only a perf map lists or that nothing does, or a file that was not found.
@@ -13,30 +16,33 @@ func (w *Walker) stepUnseen() Stop {
 	return w.stepJIT()
 }
 
-// stepJIT leaves a frame of which nothing is known but the registers. One that
-// is not linked into the chain of frame records yet, or no longer, would be
-// skipped by it.
+// stepJIT leaves a frame of which nothing is known but the registers, the stack and
+// its runtime's habits. One that is not linked into the chain of frame records
+// yet, or no longer, would be skipped by it.
 func (w *Walker) stepJIT() Stop {
 	f := &w.frame
+	w.habits = runtimes.FramesOf(w.code.Name)
 	if !f.Interrupted {
-		return w.stepByRecord()
+		return w.stepLinked()
 	}
 	w.entry = w.cpu.Entry()
 	w.entry.Doubtful = w.cpu.Records[0].Doubtful
 	entry, stop := w.check(&w.entry)
-	if stop == 0 && w.code.JIT && f.PC() == w.code.Bias {
+	if offset, known := w.offsetInFunction(); stop == 0 && known && offset == 0 {
 		return w.take(entry)
 	}
 	// Only a call that we can see will do. What looks like a return address may be
 	// left over from a call that this code has made.
 	leaf := stop == 0 && w.siteAt(entry.ra).kind >= siteCall
-	if leaf && w.cpu.Link != step.None && w.stepByLink(entry) {
+	switch {
+	case w.cpu.Link == step.None && w.code.JIT && w.stepUnlinked():
+		return 0
+	case w.cpu.Link != step.None && (leaf || stop == 0 && w.inOtherFunction(entry.ra)) && w.stepByLink(entry):
+		return 0
+	case w.stepAfterPush():
 		return 0
 	}
-	if w.stepAfterPush() {
-		return 0
-	}
-	stop = w.stepByRecord()
+	stop = w.stepLinked()
 	if stop == 0 || !leaf || !w.code.JIT || w.entry.Doubtful {
 		return stop
 	}
@@ -45,6 +51,28 @@ func (w *Walker) stepJIT() Stop {
 	w.take(entry)
 	f.inferred = true
 	return 0
+}
+
+// stepLinked is stepByRecord, for a frame that may keep its caller's stack pointer.
+func (w *Walker) stepLinked() Stop {
+	f, c := &w.frame, w.cpu
+	if w.habits.CallerSP == 0 {
+		return w.stepByRecord()
+	}
+	fp, _ := f.Get(c.FP)
+	slot := c.Wrap(fp + uint64(int64(w.habits.CallerSP))*c.Word)
+	sp, _ := f.Word(slot)
+	written := slot >= f.SP()
+	stop := w.stepByRecord()
+	switch {
+	case stop != 0:
+	case written && sp-f.SP() < largestCopy:
+		f.Set(c.SP, sp)
+		f.Loose = false
+	default: // The record is not yet whole, or is a caller's.
+		f.inferred, f.doubted = f.inferred || written, true
+	}
+	return stop
 }
 
 // stepByLink steps to the caller that the link register names, if the frame
@@ -76,13 +104,16 @@ func (w *Walker) stepAfterPush() bool {
 	}
 	word := int32(c.Word)
 	w.pushed = step.Rule{Source: step.Record, SP: step.Plus(c.SP, 2*word), Return: step.At(c.SP, word), Kept: 1 << c.FP, Loose: c.Records[0].Loose}
+	// Further on in a function, these words may be left from another's call.
 	m, stop := w.check(&w.pushed)
-	return stop == 0 && w.take(m) == 0
+	if stop != 0 || !w.mayBeInPrologue() {
+		return false
+	}
+	inferred := w.code.JIT && !w.inPrologue()
+	w.take(m)
+	f.inferred = inferred
+	return true
 }
-
-// jitKeepsRecord reports whether the current frame is taken to have a record on
-// the word of its runtime, as generated code is once it has made a call.
-func (w *Walker) jitKeepsRecord() bool { return w.code.JIT && !w.frame.Interrupted }
 
 // stepToContinuation accepts a frame record that a runtime has forged, so as to
 // "return" to a function's first instruction, as V8 does when it deoptimizes.

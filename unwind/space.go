@@ -23,6 +23,9 @@ type Code struct {
 	Bias uint64
 	// JIT marks code that was generated at run time.
 	JIT bool
+	// Name, which may be empty, is JIT code's name as its runtime wrote it. It tells
+	// the walk whose habits to expect of a frame that no Table describes.
+	Name string
 }
 
 func (c *Code) holds(addr uint64) bool { return c.Start <= addr && addr < c.End }

@@ -1,6 +1,7 @@
 package unwind
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"sync/atomic"
@@ -117,10 +118,14 @@ func (t *Table) survey(f *object.Object) {
 // byte has address 0; so the Table stays right when the code moves. arch may be
 // zero if it is not known. ehFrame, which may be nil, is the .eh_frame of a
 // jitdump's unwinding record: its pointers assume that it follows the code, at
-// the next multiple of 8. The Table borrows both slices, and reads nothing yet.
+// the next multiple of 8. Code that is all zeros gives only its size. The Table
+// borrows both slices.
 func NewJITTable(arch Arch, code, ehFrame []byte) *Table {
 	t := &Table{name: "JIT code", arch: arch}
 	t.image = cpu.Image{ID: lastTableID.Add(1), Text: []cpu.Text{{Bytes: code}}}
+	if len(bytes.TrimLeft(code, "\x00")) == 0 {
+		t.image.Text[0].Bytes = nil
+	}
 	if len(ehFrame) > 0 {
 		addrSize := int(cmp.Or(arch.cpu().Word, 8))
 		t.image.CFI = cfi.FromEHFrame(ehFrame, uint64(len(code)+7)&^7, addrSize)

@@ -17,6 +17,21 @@ var CPython = &Runtime{
 	},
 }
 
+// cpythonTrampolines holds the x86-64 trampolines by their size, which is all that
+// a map tells of them. Those of other CPUs have other sizes, and a frame pointer.
+var cpythonTrampolines = func() map[uint64][]byte {
+	const (
+		endbr64   = "\xf3\x0f\x1e\xfa"
+		frameless = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3" // sub $8,%rsp; call *%rcx; add $8,%rsp; ret
+		framed    = "\x55\x48\x89\xe5\xff\xd1\x5d\xc3"             // push %rbp; mov %rsp,%rbp; call *%rcx; pop %rbp; ret
+	)
+	bySize := map[uint64][]byte{}
+	for _, code := range []string{frameless, endbr64 + frameless, framed, endbr64 + framed} {
+		bySize[uint64(len(code))] = []byte(code)
+	}
+	return bySize
+}()
+
 // splitCPython reads "py::qualname:file". A qualified name has no colon.
 func splitCPython(written string) (Name, bool) {
 	rest, ok := strings.CutPrefix(written, "py::")

@@ -7,6 +7,7 @@ var Erlang = &Runtime{
 	Name:     "Erlang",
 	binaries: []string{"beam.smp", "beam.*.smp"},
 	split:    splitErlang,
+	frames:   always(Frames{Linked: true, Fragment: true}),
 	Remedies: Remedies{
 		NoMap:      "run erl with +JPperf true, and record with -k mono",
 		StackStops: "run erl with +JPperf true, which keeps frame pointers, and record with -g",

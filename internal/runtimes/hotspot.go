@@ -11,6 +11,7 @@ var HotSpot = &Runtime{
 	Name:     "HotSpot",
 	binaries: []string{"java", "libjvm.so"},
 	split:    splitHotSpot,
+	frames:   hotSpotFrames,
 	Remedies: Remedies{
 		NoMap:      "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and for exact names " + hotSpotLog,
 		NotInMap:   hotSpotSnapshot,
@@ -39,6 +40,30 @@ func IsJVMTIName(written string) bool {
 // IsHotSpotMap goes by a map's first bytes: only HotSpot pads both numbers.
 func IsHotSpotMap(head []byte) bool {
 	return len(head) > 37 && string(head[:2]) == "0x" && string(head[18:21]) == " 0x" && head[37] == ' '
+}
+
+// hotSpotFrames holds with -XX:+PreserveFramePointer and without.
+func hotSpotFrames(n Name) Frames {
+	switch {
+	case strings.Contains(n.Function, "enterSpecial("): // a virtual thread's root, which always links
+		return Frames{Linked: true}
+	case !n.Builtin:
+		// A method probes the stack and pushes, or else makes room before it links.
+		// A check of the receiver's class may come first, padded to 16 bytes.
+		const steps = 1<<7 | 1<<8 | 1<<12 | 1<<15
+		return Frames{SavesFP: true, Aligned: true, Prologue: 15, Unlinked: steps | steps<<16 | steps<<32 | steps<<48}
+	case n.Function == "Interpreter":
+		// It pushes its return addresses itself, and moves a compiled caller's stack
+		// pointer to make room for arguments and locals.
+		return Frames{Interpreter: true, Linked: true, Fragment: true, CallerSP: -1}
+	case n.Function == "call_stub", strings.HasPrefix(n.Function, "StubRoutines"):
+		return Frames{Linked: true, Fragment: true}
+	case strings.Contains(n.Function, "adapters"):
+		return Frames{Frameless: true, Fragment: true}
+	case hasAnyPrefix(n.Function, "vtable ", "itable ", "InlineCacheBuffer"):
+		return Frames{Frameless: true, Aligned: true, Fragment: true}
+	}
+	return Frames{SavesFP: true, Fragment: true}
 }
 
 func splitHotSpot(written string) (Name, bool) {

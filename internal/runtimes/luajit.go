@@ -7,6 +7,7 @@ var LuaJIT = &Runtime{
 	Name:     "LuaJIT",
 	binaries: []string{"luajit*", "libluajit*"},
 	split:    splitLuaJIT,
+	frames:   always(Frames{Fragment: true}),
 	Remedies: Remedies{NoMap: "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
 }
 

@@ -7,6 +7,7 @@ var PHP = &Runtime{
 	Name:     "PHP",
 	binaries: []string{"php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*", "opcache.so"},
 	split:    splitPHP,
+	frames:   always(Frames{Fragment: true}), // it runs in the frame of the interpreter's loop
 	// In a stripped binary, code without a name may be the loop too.
 	serves: func(function string) bool {
 		return function != "" && function != "execute_ex" && function != "zend_execute"

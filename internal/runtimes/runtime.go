@@ -1,6 +1,6 @@
 // Package runtimes holds what is known of each runtime that generates code, a
-// file for each: what its binaries are called, how it writes names, which of its
-// code serves a script, and what to tell its users.
+// file for each: what its binaries are called, how it writes names and lays out
+// frames, which of its code serves a script, and what to tell its users.
 //
 //	name, runtime := runtimes.Parse("JS:*total /srv/cart.js:12:5")
 //	fmt.Println(name.Function, name.Tier, runtime.Name) // total turbofan V8
@@ -24,6 +24,8 @@ type Runtime struct {
 	binaries []string
 	// split takes apart a name from its maps, without allocating.
 	split func(written string) (Name, bool)
+	// frames, which may be nil, describes the stack frame of the code with a name.
+	frames func(Name) Frames
 	// serves reports whether a function of its binaries works for the script's
 	// function that called it. It is nil where none does.
 	serves func(function string) bool

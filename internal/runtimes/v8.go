@@ -7,6 +7,7 @@ var V8 = &Runtime{
 	Name:     "V8",
 	binaries: []string{"node", "nodejs", "libnode.*", "deno", "d8", "libv8.*"},
 	split:    splitV8,
+	frames:   always(Frames{Linked: true}),
 	Remedies: Remedies{
 		NoMap:    "run node with --perf-prof --interpreted-frames-native-stack, and record with -k mono",
 		NotInMap: "run node with --perf-prof, since --perf-basic-prof-only-functions leaves out stubs and regular expressions",

@@ -1,0 +1,51 @@
+package runtimes
+
+// Frames says how a piece of generated code lays out its stack frame, for a walk
+// that lacks its instructions. The zero value promises nothing.
+type Frames struct {
+	// Linked says that the frame pointer is the code's own whenever it makes a call.
+	Linked bool
+	// Frameless says that it never is, and that the return address may be in a register.
+	Frameless bool
+	// SavesFP says that the caller's frame pointer is saved below the return address,
+	// also by code that does not go on to use the register.
+	SavesFP bool
+	// Aligned says that frames are a multiple of 16 bytes, as in x86-64's C.
+	Aligned bool
+	// Fragment says that the code's start need not be a function's.
+	Fragment bool
+	// Prologue is the fewest bytes in which its x86-64 code links a frame and makes
+	// room in it, or zero for the usual.
+	Prologue uint64
+	// Unlinked, unless it is zero, has a bit for each offset at which an x86-64
+	// prologue may have moved the stack pointer and not yet linked the frame.
+	Unlinked uint64
+
+	// Interpreter marks code whose instructions do not show its frame, and to which
+	// callees return though no call precedes the address.
+	Interpreter bool
+	// CallerSP, unless it is zero, is the word from the frame pointer at which the
+	// caller's stack pointer is kept.
+	CallerSP int32
+}
+
+// FramesOf goes by the name that the runtime wrote. It does not allocate.
+func FramesOf(written string) Frames {
+	name, r := Split(written)
+	if r == nil || r.frames == nil {
+		return Frames{}
+	}
+	return r.frames(name)
+}
+
+// always is for a runtime whose code is all alike.
+func always(f Frames) func(Name) Frames { return func(Name) Frames { return f } }
+
+// Template returns the x86-64 instructions of code that its runtime copies from a
+// fixed template, or nil. They must not be changed.
+func Template(written string, size uint64) []byte {
+	if _, ok := splitCPython(written); ok {
+		return cpythonTrampolines[size]
+	}
+	return nil
+}

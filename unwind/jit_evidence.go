@@ -1,0 +1,174 @@
+package unwind
+
+import (
+	"cmp"
+
+	"github.com/symreplay/symreplay/internal/runtimes"
+	"github.com/symreplay/symreplay/internal/unwinding/step"
+)
+
+// Without a function's instructions, the evidence on whether the frame pointer is
+// its own is the pc's place in it, and the words between sp and the frame record.
+
+const (
+	// shortestPrologue is push, mov and sub on x86-64. Before its end no frame has
+	// room for stale words below its record.
+	shortestPrologue = 8
+	// longestPrologue allows for a check of the arguments before it.
+	longestPrologue = 96
+	// maxSearch is how many words of one frame are looked at.
+	maxSearch = 1024
+)
+
+// offsetInFunction returns how far the pc is from its function's entry.
+func (w *Walker) offsetInFunction() (offset uint64, known bool) {
+	return w.frame.PC() - w.code.Bias, w.code.JIT && w.code.Bias != 0 && !w.habits.Fragment
+}
+
+func (w *Walker) inPrologue() bool {
+	offset, known := w.offsetInFunction()
+	return known && offset < cmp.Or(w.habits.Prologue, shortestPrologue)
+}
+
+// mayBeInPrologue allows for a second entry, and for a prologue of any length.
+func (w *Walker) mayBeInPrologue() bool {
+	offset, known := w.offsetInFunction()
+	if known && w.habits.Unlinked != 0 && w.cpu.Link == step.None {
+		return w.habits.Unlinked>>offset&1 != 0
+	}
+	return !known || offset < longestPrologue
+}
+
+// inOtherFunction reports whether the link register points into JIT code other than
+// the current function. Any call of its own would have left an address within it.
+func (w *Walker) inOtherFunction(link uint64) bool {
+	_, known := w.offsetInFunction()
+	code := w.codeAt(link - 1)
+	return known && w.cpu.ModeBit == 0 && code != nil && code.JIT && code.Bias != 0 && code.Bias != w.code.Bias
+}
+
+// alignedForReturn reports whether a call from a frame of whole 16 bytes can have
+// pushed the word at addr.
+func (w *Walker) alignedForReturn(addr uint64) bool {
+	return w.cpu.Link != step.None || w.cpu.Word != 8 || addr%16 == 8
+}
+
+// mayBeReturn reports whether the word at addr can be the current frame's return address.
+func (w *Walker) mayBeReturn(addr uint64) bool {
+	word, ok := w.frame.Word(addr)
+	if !ok || w.habits.Aligned && !w.alignedForReturn(addr) {
+		return false
+	}
+	word = w.strip(word)
+	if code := w.codeAt(word); code == nil || code.JIT && code.Bias == word && !w.habits.Fragment {
+		return false // A function's address is data.
+	}
+	return w.mayReturnTo(word)
+}
+
+// followsFP reports whether the word below addr is the frame pointer's value, which
+// shows a frame that has saved the register and not changed it.
+func (w *Walker) followsFP(addr uint64) bool {
+	fp, hasFP := w.frame.Get(w.cpu.FP)
+	saved, ok := w.frame.Word(addr - w.cpu.Word)
+	return hasFP && ok && saved == fp && addr > w.frame.SP()
+}
+
+// stepUnlinked leaves an interrupted frame by a return address on the stack, where
+// the evidence says that it has no record: in a leaf, a prologue or an epilogue.
+func (w *Walker) stepUnlinked() bool {
+	const mostPushed = 16
+	f, word := &w.frame, w.cpu.Word
+	sp := f.SP()
+	if w.habits.Interpreter {
+		return false
+	}
+	if word == 8 && w.alignedForReturn(sp) && (w.habits.Aligned || w.code.Name == "") && w.mayBeReturn(sp) {
+		// A whole frame would have left the stack pointer aligned.
+		return w.returnFrom(sp, step.In(w.cpu.FP), !w.habits.Aligned)
+	}
+	// A prologue may set the frame pointer in two steps, of which the first copies sp.
+	fp, _ := f.Get(w.cpu.FP)
+	halfSet := w.habits.SavesFP && fp == sp && !w.mayBeReturn(sp+word)
+	if !halfSet && (!w.inPrologue() || fp == sp) {
+		return false
+	}
+	var found, rivals uint64
+	for addr := sp; addr < sp+mostPushed*word && (halfSet || addr != fp); addr += word {
+		switch {
+		case !w.mayBeReturn(addr):
+		case halfSet:
+			return w.returnFrom(addr, step.At(w.cpu.SP, int32(addr-word-sp)), true)
+		case addr == sp:
+			return w.returnFrom(addr, step.In(w.cpu.FP), false)
+		case found == 0 || !w.followsFP(found) && w.followsFP(addr):
+			found, rivals = addr, rivals+1
+		default:
+			rivals++
+		}
+	}
+	return found != 0 && w.returnFrom(found, step.In(w.cpu.FP), rivals > 1 || !w.followsFP(found))
+}
+
+// returnFrom steps to the return address at addr, and gives the caller the frame pointer fp.
+func (w *Walker) returnFrom(addr uint64, fp step.Value, inferred bool) bool {
+	c := w.cpu
+	offset := int32(addr - w.frame.SP())
+	w.pushed = step.Rule{Source: step.Record, SP: step.Plus(c.SP, offset+int32(c.Word)), Return: step.At(c.SP, offset)}
+	w.pushed.Set(c.FP, fp)
+	m, stop := w.check(&w.pushed)
+	if stop != 0 {
+		return false
+	}
+	w.take(m)
+	w.frame.inferred = inferred
+	return true
+}
+
+// jitKeepsRecord reports whether the record that m goes by is the current frame's.
+// If it were a caller's, this frame's return address would lie below it.
+func (w *Walker) jitKeepsRecord(m move) bool {
+	f, c := &w.frame, w.cpu
+	switch {
+	case w.habits.Frameless:
+		return false
+	case !f.Interrupted && w.habits.Linked:
+		return true
+	case f.Interrupted && c.Link != step.None:
+		// The return address may be in no word of the stack, until the code makes a call.
+		link, ok := f.Get(c.Link)
+		code := w.codeAt(w.strip(link) - 1)
+		if !ok || code == nil || code.Bias == 0 || code.Bias != w.code.Bias {
+			return false
+		}
+	}
+	reg := m.rule.Return.Reg
+	fp, _ := f.Get(reg)
+	record := fp + uint64(min(m.rule.Get(reg).Off, m.rule.Return.Off))
+	for addr := f.SP(); addr < record; addr += c.Word {
+		if addr-f.SP() > maxSearch*c.Word || w.mayHideCaller(addr) && w.mayBeReturn(addr) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayHideCaller reports whether the runtime's habits let a frame without a record
+// have its return address at addr. Elsewhere one is left from an earlier call.
+func (w *Walker) mayHideCaller(addr uint64) bool {
+	f := &w.frame
+	switch {
+	case f.Interrupted && (addr == f.SP() || w.habits.Interpreter):
+		return true
+	case w.habits.Linked:
+		return addr == f.SP()+w.cpu.Word && w.followsFP(addr)
+	case !w.habits.SavesFP || f.Interrupted && w.mayBeInPrologue():
+		return true
+	case !w.followsFP(addr):
+		return false
+	}
+	// Such code links all its frames or none, so the record would be another kind's.
+	ra, _ := f.Word(addr)
+	code := w.codeAt(w.strip(ra) - 1)
+	return code != nil && (!w.habits.Aligned || runtimes.FramesOf(code.Name) != w.habits)
+}
