@@ -11,9 +11,9 @@ import (
 // its own is the pc's place in it, and the words between sp and the frame record.
 
 const (
-	// shortestPrologue is push, mov and sub on x86-64. Before its end no frame has
-	// room for stale words below its record.
-	shortestPrologue = 8
+	// shortestPrologue is x86's push and mov. Before its end no frame has room for
+	// stale words below its record.
+	shortestPrologue = 3
 	// longestPrologue allows for a check of the arguments before it.
 	longestPrologue = 96
 	// maxSearch is how many words of one frame are looked at.
@@ -83,9 +83,9 @@ func (w *Walker) stepUnlinked() bool {
 	if w.habits.Interpreter {
 		return false
 	}
-	if word == 8 && w.alignedForReturn(sp) && (w.habits.Aligned || w.code.Name == "") && w.mayBeReturn(sp) {
+	if word == 8 && w.habits.Aligned && w.mayBeReturn(sp) {
 		// A whole frame would have left the stack pointer aligned.
-		return w.returnFrom(sp, step.In(w.cpu.FP), !w.habits.Aligned)
+		return w.returnFrom(sp, step.In(w.cpu.FP), false)
 	}
 	// A prologue may set the frame pointer in two steps, of which the first copies sp.
 	fp, _ := f.Get(w.cpu.FP)

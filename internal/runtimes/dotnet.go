@@ -7,8 +7,9 @@ var DotNet = &Runtime{
 	Name:     ".NET",
 	binaries: []string{"dotnet", "libcoreclr.so", "libclrjit.so"},
 	split:    splitDotNet,
-	// Small optimized methods keep no frame pointer, leaves or not. A block of stubs has one name.
-	frames: func(n Name) Frames { return Frames{Aligned: true, Fragment: n.Builtin} },
+	// Small optimized methods keep no frame pointer, leaves or not, and others link last.
+	// A block of stubs has one name.
+	frames: func(n Name) Frames { return Frames{Aligned: true, Prologue: 8, Fragment: n.Builtin} },
 	Remedies: Remedies{
 		NoMap:      "set DOTNET_PerfMapEnabled=1, and record with -k mono",
 		NotInMap:   "set DOTNET_PerfMapEnabled=1 from the process's start",
