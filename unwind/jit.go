@@ -21,7 +21,7 @@ func (w *Walker) stepUnseen() Stop {
 // yet, or no longer, would be skipped by it.
 func (w *Walker) stepJIT() Stop {
 	f := &w.frame
-	w.habits = runtimes.FramesOf(w.code.Name)
+	w.code.habits = runtimes.FramesOf(w.code.Name)
 	if !f.Interrupted {
 		return w.stepLinked()
 	}
@@ -56,11 +56,11 @@ func (w *Walker) stepJIT() Stop {
 // stepLinked is stepByRecord, for a frame that may keep its caller's stack pointer.
 func (w *Walker) stepLinked() Stop {
 	f, c := &w.frame, w.cpu
-	if w.habits.CallerSP == 0 {
+	if w.code.habits.CallerSP == 0 {
 		return w.stepByRecord()
 	}
 	fp, _ := f.Get(c.FP)
-	slot := c.Wrap(fp + uint64(int64(w.habits.CallerSP))*c.Word)
+	slot := c.Wrap(fp + uint64(int64(w.code.habits.CallerSP))*c.Word)
 	sp, _ := f.Word(slot)
 	written := slot >= f.SP()
 	stop := w.stepByRecord()

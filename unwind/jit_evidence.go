@@ -22,19 +22,19 @@ const (
 
 // offsetInFunction returns how far the pc is from its function's entry.
 func (w *Walker) offsetInFunction() (offset uint64, known bool) {
-	return w.frame.PC() - w.code.Bias, w.code.JIT && w.code.Bias != 0 && !w.habits.Fragment
+	return w.frame.PC() - w.code.Bias, w.code.JIT && w.code.Bias != 0 && !w.code.habits.Fragment
 }
 
 func (w *Walker) inPrologue() bool {
 	offset, known := w.offsetInFunction()
-	return known && offset < cmp.Or(w.habits.Prologue, shortestPrologue)
+	return known && offset < cmp.Or(w.code.habits.Prologue, shortestPrologue)
 }
 
 // mayBeInPrologue allows for a second entry, and for a prologue of any length.
 func (w *Walker) mayBeInPrologue() bool {
 	offset, known := w.offsetInFunction()
-	if known && w.habits.Unlinked != 0 && w.cpu.Link == step.None {
-		return w.habits.Unlinked>>offset&1 != 0
+	if known && w.code.habits.Unlinked != 0 && w.cpu.Link == step.None {
+		return w.code.habits.Unlinked>>offset&1 != 0
 	}
 	return !known || offset < longestPrologue
 }
@@ -56,11 +56,11 @@ func (w *Walker) alignedForReturn(addr uint64) bool {
 // mayBeReturn reports whether the word at addr can be the current frame's return address.
 func (w *Walker) mayBeReturn(addr uint64) bool {
 	word, ok := w.frame.Word(addr)
-	if !ok || w.habits.Aligned && !w.alignedForReturn(addr) {
+	if !ok || w.code.habits.Aligned && !w.alignedForReturn(addr) {
 		return false
 	}
 	word = w.strip(word)
-	if code := w.codeAt(word); code == nil || code.JIT && code.Bias == word && !w.habits.Fragment {
+	if code := w.codeAt(word); code == nil || code.JIT && code.Bias == word && !w.code.habits.Fragment {
 		return false // A function's address is data.
 	}
 	return w.mayReturnTo(word)
@@ -80,16 +80,16 @@ func (w *Walker) stepUnlinked() bool {
 	const mostPushed = 16
 	f, word := &w.frame, w.cpu.Word
 	sp := f.SP()
-	if w.habits.Interpreter {
+	if w.code.habits.Interpreter {
 		return false
 	}
-	if word == 8 && w.habits.Aligned && w.mayBeReturn(sp) {
+	if word == 8 && w.code.habits.Aligned && w.mayBeReturn(sp) {
 		// A whole frame would have left the stack pointer aligned.
 		return w.returnFrom(sp, step.In(w.cpu.FP), false)
 	}
 	// A prologue may set the frame pointer in two steps, of which the first copies sp.
 	fp, _ := f.Get(w.cpu.FP)
-	halfSet := w.habits.SavesFP && fp == sp && !w.mayBeReturn(sp+word)
+	halfSet := w.code.habits.SavesFP && fp == sp && !w.mayBeReturn(sp+word)
 	if !halfSet && (!w.inPrologue() || fp == sp) {
 		return false
 	}
@@ -130,9 +130,9 @@ func (w *Walker) returnFrom(addr uint64, fp step.Value, inferred bool) bool {
 func (w *Walker) jitKeepsRecord(m move) bool {
 	f, c := &w.frame, w.cpu
 	switch {
-	case w.habits.Frameless:
+	case w.code.habits.Frameless:
 		return false
-	case !f.Interrupted && w.habits.Linked:
+	case !f.Interrupted && w.code.habits.Linked:
 		return true
 	case f.Interrupted && c.Link != step.None:
 		// The return address may be in no word of the stack, until the code makes a call.
@@ -158,11 +158,11 @@ func (w *Walker) jitKeepsRecord(m move) bool {
 func (w *Walker) mayHideCaller(addr uint64) bool {
 	f := &w.frame
 	switch {
-	case f.Interrupted && (addr == f.SP() || w.habits.Interpreter):
+	case f.Interrupted && (addr == f.SP() || w.code.habits.Interpreter):
 		return true
-	case w.habits.Linked:
+	case w.code.habits.Linked:
 		return addr == f.SP()+w.cpu.Word && w.followsFP(addr)
-	case !w.habits.SavesFP || f.Interrupted && w.mayBeInPrologue():
+	case !w.code.habits.SavesFP || f.Interrupted && w.mayBeInPrologue():
 		return true
 	case !w.followsFP(addr):
 		return false
@@ -170,5 +170,5 @@ func (w *Walker) mayHideCaller(addr uint64) bool {
 	// Such code links all its frames or none, so the record would be another kind's.
 	ra, _ := f.Word(addr)
 	code := w.codeAt(w.strip(ra) - 1)
-	return code != nil && (!w.habits.Aligned || runtimes.FramesOf(code.Name) != w.habits)
+	return code != nil && (!w.code.habits.Aligned || runtimes.FramesOf(code.Name) != w.code.habits)
 }

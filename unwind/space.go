@@ -1,5 +1,7 @@
 package unwind
 
+import "github.com/symreplay/symreplay/internal/runtimes"
+
 // A Space tells a walk what code is where, in one process at one moment.
 type Space interface {
 	// CodeAt returns the executable memory that holds a process address, or
@@ -26,6 +28,8 @@ type Code struct {
 	// Name, which may be empty, is JIT code's name as its runtime wrote it. It tells
 	// the walk whose habits to expect of a frame that no Table describes.
 	Name string
+
+	habits runtimes.Frames // from Name, once the walk needs them
 }
 
 func (c *Code) holds(addr uint64) bool { return c.Start <= addr && addr < c.End }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/symreplay/symreplay/internal/cpu"
-	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/unwinding/cfi"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
@@ -38,8 +37,6 @@ type Walker struct {
 	machine cfi.Machine
 	// Room for the rules that no plan holds.
 	entry, pushed step.Rule
-	// habits are those of the JIT code being left.
-	habits runtimes.Frames
 }
 
 // frameState is the frame being left, and how the walk has come to it.
