@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/symreplay/symreplay/codemap"
@@ -27,6 +28,10 @@ type Kernel struct {
 	files    *Files
 	settings *settings.Settings
 	host     hostkernel.Host
+
+	// changes counts the calls after which an address may have another name, and
+	// changed is the latest Time among them.
+	changes, changed atomic.Uint64
 
 	mu      sync.Mutex
 	info    KernelInfo
@@ -78,6 +83,7 @@ func (k *Kernel) SetInfo(info KernelInfo) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.info = info
+	k.changes.Add(1)
 }
 
 // Map records where the kernel or a module lay. A module's path is that of its
@@ -87,6 +93,7 @@ func (k *Kernel) SetInfo(info KernelInfo) {
 func (k *Kernel) Map(m Mapping) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	defer k.changes.Add(1)
 	if isKernelImage(m.File.Path) {
 		k.image = k.imageOf(m)
 		return
@@ -105,10 +112,21 @@ func (k *Kernel) Map(m Mapping) {
 // Load records that the kernel made code at t, such as a BPF program.
 func (k *Kernel) Load(t Time, addr, size uint64, name string) {
 	_ = k.generated.Load(t, addr, size, name) // an impossible range stays unnamed
+	k.noteChange(t)
 }
 
 // Unload records the end of the code that Load put at addr, if there is any.
-func (k *Kernel) Unload(t Time, addr uint64) { _ = k.generated.Unload(t, addr) }
+func (k *Kernel) Unload(t Time, addr uint64) {
+	_ = k.generated.Unload(t, addr)
+	k.noteChange(t)
+}
+
+func (k *Kernel) noteChange(t Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.changed.Store(max(k.changed.Load(), uint64(t)))
+	k.changes.Add(1)
+}
 
 // Forget frees the code that was unloaded before the given moment.
 func (k *Kernel) Forget(before Time) {

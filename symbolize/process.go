@@ -26,6 +26,7 @@ type Process struct {
 	mu      sync.Mutex // held by writers
 	history atomic.Pointer[spaceHistory]
 	kernel  atomic.Pointer[Resolver]
+	frozen  atomic.Pointer[Process] // the last Snapshot
 }
 
 // region is a mapping as it was made. Later ones may cover parts of it.
@@ -35,6 +36,8 @@ type region struct {
 	// copied says that the memory is anonymous by now, and only taken to hold a copy of
 	// the file's code.
 	copied bool
+	// space is where a Namer keeps the file's answers; nil until it has asked.
+	space atomic.Pointer[imageSpace]
 }
 
 // offset returns the file offset that is mapped at a process address.
@@ -100,6 +103,25 @@ func (p *Process) Fork(t Time) *Process {
 	child.history.Store(&spaceHistory{first: space})
 	child.kernel.Store(p.kernel.Load())
 	return child
+}
+
+// Snapshot returns the process as it stands at t, for lookups that are made later or
+// on another goroutine: no later event or Forget changes it. It must be given no
+// events itself. It allocates only if the process has changed since the last call.
+func (p *Process) Snapshot(t Time) *Process {
+	space, kernel := p.at(t), p.kernel.Load()
+	if last := p.frozen.Load(); last != nil && last.at(0).sameAs(space) && last.kernel.Load() == kernel {
+		return last
+	}
+	if live := space.program; live != nil {
+		space.program = new(program)
+		space.program.jits.Store(live.jits.Load())
+	}
+	frozen := &Process{files: p.files}
+	frozen.history.Store(&spaceHistory{first: space})
+	frozen.kernel.Store(kernel)
+	p.frozen.Store(frozen)
+	return frozen
 }
 
 // SetKernel gives the Resolver to ask about addresses that the process has not
@@ -170,7 +192,7 @@ func (s addressSpace) lookupFile(ctx context.Context, r *region, q Query, res *R
 		if r.copied {
 			res.Flags |= FlagNameInferred
 		}
-		if res.Flags&^FlagAmbiguous == 0 || len(s.jits()) == 0 {
+		if res.sure() || len(s.jits()) == 0 {
 			return nil
 		}
 		q.Buf = res.Frames[n:] // keep the guess, in case the JIT has nothing

@@ -22,6 +22,11 @@ func (s addressSpace) regionAt(addr uint64) *region {
 	return nil
 }
 
+func (s addressSpace) hasFileAt(addr uint64) bool {
+	r := s.regionAt(addr)
+	return r != nil && r.file != nil
+}
+
 // jits returns the JIT maps to ask, best first.
 func (s addressSpace) jits() []jitSource {
 	if s.program != nil {
@@ -30,6 +35,11 @@ func (s addressSpace) jits() []jitSource {
 		}
 	}
 	return nil
+}
+
+// sameAs reports whether two spaces have the same mappings and JIT maps.
+func (s addressSpace) sameAs(o addressSpace) bool {
+	return s.ranges == o.ranges && s.program != nil && o.program != nil && s.program.jits.Load() == o.program.jits.Load()
 }
 
 // program is what lasts from one exec to the next.

@@ -99,10 +99,20 @@ func (f *jitFinder) release(s *jitState) {
 		m.users--
 		if m.users == 0 {
 			delete(f.opened, m)
-			_ = m.Close() // it was only read
+			f.retire(m)
 		}
 	}
 	s.maps = nil
+}
+
+// retire closes a map, though not while a reader's samples may need its code.
+func (f *jitFinder) retire(m *sharedMap) {
+	closeMap := func() { _ = m.Close() } // it was only read
+	if f.recording == nil {
+		closeMap()
+	} else {
+		f.recording.InTurn(closeMap)
+	}
 }
 
 func (f *jitFinder) refresh() (err error) {

@@ -14,6 +14,8 @@ import (
 // recordingFacts is what a reader knows beyond the events that it has passed on.
 // In a stream the answers improve with the first records, so they are asked late.
 type recordingFacts interface {
+	// InTurn makes a call when the samples that were read so far have been named.
+	InTurn(call func())
 	Clock() Clock
 	// Written returns when the recording's file was last written, or the zero time.
 	Written() time.Time

@@ -24,7 +24,7 @@ const (
 // A Tally counts samples by function, so that each sample is counted exactly
 // once: under the function at its sampled address, or under the reason why
 // that has no name. It sums their periods too. Its memory grows with the
-// distinct functions and callers, not with the samples.
+// distinct addresses and callers, not with the samples.
 //
 // The zero Tally is ready. Set its fields before the first Add. It is for one
 // goroutine at a time.
@@ -107,7 +107,7 @@ func (t *Tally) Add(s *Sample) {
 		t.addMiss(&Result{Region: "no address was recorded"}, n)
 		return
 	}
-	charged := t.addTotals(s.Stack, n)
+	charged := t.addTotals(s, n)
 	if charged != &s.Stack[0] {
 		t.folded.add(FoldInterpreter, n)
 	} else if t.Fold.firstFrame(charged) > 0 {
@@ -122,15 +122,15 @@ func (t *Tally) Add(s *Sample) {
 
 // addTotals counts the sample once for each function in it, fills t.chain, and
 // returns the address that the sample is charged to.
-func (t *Tally) addTotals(stack []Location, n weight.Amount) (charged *Location) {
+func (t *Tally) addTotals(s *Sample, n weight.Amount) (charged *Location) {
 	t.serial++
 	t.chain = t.chain[:0]
 	var unnamedCaller Reason
 	var anyFlags, callerFlags Flags
 	native := true // so far
 	t.folder.Fold = t.Fold
-	for i, hidden := range t.folder.Hidden(stack) {
-		at := &stack[i]
+	for i, hidden := range t.folder.Hidden(s.Stack) {
+		at := &s.Stack[i]
 		anyFlags |= at.Flags
 		if hidden {
 			continue
@@ -144,19 +144,20 @@ func (t *Tally) addTotals(stack []Location, n weight.Amount) (charged *Location)
 		}
 		if len(at.Frames) == 0 {
 			t.chain = append(t.chain, nil)
-		} else if native && at.Origin.generated() {
+			continue
+		}
+		if native && at.Origin.generated() {
 			native = false
 			if at != charged && t.chain[len(t.chain)-1] != nil {
 				t.chain[len(t.chain)-1].entered.Add(n)
 			}
 		}
-		for j := t.Fold.firstFrame(at); j < len(at.Frames); j++ {
-			row := t.functions.of(at, j, t.Tiers)
-			if row.counted != t.serial {
-				row.counted = t.serial
-				row.total.Add(n)
-			}
-			t.chain = append(t.chain, row)
+		t.chain = t.functions.appendRows(t.chain, at, s.ID(i), t.Fold.firstFrame(at), t.Tiers)
+	}
+	for _, row := range t.chain {
+		if row != nil && row.counted != t.serial {
+			row.counted = t.serial
+			row.total.Add(n)
 		}
 	}
 	if unnamedCaller != "" {

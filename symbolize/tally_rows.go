@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/weight"
 )
@@ -9,17 +10,13 @@ import (
 type functionRows struct {
 	seen map[functionKey]*functionRow
 	rows map[functionKey]*functionRow // by merged key; the same rows as in seen
-	// recent spares most frames the hashing of their names. It is indexed by
-	// address, and a key made of the same strings compares by pointer.
-	recent  *[1 << recentBits]recentRow
-	lookups int // until there is a recent
+	byID identity.Memo[locationRows]
 }
 
-const recentBits = 11
-
-type recentRow struct {
-	key functionKey
-	row *functionRow
+// locationRows are the rows of an address's frames. Most have only the outermost.
+type locationRows struct {
+	outer   *functionRow
+	inlined []*functionRow
 }
 
 type functionKey struct {
@@ -37,9 +34,24 @@ type functionRow struct {
 
 func (o Origin) generated() bool { return o == OriginJIT || o == OriginBuiltin }
 
-// of returns the row of an address's frame i.
-func (r *functionRows) of(at *Location, i int, tiers Tiers) *functionRow {
-	f := &at.Frames[i]
+// appendRows appends the rows of a named address's frames, from the first on.
+func (r *functionRows) appendRows(list []*functionRow, at *Location, id LocationID, first int, tiers Tiers) []*functionRow {
+	rows, known := r.byID.At(id)
+	if !known {
+		last := len(at.Frames) - 1
+		rows.inlined = rows.inlined[:0]
+		for i := first; i < last; i++ {
+			rows.inlined = append(rows.inlined, r.of(at, &at.Frames[i], tiers))
+		}
+		rows.outer = r.of(at, &at.Frames[last], tiers)
+	}
+	for _, row := range rows.inlined {
+		list = append(list, row)
+	}
+	return append(list, rows.outer)
+}
+
+func (r *functionRows) of(at *Location, f *Frame, tiers Tiers) *functionRow {
 	key := functionKey{function: f.Function, module: at.Module}
 	if at.Origin.generated() && f.Function != f.Symbol && !f.Inlined {
 		// A V8 log gives bare names, so only where they are defined tells two
@@ -49,22 +61,6 @@ func (r *functionRows) of(at *Location, i int, tiers Tiers) *functionRow {
 	if tiers == TiersApart {
 		key.tier = f.Tier
 	}
-	if r.recent == nil {
-		// A report may have a Tally for each of thousands of brief threads.
-		r.lookups++
-		if r.lookups < 1<<recentBits {
-			return r.byKey(key, at.Origin, f, tiers)
-		}
-		r.recent = new([1 << recentBits]recentRow)
-	}
-	recent := &r.recent[(at.Addr+uint64(i)<<40)*0x9e3779b97f4a7c15>>(64-recentBits)]
-	if recent.row == nil || recent.key != key {
-		*recent = recentRow{key, r.byKey(key, at.Origin, f, tiers)}
-	}
-	return recent.row
-}
-
-func (r *functionRows) byKey(key functionKey, origin Origin, f *Frame, tiers Tiers) *functionRow {
 	row := r.seen[key]
 	if row != nil {
 		return row
@@ -73,14 +69,14 @@ func (r *functionRows) byKey(key functionKey, origin Origin, f *Frame, tiers Tie
 		r.seen, r.rows = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}
 	}
 	merged := key
-	if origin.generated() && tiers != TiersAsNamed {
+	if at.Origin.generated() && tiers != TiersAsNamed {
 		if name, asWritten := runtimes.Merged(f.Function, f.Symbol); asWritten {
 			merged.function, merged.file, merged.line = name.Function, name.File, name.Line
 		}
 	}
 	row = r.rows[merged]
 	if row == nil {
-		row = &functionRow{functionKey: merged, origin: origin}
+		row = &functionRow{functionKey: merged, origin: at.Origin}
 		r.rows[merged] = row
 	}
 	r.seen[key] = row

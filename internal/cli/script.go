@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"flag"
+	"slices"
 	"strconv"
 
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
@@ -33,9 +36,10 @@ innermost first. An address without a name shows "?" and the reason.
 			if err != nil {
 				return err
 			}
-			format := new(stackLines).appendSample
+			var printer samplePrinter
+			format := printer.appendText
 			if *asJSON {
-				format = appendSampleJSON
+				format = printer.appendJSON
 			}
 			var b []byte
 			err = eachSample(ctx, fold.apply(rec), func(sample *symbolize.Sample) error {
@@ -51,7 +55,18 @@ innermost first. An address without a name shows "?" and the reason.
 	},
 }
 
-func (lines *stackLines) appendSample(b []byte, s *symbolize.Sample) []byte {
+// samplePrinter prints samples in one of the two forms.
+type samplePrinter struct {
+	printed identity.Memo[printedName]
+}
+
+// printedName is what follows an address.
+type printedName struct {
+	text   string
+	method unwind.Method // which JSON shows
+}
+
+func (p *samplePrinter) appendText(b []byte, s *symbolize.Sample) []byte {
 	if s.Thread != "" {
 		b = append(appendPrintable(b, s.Thread), ' ')
 	}
@@ -71,14 +86,17 @@ func (lines *stackLines) appendSample(b []byte, s *symbolize.Sample) []byte {
 	if s.Count > 1 {
 		b = strconv.AppendInt(append(b, " x"...), s.Count, 10)
 	}
-	b = lines.append(b, s.Stack)
+	for i := range s.Stack {
+		b = append(appendHex(append(b, "\n\t"...), s.Stack[i].Addr), ' ')
+		b = p.appendName(b, s, i, appendNameText)
+	}
 	if s.Stop != 0 && s.Stop != unwind.StopEnd {
 		b = append(append(b, "\n\tincomplete: "...), s.Stop.String()...)
 	}
 	return append(b, "\n\n"...)
 }
 
-func appendSampleJSON(b []byte, s *symbolize.Sample) []byte {
+func (p *samplePrinter) appendJSON(b []byte, s *symbolize.Sample) []byte {
 	b = strconv.AppendInt(append(b, `{"pid":`...), int64(s.PID), 10)
 	b = strconv.AppendInt(append(b, `,"tid":`...), int64(s.TID), 10)
 	b = strconv.AppendUint(append(b, `,"time":`...), uint64(s.Time), 10)
@@ -89,7 +107,41 @@ func appendSampleJSON(b []byte, s *symbolize.Sample) []byte {
 	b = text.AppendField(b, "state", s.State)
 	b = append(b, `,"stack":[`...)
 	for i := range s.Stack {
-		b = s.Stack[i].AppendJSON(text.AppendComma(b))
+		b = appendHex(append(text.AppendComma(b), `{"addr":"`...), s.Stack[i].Addr)
+		b = p.appendName(b, s, i, appendNameJSON)
 	}
 	return append(text.AppendField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
+}
+
+// appendName appends what format does for the address i of a stack.
+func (p *samplePrinter) appendName(b []byte, s *symbolize.Sample, i int, format func([]byte, *symbolize.Location) []byte) []byte {
+	at, id := &s.Stack[i], s.ID(i)
+	if id == 0 {
+		return format(b, at)
+	}
+	name, known := p.printed.At(id)
+	if known && name.method == at.Method {
+		return append(b, name.text...)
+	}
+	start := len(b)
+	b = format(b, at)
+	if !known {
+		*name = printedName{string(b[start:]), at.Method}
+	}
+	return b
+}
+
+func appendNameText(b []byte, at *symbolize.Location) []byte {
+	b = appendAnswer(b, &at.Result, "\n\t\tinlined in ")
+	if at.Module != "" {
+		b = append(appendPrintable(append(b, " ("...), at.Module), ')')
+	}
+	return b
+}
+
+// appendNameJSON appends an address's object from the quote that ends its first field.
+func appendNameJSON(b []byte, at *symbolize.Location) []byte {
+	start := len(b)
+	b = at.AppendJSON(b)
+	return slices.Delete(b, start, start+bytes.Index(b[start:], []byte(`",`)))
 }

@@ -12,6 +12,12 @@ import (
 // come out of order or after their thread's exit.
 const historyKept = symbolize.Time(time.Second)
 
+// changesKernel reports whether apply would change the names of kernel addresses.
+func changesKernel(rec *perffile.Record) bool {
+	isMapping := rec.Type == perffile.TypeMmap || rec.Type == perffile.TypeMmap2
+	return rec.Type == perffile.TypeKsymbol || isMapping && rec.Mode == perffile.ModeKernel
+}
+
 // apply replays a record other than a sample.
 func (r *Reader) apply(rec *perffile.Record) error {
 	if rec.Mode == perffile.ModeGuestKernel || rec.Mode == perffile.ModeGuestUser {

@@ -46,7 +46,7 @@ func (r *Reader) userSpace(ctx context.Context, task symbolize.Task, rec *perffi
 	if !ok || rec.Sample.Deferred { // a deferred chain is walked as the new program starts
 		return task.Process, 0
 	}
-	t := r.sample.Time
+	t := symbolize.Time(rec.Time)
 	old, inOld := fileAt(task.Previous, pc, t)
 	current, inNew := fileAt(task.Process, pc, t)
 	if !inOld || old == current {
@@ -54,8 +54,8 @@ func (r *Reader) userSpace(ctx context.Context, task symbolize.Task, rec *perffi
 	}
 	// Both have code there only if neither is placed at random.
 	inCall, known := !inNew || r.execs.sites[old], true
-	if !inCall && !r.startsFunction(ctx, task.Process, pc) {
-		inCall, known = r.insideExecve(ctx, rec.Sample.Chain)
+	if !inCall && !startsFunction(ctx, task.Process, pc, t) {
+		inCall, known = r.insideExecve(ctx, rec.Sample.Chain, t)
 	}
 	switch {
 	case !known && loaded:
@@ -74,27 +74,32 @@ func (r *Reader) userSpace(ctx context.Context, task symbolize.Task, rec *perffi
 
 // userPC returns the address at which the thread entered the kernel.
 func (r *Reader) userPC(s *perffile.Sample) (pc uint64, ok bool) {
-	if i := slices.IndexFunc(s.Chain, func(l perffile.Link) bool { return l.Mode == perffile.ModeUser }); i >= 0 {
+	if i := slices.IndexFunc(s.Chain, inUser); i >= 0 {
 		return s.Chain[i].Addr, true
 	}
-	if s.ABI == perffile.ABINone || !r.stack.setRegs(r.records.Arch, s) {
+	regs, ok := regsOf(r.records.Arch, s)
+	if !ok {
 		return 0, false
 	}
-	return r.stack.regs.PC(), true
+	return regs.PC(), true
 }
 
 // startsFunction tells a program's entry point from the address after a system call.
-func (r *Reader) startsFunction(ctx context.Context, p *symbolize.Process, pc uint64) bool {
-	res, _ := p.Lookup(ctx, symbolize.Query{Addr: pc, Time: r.sample.Time}) // naming the sample will meet the error too
+func startsFunction(ctx context.Context, p *symbolize.Process, pc uint64, t symbolize.Time) bool {
+	res, _ := p.Lookup(ctx, symbolize.Query{Addr: pc, Time: t}) // naming the sample will meet the error too
 	return len(res.Frames) > 0 && res.Frames[len(res.Frames)-1].Start == pc
 }
 
 // insideExecve goes by the names of the kernel's frames, if the chain has them.
-func (r *Reader) insideExecve(ctx context.Context, chain []perffile.Link) (inside, known bool) {
+func (r *Reader) insideExecve(ctx context.Context, chain []perffile.Link, t symbolize.Time) (inside, known bool) {
 	for _, l := range chain {
-		var res symbolize.Result
-		if l.Mode != perffile.ModeKernel || r.lookup(ctx, l, nil, &res) != nil {
+		if !inKernel(l) {
 			continue
+		}
+		q := symbolize.Query{Addr: l.Addr, Time: t, Return: l.Return}
+		res, _ := r.kernel.Lookup(ctx, q) // naming the sample will meet the error too
+		if r.records.Files != nil {
+			r.nameEmbedded(0, q, &res)
 		}
 		known = known || len(res.Frames) > 0
 		if slices.ContainsFunc(res.Frames, func(f symbolize.Frame) bool { return strings.Contains(f.Function, "execve") }) {

@@ -59,6 +59,9 @@ func (f facts) AwaitEnd() error {
 	return nil
 }
 
+// InTurn makes a call when the samples that were read so far have been named and used.
+func (f facts) InTurn(call func()) { f.r.deferred.inTurn(call) }
+
 // Ahead yields each record, which is good until the next. It reports no error,
 // since the replay will come to the same one.
 func (f facts) Ahead() iter.Seq[*settings.Record] {

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
@@ -10,88 +11,68 @@ import (
 
 var errGuest = errors.New("the code of a guest or a hypervisor is not named")
 
-// named is the room for a named stack. It is filled from its end, so that each
-// depth keeps its place from sample to sample. Most callers are the same as in
-// the sample before, and those are not looked up again.
-type named struct {
-	locations []symbolize.Location
-	slots     []slot
-	// epoch changes whenever an address may have come to mean something else.
-	epoch uint64
-	space *symbolize.Process
+// name names b.links.
+func (b *batch) name(ctx context.Context, d *draft) (stack []symbolize.Location, ids []symbolize.LocationID, err error) {
+	stack, ids = extend(&b.locations, len(b.links)), extend(&b.ids, len(b.links))
+	for i, l := range b.links {
+		at := &stack[i]
+		at.Addr, at.Return, at.Method = l.Addr&^d.thumbBit, l.Return, l.method
+	}
+	for first, end := 0, 1; first < len(stack); first, end = end, end+1 {
+		mode := b.links[first].Mode
+		for end < len(stack) && b.links[end].Mode == mode {
+			end++
+		}
+		if err := b.nameRun(ctx, d, mode, stack[first:end], ids[first:end]); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, l := range b.links {
+		at := &stack[i]
+		if b.embedded != nil {
+			q := symbolize.Query{Addr: at.Addr, Return: at.Return, Buf: extend(&b.frames, 1)}
+			if b.embedded(d.PID, q, &at.Result) {
+				ids[i] = 0
+			}
+		}
+		at.Addr = l.Addr
+		if d.doubt != 0 && inUser(l.Link) && len(at.Frames) > 0 {
+			ids[i], at.Flags = 0, at.Flags|d.doubt
+		}
+		if l.inferred {
+			inferCaller(at, &ids[i])
+		}
+	}
+	return stack, ids, nil
 }
 
-// slot is what is remembered of the location at the same index.
-type slot struct {
-	link perffile.Link
-	// epoch is that in which the location holds; zero if it held only for a moment.
-	epoch  uint64
-	frames []symbolize.Frame
-}
-
-// name looks up the links of r.stack, and gives them to r.sample. The user
-// frames get the flags of doubt.
-func (r *Reader) name(ctx context.Context, space *symbolize.Process, hasJIT bool, doubt symbolize.Flags) error {
-	n, links := &r.named, r.stack.links
-	if len(links) > len(n.slots) {
-		n.locations, n.slots = make([]symbolize.Location, 2*len(links)), make([]slot, 2*len(links))
+// nameRun names the addresses of one mode.
+func (b *batch) nameRun(ctx context.Context, d *draft, mode perffile.Mode, stack []symbolize.Location, ids []symbolize.LocationID) error {
+	switch {
+	case mode == perffile.ModeKernel:
+		return b.namer.NameKernel(ctx, b.kernel, d.Time, stack, ids, &b.frames)
+	case mode == perffile.ModeUser && d.need == needChecking:
+		return b.namer.NameChain(ctx, d.space, d.Time, stack, ids, &b.frames)
+	case mode == perffile.ModeUser || mode == perffile.ModeUnknown:
+		return b.namer.Name(ctx, d.space, d.Time, stack, ids, &b.frames)
 	}
-	if n.space != space || doubt != 0 {
-		n.space, n.epoch = space, n.epoch+1
-	}
-	first := len(n.slots) - len(links)
-	for i, l := range links {
-		at, s := &n.locations[first+i], &n.slots[first+i]
-		at.Method = l.method
-		if s.link == l.Link && s.epoch == n.epoch {
-			continue
-		}
-		at.Addr, at.Return, s.link, s.epoch = l.Addr, l.Return, l.Link, 0
-		if err := r.lookup(ctx, l.Link, s.frames, &at.Result); err != nil {
-			return err
-		}
-		if cap(at.Frames) > cap(s.frames) {
-			s.frames = at.Frames
-		}
-		if doubt != 0 && l.Mode == perffile.ModeUser && len(at.Frames) > 0 {
-			at.Flags |= doubt
-			continue
-		}
-		// JIT code changes without a record, and is asked where a file has no sure name.
-		sure := at.Origin == symbolize.OriginNative && len(at.Frames) > 0 && at.Flags == 0
-		if sure || !hasJIT || l.Mode == perffile.ModeKernel {
-			s.epoch = n.epoch
-		}
-	}
-	r.sample.Stack = n.locations[first:]
-	for i := range links { // this flag belongs to the stack, and so is not remembered
-		at := &r.sample.Stack[i]
-		at.Flags &^= symbolize.FlagCallerInferred
-		if links[i].inferred {
-			at.Flags |= symbolize.FlagCallerInferred
-		}
+	for i := range stack {
+		ids[i], stack[i].Result = 0, symbolize.Result{Reason: symbolize.ReasonNoFile, Module: "[guest]", Err: errGuest}
 	}
 	return nil
 }
 
-func (r *Reader) lookup(ctx context.Context, l perffile.Link, buf []symbolize.Frame, res *symbolize.Result) (err error) {
-	q := symbolize.Query{Addr: l.Addr, Time: r.sample.Time, Return: l.Return, Buf: buf}
-	if isARM32(r.records.Arch) {
-		q.Addr &^= 1 // the kernel leaves the Thumb bit in the return addresses that it records
+func inferCaller(at *symbolize.Location, id *symbolize.LocationID) {
+	at.Flags |= symbolize.FlagCallerInferred
+	*id = id.Variant()
+}
+
+// extend returns n more elements of room, which hold old values.
+func extend[T any](room *[]T, n int) []T {
+	old := len(*room)
+	if old+n > cap(*room) {
+		*room, old = make([]T, 0, 2*(cap(*room)+n)), 0 // nothing need be copied
 	}
-	switch l.Mode {
-	case perffile.ModeKernel:
-		if !r.kernel.described {
-			r.describeKernel()
-		}
-		*res, err = r.kernel.Lookup(ctx, q)
-	case perffile.ModeUser, perffile.ModeUnknown:
-		*res, err = r.named.space.Lookup(ctx, q)
-	default:
-		*res = symbolize.Result{Reason: symbolize.ReasonNoFile, Module: "[guest]", Err: errGuest}
-	}
-	if r.records.Files != nil && err == nil {
-		r.nameEmbedded(q, res)
-	}
-	return err
+	*room = (*room)[:old+n]
+	return slices.Clip((*room)[old:])
 }

@@ -34,21 +34,19 @@ func (r *Reader) correctMode(rec *perffile.Record) {
 // leadWithSampled makes the sampled address the first. A chain lacks the sampled
 // mode's part if that was excluded. It reports whether the chain starts at a later
 // moment's address, which has been kept in second place for skipLater to judge.
-func (st *stack) leadWithSampled(rec *perffile.Record) (later bool) {
-	s := &rec.Sample
-	if len(st.links) > 0 && !s.HasIP {
+func (b *batch) leadWithSampled(d *draft) (later bool) {
+	if len(b.links) > 0 && !d.hasIP {
 		return false
 	}
-	if rec.Mode == perffile.ModeUser { // it entered the kernel only afterwards
-		st.links = slices.DeleteFunc(st.links, func(l link) bool { return l.Mode == perffile.ModeKernel })
+	if inUser(d.ip) { // it entered the kernel only afterwards
+		b.links = slices.DeleteFunc(b.links, func(l link) bool { return inKernel(l.Link) })
 	}
-	sampled := link{Link: perffile.Link{Addr: s.IP, Mode: rec.Mode}}
-	sameMode := len(st.links) > 0 && st.links[0].Mode == rec.Mode
-	later = sameMode && s.Event.Precise && st.links[0].Addr != s.IP && len(s.Calls) == 0
+	sameMode := len(b.links) > 0 && b.links[0].Mode == d.ip.Mode
+	later = sameMode && d.skids && b.links[0].Addr != d.ip.Addr
 	if sameMode && !later {
-		st.links[0] = sampled
+		b.links[0] = link{Link: d.ip}
 	} else {
-		st.links = slices.Insert(st.links, 0, sampled)
+		b.links = slices.Insert(b.links, 0, link{Link: d.ip})
 	}
 	return later
 }
@@ -56,16 +54,16 @@ func (st *stack) leadWithSampled(rec *perffile.Record) (later bool) {
 // skipLater drops from a named stack what is no caller of the sampled address: the
 // interrupted address, and the calls that the sampled function has made since. If
 // that function is not among them it has returned, and a caller may be missing.
-func (n *named) skipLater(stack []symbolize.Location) []symbolize.Location {
+func skipLater(stack []symbolize.Location, ids []symbolize.LocationID) ([]symbolize.Location, []symbolize.LocationID) {
 	later := stack[1:min(len(stack), 2+maxSkid)]
 	same := slices.IndexFunc(later, func(l symbolize.Location) bool { return sameFunction(&stack[0], &l) })
 	skipped := max(same, 0) + 1
-	stack[skipped], stack = stack[0], stack[skipped:]
-	n.slots[len(n.slots)-len(stack)].epoch = 0
+	stack[skipped], ids[skipped] = stack[0], ids[0]
+	stack, ids = stack[skipped:], ids[skipped:]
 	if same < 0 && len(stack) > 1 {
-		stack[1].Flags |= symbolize.FlagCallerInferred
+		inferCaller(&stack[1], &ids[1])
 	}
-	return stack
+	return stack, ids
 }
 
 // sameFunction takes two addresses without names for one function if they are near.

@@ -23,6 +23,10 @@ const progressEvery = 1024
 // Reader is a perf.data as a [symbolize.Recording]. It is for one goroutine at a
 // time. Its memory depends on perf's buffer size, the live processes and their
 // files, and not on the recording's length.
+//
+// It reads a file ahead, and unwinds and names its samples on as many cores as
+// WithConcurrency allows. So that the order of warnings does not depend on that,
+// those about binaries come when the file has been read, or at Close.
 type Reader struct {
 	in       *input.Stream
 	folder   string // that perf record made, if it did
@@ -42,9 +46,11 @@ type Reader struct {
 	identity   *identity
 	notes      settings.Notes
 
-	sample symbolize.Sample
-	stack  stack
-	named  named
+	namer    *symbolize.Namer
+	pipeline pipeline
+	deferred deferred
+	warn     func(error) // the caller's; settings.Warn waits for its turn
+	last     *draft      // that Next returned
 }
 
 var (
@@ -56,7 +62,7 @@ var (
 // makes. It reads the header, and what WithPerfMap, WithJitdump and WithKallsyms
 // name; all other files are opened when a sample needs them.
 // It also takes WithRoot, WithFiles, WithBudget, WithoutLines,
-// WithWarnings and WithProgress.
+// WithConcurrency, WithWarnings and WithProgress.
 func Open(path string, opts ...symbolize.Option) (*Reader, error) {
 	in, err := input.Open(headOf(path))
 	if err != nil {
@@ -88,7 +94,9 @@ func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, err
 }
 
 func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
-	r := &Reader{in: in, settings: settings.Apply(opts)}
+	r := &Reader{in: in, settings: settings.Apply(opts), namer: new(symbolize.Namer)}
+	r.warn, r.settings.Warn = r.settings.Warn, r.warnInTurn
+	opts = append(slices.Clip(opts), symbolize.WithWarnings(r.warnOfFile))
 	file, err := r.openRecords()
 	if err != nil {
 		return nil, errors.Join(err, in.Close())
@@ -102,7 +110,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	}
 	r.kernel.Kernel, err = symbolize.NewKernel(r.files, opts...)
 	if err == nil {
-		r.processes, err = symbolize.NewProcesses(r.files, append(slices.Clip(opts), withFacts(r, file))...)
+		r.processes, err = symbolize.NewProcesses(r.files, append(opts, symbolize.WithWarnings(r.warnInTurn), withFacts(r, file))...)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -145,24 +153,43 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if r.closed {
 		return nil, fs.ErrClosed
 	}
-	for {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	d, err := r.nextDraft(ctx)
+	if err != nil {
+		if err != ctx.Err() {
+			r.deferred.release(r.warn)
 		}
-		rec, err := r.records.Next(ctx)
-		if r.read++; r.read%progressEvery == 0 || err == io.EOF {
-			r.reportProgress()
-		}
-		if err != nil {
-			return nil, err
-		}
-		if rec.Type == perffile.TypeSample {
-			return r.replay(ctx, rec)
-		}
-		r.named.epoch++
-		if err := r.apply(rec); err != nil {
-			return nil, err
-		}
+		return nil, err
+	}
+	r.deferred.catchUp(d.number)
+	r.last = d
+	return &d.Sample, nil
+}
+
+func (r *Reader) nextRecord(ctx context.Context) (*perffile.Record, error) {
+	rec, err := r.records.Next(ctx)
+	r.read++
+	if r.read%progressEvery == 0 || err == io.EOF {
+		r.reportProgress()
+	}
+	return rec, err
+}
+
+// warnInTurn is for what reading finds.
+func (r *Reader) warnInTurn(err error) {
+	if r.size == 0 {
+		r.warn(err)
+	} else {
+		r.deferred.inTurn(func() { r.warn(err) })
+	}
+}
+
+// warnOfFile is for what unwinding and naming find.
+func (r *Reader) warnOfFile(err error) {
+	if r.size == 0 || !r.deferred.hold(err) {
+		r.warn(err)
 	}
 }
 
@@ -203,10 +230,10 @@ func (r *Reader) Summary() symbolize.Summary {
 
 // JITCode lists the generated code of process pid, if the last sample was of it.
 func (r *Reader) JITCode(pid int) iter.Seq[symbolize.JITCode] {
-	if r.closed || r.named.space == nil || pid != r.sample.PID {
+	if r.closed || r.last == nil || pid != r.last.PID {
 		return func(func(symbolize.JITCode) bool) {}
 	}
-	return r.named.space.JITCode()
+	return r.last.space.JITCode()
 }
 
 // Close releases the recording, its JIT maps and, unless they came from
@@ -216,6 +243,8 @@ func (r *Reader) Close() error {
 		return nil
 	}
 	r.closed = true
+	r.pipeline.stop()
+	r.deferred.release(r.warn)
 	r.records.Close()
 	if r.processes != nil {
 		_ = r.processes.Close() // its maps were only read

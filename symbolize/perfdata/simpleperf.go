@@ -33,9 +33,9 @@ func (r *Reader) mapEmbedded(rec *perffile.Mmap) (hasCode bool) {
 }
 
 // nameEmbedded replaces a miss, or a name that is not sure.
-func (r *Reader) nameEmbedded(q symbolize.Query, res *symbolize.Result) {
+func (r *Reader) nameEmbedded(pid int, q symbolize.Query, res *symbolize.Result) (renamed bool) {
 	if len(res.Frames) > 0 && res.Flags&(symbolize.FlagUnverified|symbolize.FlagNameInferred) == 0 {
-		return
+		return false
 	}
 	if q.Return {
 		q.Addr--
@@ -46,16 +46,16 @@ func (r *Reader) nameEmbedded(q symbolize.Query, res *symbolize.Result) {
 	}
 	file, origin := r.records.Files[path], res.Origin
 	if file == nil {
-		path = "perf-" + strconv.Itoa(r.sample.PID) + ".map"
+		path = "perf-" + strconv.Itoa(pid) + ".map"
 		file = r.records.Files[path]
 	}
 	addr, ok := r.embeddedAddr(file, res.Mapping, q.Addr)
 	if !ok {
-		return
+		return false
 	}
 	next := sort.Search(len(file.Symbols), func(i int) bool { return file.Symbols[i].Addr > addr })
 	if next == 0 || addr-file.Symbols[next-1].Addr >= file.Symbols[next-1].Size {
-		return
+		return false
 	}
 	switch {
 	case r.embedded.jit[file]:
@@ -70,6 +70,7 @@ func (r *Reader) nameEmbedded(q symbolize.Query, res *symbolize.Result) {
 	}
 	frame := symbolize.Frame{Function: r.embedded.demangle(name), Symbol: s.Name, Start: s.Addr + q.Addr - addr}
 	*res = symbolize.Result{Frames: append(q.Buf[:0], frame), Origin: origin, Module: res.Module, Offset: res.Offset, Mapping: res.Mapping}
+	return true
 }
 
 // embeddedAddr turns a sampled address into one of the file's symbols.

@@ -2,16 +2,33 @@ package perfdata
 
 import (
 	"context"
+	"slices"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-// stack is the room in which a sample's stack is put together.
-type stack struct {
+// batch is some consecutive samples, and the room that they point into. When a slice
+// grows, the earlier samples keep its old array.
+type batch struct {
+	namer  *symbolize.Namer
+	kernel *symbolize.Kernel
+	// embedded is nil unless the recording has symbols of its own.
+	embedded func(pid int, q symbolize.Query, res *symbolize.Result) (renamed bool)
+	done     chan error
+
+	drafts []draft
+	chains []perffile.Link
+	regs   []unwind.Regs
+	copies []byte
+
+	locations []symbolize.Location
+	ids       []symbolize.LocationID
+	frames    []symbolize.Frame
+
+	// These are of the sample that is being finished.
 	links   []link
-	regs    unwind.Regs
 	unwound []unwind.Frame
 }
 
@@ -23,91 +40,63 @@ type link struct {
 	inferred bool
 }
 
-func (r *Reader) replay(ctx context.Context, rec *perffile.Record) (_ *symbolize.Sample, err error) {
-	t := symbolize.Time(rec.Time)
-	task, err := r.processes.Task(int(rec.PID), int(rec.TID))
-	if err != nil {
-		return nil, err
-	}
-	// A sample that comes out of order may see other mappings than the last one did.
-	if r.records.Late > 0 {
-		r.named.epoch++
-	}
-	r.sample = symbolize.Sample{
-		PID: int(rec.PID), TID: int(rec.TID), Thread: task.Name, Time: t,
-		Event: rec.Sample.Event.Name, Count: 1, Period: max(int64(rec.Sample.Period), 0),
-		State: "kernel",
-	}
-	if rec.Sample.Event.Precise {
-		r.correctMode(rec)
-	}
-	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
-		r.sample.State = "user"
-	}
-	space, doubt := r.userSpace(ctx, task, rec)
-	r.sample.Stop, err = r.collect(ctx, space, rec)
-	if err != nil {
-		return nil, err
-	}
-	later := r.stack.leadWithSampled(rec)
-	if err := r.name(ctx, space, task.HasJIT, doubt); err != nil {
-		return nil, err
-	}
-	if later {
-		r.sample.Stack = r.named.skipLater(r.sample.Stack)
-	}
-	return &r.sample, nil
+func (b *batch) full() bool {
+	return len(b.drafts) >= batchSamples || len(b.chains) >= batchLinks || len(b.regs) >= batchUnwinds
 }
 
-// collect lists the addresses: the kernel's as it recorded them, then the
-// user's from the best source that the sample has.
-func (r *Reader) collect(ctx context.Context, space *symbolize.Process, rec *perffile.Record) (stop unwind.Stop, err error) {
-	s, st := &rec.Sample, &r.stack
-	st.links = st.links[:0]
-	user := -1 // the place of the first user address
-	for _, l := range s.Chain {
-		if l.Mode == perffile.ModeUser && user < 0 {
-			user = len(st.links)
-		}
-		st.links = append(st.links, link{Link: l})
-	}
-	switch {
-	case s.HasStack && s.ABI != perffile.ABINone:
-		if !st.setRegs(r.records.Arch, s) {
-			r.notes.Add("Stack copies can be unwound on x86-64, x86, arm64 and ARM only. For other programs, record with --call-graph fp.")
-			if user < 0 {
-				stop = unwind.StopNoInfo
-			}
-			break
-		}
-		if user >= 0 {
-			st.links = st.links[:user]
-		}
-		memory := unwind.Stack{Addr: st.regs.SP(), Data: s.Stack, BigEndian: r.records.BigEndian}
-		st.unwound, stop, err = space.Unwind(ctx, r.sample.Time, &st.regs, memory, st.unwound[:0])
-		for _, f := range st.unwound {
-			st.links = append(st.links, link{perffile.Link{Addr: f.Addr, Mode: perffile.ModeUser, Return: f.Return}, f.Method, f.Inferred})
-		}
-	case len(s.Calls) > 0:
-		if user >= 0 {
-			st.links = st.links[:user+1]
-		} else if rec.Mode == perffile.ModeUser {
-			st.links = append(st.links, link{Link: perffile.Link{Addr: s.IP, Mode: rec.Mode}})
-		}
-		for _, call := range s.Calls { // the calls themselves, not their returns
-			st.links = append(st.links, link{Link: perffile.Link{Addr: call, Mode: perffile.ModeUser}})
-		}
-	case user >= 0 && !r.records.Simpleperf && !s.Deferred:
-		err = r.repairChain(ctx, space, s, user)
-	}
-	return stop, err
+func (b *batch) reset() {
+	b.drafts, b.chains, b.regs, b.copies = b.drafts[:0], b.chains[:0], b.regs[:0], b.copies[:0]
+	b.locations, b.ids, b.frames = b.locations[:0], b.ids[:0], b.frames[:0]
 }
 
-// setRegs reports whether the sample is of a CPU whose registers are known.
-func (st *stack) setRegs(machine string, s *perffile.Sample) bool {
-	st.regs = unwind.Regs{Arch: archOf(machine, s)}
-	if st.regs.Arch != 0 {
-		st.regs.SetPerf(s.Event.RegsMask, s.Regs)
+func (b *batch) copyOf(data []byte) []byte {
+	b.copies = append(b.copies, data...)
+	return b.copies[len(b.copies)-len(data):]
+}
+
+// finish gives each draft its Stack. The error is ctx's.
+func (b *batch) finish(ctx context.Context) error {
+	for i := range b.drafts {
+		d := &b.drafts[i]
+		if err := b.collect(ctx, d); err != nil {
+			return err
+		}
+		later := b.leadWithSampled(d)
+		stack, ids, err := b.name(ctx, d)
+		if err != nil {
+			return err
+		}
+		if later {
+			stack, ids = skipLater(stack, ids)
+		}
+		d.SetStack(stack, ids)
 	}
-	return st.regs.Arch != 0
+	return nil
+}
+
+// collect lists a sample's addresses in b.links.
+func (b *batch) collect(ctx context.Context, d *draft) (err error) {
+	b.links, b.unwound = b.links[:0], b.unwound[:0]
+	recorded, rest := d.chain, d.chain[:0]
+	switch d.need {
+	case needUnwinding:
+		b.unwound, d.Stop, err = d.space.Unwind(ctx, d.Time, d.regs, d.stack, b.unwound)
+	case needRepair:
+		recorded, rest = d.chain[:d.user], d.chain[d.user:]
+		for ; len(rest) > 0 && inUser(rest[0]); rest = rest[1:] {
+			b.unwound = append(b.unwound, unwind.Frame{Addr: rest[0].Addr, Return: rest[0].Return})
+		}
+		b.unwound, err = d.space.RepairChain(ctx, d.Time, d.regs, b.unwound)
+	}
+	b.links = slices.Grow(b.links, len(d.chain)+len(b.unwound))
+	for _, l := range recorded {
+		b.links = append(b.links, link{Link: l})
+	}
+	for _, f := range b.unwound {
+		b.links = append(b.links, link{perffile.Link{Addr: f.Addr, Mode: perffile.ModeUser, Return: f.Return}, f.Method, f.Inferred})
+	}
+	for _, l := range rest {
+		b.links = append(b.links, link{Link: l})
+	}
+	return err
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/symreplay/symreplay/internal/read/cursor"
+	"github.com/symreplay/symreplay/internal/read/protowire"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/internal/weight"
 )
@@ -19,16 +21,16 @@ import (
 // name becomes ":", and control characters are escaped. If there are several
 // events, each line starts with its own.
 func (p *Profile) WriteFolded(w io.Writer) error {
-	return p.writeFolded(w, func(s *stack) int64 { return s.count })
+	return p.writeFolded(w, func(s stack) int64 { return s.count })
 }
 
 // WriteFoldedWeights is WriteFolded with the sum of the periods in place of the
 // number of samples. It fails if there are samples, and none has a period.
 func (p *Profile) WriteFoldedWeights(w io.Writer) error {
-	if len(p.stacks.list) > 0 && !slices.ContainsFunc(p.stacks.list, func(s *stack) bool { return s.period > 0 }) {
+	if len(p.stacks.list) > 0 && !slices.ContainsFunc(p.stacks.list, func(s stack) bool { return s.period > 0 }) {
 		return errors.New("the samples have no periods to weigh them by")
 	}
-	return p.writeFolded(w, func(s *stack) int64 { return max(s.period, 0) })
+	return p.writeFolded(w, func(s stack) int64 { return max(s.period, 0) })
 }
 
 // Weighted reports whether the stacks of an event differ in their mean period, so
@@ -36,7 +38,7 @@ func (p *Profile) WriteFoldedWeights(w io.Writer) error {
 func (p *Profile) Weighted() bool {
 	byEvent := map[string]weight.Periods{}
 	for _, s := range p.stacks.list {
-		l, _ := p.expand(s)
+		l := p.labelsOf(s)
 		periods := byEvent[l.event]
 		periods.Note(s.count, s.period)
 		if periods.Differ {
@@ -47,26 +49,21 @@ func (p *Profile) Weighted() bool {
 	return false
 }
 
-func (p *Profile) writeFolded(w io.Writer, value func(*stack) int64) error {
+func (p *Profile) writeFolded(w io.Writer, value func(stack) int64) error {
 	events := map[string]bool{}
 	for _, l := range p.labels.list {
 		if l.event != "" {
 			events[l.event] = true
 		}
 	}
-	names := make([]string, len(p.functions.list))
-	for i, fn := range p.functions.list {
-		names[i] = foldedName(fn.Name)
-	}
+	names := p.foldedLines()
 	counts := make(map[string]int64)
 	var parts []string
 	for _, s := range p.stacks.list {
-		l, locations := p.expand(s)
+		l := p.labelsOf(s)
 		parts = parts[:0]
-		for _, loc := range locations {
-			for _, line := range loc.Line {
-				parts = append(parts, names[line.Function.ID-1])
-			}
+		for i := range s.locations {
+			parts = append(parts, names[p.locations.list[i].lines]...)
 		}
 		if l.thread != "" {
 			parts = append(parts, foldedName(text.Printable(l.thread)))
@@ -84,6 +81,28 @@ func (p *Profile) writeFolded(w io.Writer, value func(*stack) int64) error {
 		}
 	}
 	return out.Flush()
+}
+
+func (p *Profile) labelsOf(s stack) *labels {
+	i, _ := s.labelsOf()
+	return &p.labels.list[i]
+}
+
+// foldedLines returns the names of the functions in each of p.lines.
+func (p *Profile) foldedLines() [][]string {
+	names := make([]string, len(p.functions.list))
+	for i, fn := range p.functions.list {
+		names[i] = foldedName(fn.Name)
+	}
+	folded := make([][]string, len(p.lines.list))
+	for i, lines := range p.lines.list {
+		c := cursor.New("", []byte(lines), false)
+		for line := range protowire.Fields(&c) {
+			_, function, _ := protowire.Next(&line.Body)
+			folded[i] = append(folded[i], names[function-1])
+		}
+	}
+	return folded
 }
 
 func foldedName(name string) string {

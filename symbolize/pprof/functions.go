@@ -15,13 +15,9 @@ import (
 type functions struct {
 	list   []*profile.Function
 	byKey  map[functionKey]*profile.Function
+	misses map[[3]string]*profile.Function // by reason, module and region
 	lastID uint64
 	taken  map[uint64]bool // IDs that the profile has already
-	// recent holds the last function at each depth of inlining, from the outermost.
-	recent [8]struct {
-		key functionKey
-		fn  *profile.Function
-	}
 }
 
 type functionKey struct {
@@ -34,12 +30,7 @@ type functionKey struct {
 
 func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []profile.Line {
 	if len(r.Frames) == 0 {
-		key := functionKey{name: missName(r), miss: true}
-		fn := fs.byKey[key]
-		if fn == nil {
-			fn = fs.add(key, &profile.Function{Name: key.name})
-		}
-		return append(lines, profile.Line{Function: fn})
+		return append(lines, profile.Line{Function: fs.ofMiss(r)})
 	}
 	lines = slices.Grow(lines, len(r.Frames))
 	for i := range r.Frames {
@@ -48,11 +39,7 @@ func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []pr
 		if f.Function == runtimes.Anonymous {
 			key.line = f.Line
 		}
-		recent := &fs.recent[(len(r.Frames)-1-i)%len(fs.recent)]
-		if recent.fn == nil || recent.key != key {
-			recent.key, recent.fn = key, fs.of(key, f)
-		}
-		lines = append(lines, profile.Line{Function: recent.fn, Line: int64(f.Line), Column: int64(f.Column)})
+		lines = append(lines, profile.Line{Function: fs.of(key, f), Line: int64(f.Line), Column: int64(f.Column)})
 	}
 	return lines
 }
@@ -70,9 +57,23 @@ func (fs *functions) of(key functionKey, f *symbolize.Frame) *profile.Function {
 	return fs.add(key, fn)
 }
 
+func (fs *functions) ofMiss(r *symbolize.Result) *profile.Function {
+	miss := [3]string{string(r.Reason), r.Module, r.Region}
+	if fn := fs.misses[miss]; fn != nil {
+		return fn
+	}
+	key := functionKey{name: missName(r), miss: true}
+	fn := fs.byKey[key]
+	if fn == nil {
+		fn = fs.add(key, &profile.Function{Name: key.name})
+	}
+	fs.misses[miss] = fn
+	return fn
+}
+
 func (fs *functions) add(key functionKey, fn *profile.Function) *profile.Function {
 	if fs.byKey == nil {
-		fs.byKey = make(map[functionKey]*profile.Function)
+		fs.byKey, fs.misses = map[functionKey]*profile.Function{}, map[[3]string]*profile.Function{}
 	}
 	for fs.lastID++; fs.taken[fs.lastID]; {
 		fs.lastID++

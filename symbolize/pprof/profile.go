@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -26,17 +26,21 @@ type Profile struct {
 
 	functions functions
 	mappings  table[symbolize.Mapping, *profile.Mapping]
-	locations table[locationKey, *profile.Location]
+	lines     table[string, string] // of each location, encoded
+	locations table[location, location]
 	labels    table[labels, labels]
-	stacks    table[string, *stack]
-	key       []byte // reused
+	stacks    table[string, stack]
+	byID      identity.Memo[placed]
+
+	// These are reused.
+	key, encoded []byte
+	decoded      []profile.Line
 }
 
 // labels is what tells two samples with one stack apart.
 type labels struct {
 	pid, tid                   int
 	thread, event, state, stop string
-	inferred                   string // set only by expand
 }
 
 // stack is the sum of the samples with one key. The key holds the index of the
@@ -47,14 +51,17 @@ type stack struct {
 	count, period int64
 }
 
-// locationKey has more than the address, since other code may lie there later.
-type locationKey struct {
-	addr        uint64
-	mapping     int
-	name, file  string // of the innermost frame; for a miss, its reason and region
-	tier        string
-	line, depth int
-	flags       symbolize.Flags
+// location has more than the address, since other code may lie there later.
+type location struct {
+	addr           uint64
+	mapping, lines int32
+}
+
+// placed is a name's lines, and the location that they were last seen at.
+type placed struct {
+	addr            uint64
+	mapping         *symbolize.Mapping
+	lines, location int32
 }
 
 // table keeps values in the order of their first use.
@@ -72,6 +79,14 @@ func (t *table[K, V]) add(key K, value V) int {
 	return len(t.list) - 1
 }
 
+// intern returns the index of key, which it adds if need be.
+func (t *table[K, V]) intern(key K, value V) int {
+	if i, ok := t.index[key]; ok {
+		return i
+	}
+	return t.add(key, value)
+}
+
 // Add counts one sample, and keeps no reference to it or to its slices. A Count
 // of zero counts as one. For a stack seen before it allocates nothing.
 func (p *Profile) Add(s *symbolize.Sample) {
@@ -81,21 +96,19 @@ func (p *Profile) Add(s *symbolize.Sample) {
 		}
 		p.last = max(p.last, s.Time)
 	}
-	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String(), ""}
-	i, ok := p.labels.index[l]
-	if !ok {
-		i = p.labels.add(l, l)
-	}
-	p.key = binary.AppendUvarint(p.key[:0], uint64(i))
+	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
+	p.key = binary.AppendUvarint(p.key[:0], uint64(p.labels.intern(l, l)))
 	for j := range s.Stack {
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(&s.Stack[j]))<<1|bit(s.Stack[j].Flags&symbolize.FlagCallerInferred != 0))
+		at := &s.Stack[j]
+		p.key = binary.AppendUvarint(p.key, uint64(p.location(at, s.ID(j)))<<1|bit(at.Flags&symbolize.FlagCallerInferred != 0))
 	}
 	if len(s.Stack) == 0 { // viewers drop a sample that has no stack
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location)))<<1)
+		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location), 0))<<1)
 	}
-	if i, ok = p.stacks.index[string(p.key)]; !ok {
+	i, ok := p.stacks.index[string(p.key)]
+	if !ok {
 		key := string(p.key)
-		i = p.stacks.add(key, &stack{key: key})
+		i = p.stacks.add(key, stack{key: key})
 	}
 	p.stacks.list[i].count += max(s.Count, 1)
 	p.stacks.list[i].period += s.Period
@@ -122,27 +135,44 @@ func (p *Profile) AddAll(ctx context.Context, rec symbolize.Recording) error {
 // and any other is a count.
 func (p *Profile) SetSummary(s symbolize.Summary) { p.summary = s }
 
-func (p *Profile) location(l *symbolize.Location) int {
-	key := locationKey{addr: l.Addr, mapping: p.mapping(&l.Result), depth: len(l.Frames), flags: l.Flags &^ symbolize.FlagCallerInferred}
-	if l.Return && l.Addr > 0 {
-		key.addr-- // pprof's addresses lie inside the call
+// location returns the index of an address's location.
+func (p *Profile) location(at *symbolize.Location, id symbolize.LocationID) int32 {
+	addr := at.Addr
+	if at.Return && addr > 0 {
+		addr-- // pprof's addresses lie inside the call
 	}
-	if len(l.Frames) > 0 {
-		f := &l.Frames[0]
-		key.name, key.file, key.line, key.tier = f.Function, f.File, f.Line, f.Tier
-	} else {
-		key.name, key.file = string(l.Reason), l.Region
+	last, known := p.byID.At(id)
+	if known && last.addr == addr && sameMapping(last.mapping, at.Mapping) {
+		last.mapping = at.Mapping
+		return last.location
 	}
-	if i, ok := p.locations.index[key]; ok {
-		return i
+	res := withTiers(at.Result, p.Tiers)
+	if !known {
+		last.lines = p.linesOf(&res)
 	}
-	res := withTiers(l.Result, p.Tiers)
-	loc := &profile.Location{ID: uint64(len(p.locations.list) + 1), Address: key.addr, Line: p.functions.appendLines(nil, &res)}
-	if key.mapping >= 0 {
-		loc.Mapping = p.mappings.list[key.mapping]
-		noteNames(loc.Mapping, &res)
+	loc := location{addr, int32(p.mapping(&res)), last.lines}
+	if loc.mapping >= 0 {
+		noteNames(p.mappings.list[loc.mapping], &res)
 	}
-	return p.locations.add(key, loc)
+	last.addr, last.mapping, last.location = addr, at.Mapping, int32(p.locations.intern(loc, loc))
+	return last.location
+}
+
+func (p *Profile) linesOf(res *symbolize.Result) int32 {
+	p.decoded = p.functions.appendLines(p.decoded[:0], res)
+	p.encoded = appendLineFields(p.encoded[:0], p.decoded)
+	i, ok := p.lines.index[string(p.encoded)]
+	if !ok {
+		lines := string(p.encoded)
+		i = p.lines.add(lines, lines)
+	}
+	return int32(i)
+}
+
+// sameMapping compares what a profile keeps of two mappings.
+func sameMapping(a, b *symbolize.Mapping) bool {
+	return a == b || a != nil && b != nil && a.Start == b.Start && a.End == b.End && a.Offset == b.Offset &&
+		a.File == b.File && a.Evidence.Doubtful == b.Evidence.Doubtful
 }
 
 // mapping returns the index of a result's mapping, or -1. A module that is no
@@ -171,18 +201,29 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	})
 }
 
-// expand returns a stack's labels and its locations, innermost first.
-func (p *Profile) expand(s *stack) (labels, []*profile.Location) {
-	key := []byte(s.key)
-	i, n := binary.Uvarint(key)
-	l := p.labels.list[i]
-	locations := make([]*profile.Location, 0, len(key)-n)
-	for key = key[n:]; len(key) > 0; key = key[n:] {
-		i, n = binary.Uvarint(key)
-		if i&1 != 0 {
-			l.inferred = appendInferred(l.inferred, len(locations))
+// labelsOf returns the index of a stack's labels, and the rest of its key.
+func (s *stack) labelsOf() (labels int, rest string) {
+	i, rest := cutVarint(s.key)
+	return int(i), rest
+}
+
+// locations yields the index of each location, innermost first, and whether its frame
+// has FlagCallerInferred.
+func (s *stack) locations(yield func(index int, inferred bool) bool) {
+	for _, rest := s.labelsOf(); rest != ""; {
+		var v uint64
+		v, rest = cutVarint(rest)
+		if !yield(int(v>>1), v&1 != 0) {
+			return
 		}
-		locations = append(locations, p.locations.list[i>>1])
 	}
-	return l, slices.Clip(locations)
+}
+
+func cutVarint(s string) (v uint64, rest string) {
+	for i := 0; ; i++ {
+		v |= uint64(s[i]&0x7f) << (7 * i)
+		if s[i] < 0x80 {
+			return v, s[i+1:]
+		}
+	}
 }

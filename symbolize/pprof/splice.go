@@ -1,28 +1,9 @@
 package pprof
 
 import (
-	"encoding/binary"
-
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
-	"github.com/symreplay/symreplay/internal/read/protowire"
-)
-
-// The field numbers of profile.proto that are read or written here.
-const (
-	profileSample   = 2
-	profileMapping  = 3
-	profileLocation = 4
-	profileFunction = 5
-	profileString   = 6
-	profileComment  = 13
-
-	sampleLocation      = 1
-	sampleValue         = 2
-	sampleLabel         = 3
-	mappingHasFunctions = 7 // then filenames, line numbers and inline frames
-	locationLine        = 4
 )
 
 // patch adds names to a profile's own bytes. Encoding the profile anew would take
@@ -49,10 +30,7 @@ func newPatch(p *outline) *patch {
 // setLines replaces the lines of the i-th location.
 func (pt *patch) setLines(i int, lines []profile.Line) {
 	start := len(pt.lines)
-	for _, l := range lines {
-		pt.scratch = appendNumbers(pt.scratch[:0], 1, l.Function.ID, uint64(l.Line), uint64(l.Column))
-		pt.lines = appendMessage(pt.lines, locationLine, pt.scratch)
-	}
+	pt.lines = appendLineFields(pt.lines, lines)
 	pt.spans[i] = [2]int{start, len(pt.lines)}
 }
 
@@ -94,11 +72,7 @@ func (pt *patch) appendFunctions(out []byte, firstString int) []byte {
 		if s == "" {
 			return 0
 		}
-		i, ok := pt.strings.index[s]
-		if !ok {
-			i = pt.strings.add(s, s)
-		}
-		return uint64(firstString + i)
+		return uint64(firstString + pt.strings.intern(s, s))
 	}
 	for _, fn := range pt.functions.list {
 		pt.scratch = appendNumbers(pt.scratch[:0], 1, fn.ID, index(fn.Name), index(fn.SystemName), index(fn.Filename), uint64(fn.StartLine))
@@ -110,20 +84,6 @@ func (pt *patch) appendFunctions(out []byte, firstString int) []byte {
 	return out
 }
 
-// appendNumbers appends consecutive fields, leaving out those that are zero.
-func appendNumbers(b []byte, firstField uint64, values ...uint64) []byte {
-	for i, v := range values {
-		if v != 0 {
-			b = binary.AppendUvarint(append(b, byte(firstField+uint64(i))<<3), v)
-		}
-	}
-	return b
-}
-
-func appendMessage[T []byte | string](b []byte, field uint64, body T) []byte {
-	return append(binary.AppendUvarint(append(b, byte(field)<<3|protowire.Bytes), uint64(len(body))), body...)
-}
-
 // appendWithout appends a message's fields, but for those of one number.
 func appendWithout(b, message []byte, dropped uint64) []byte {
 	for c := cursor.New("", message, false); c.Len() > 0 && c.OK(); {
@@ -133,11 +93,4 @@ func appendWithout(b, message []byte, dropped uint64) []byte {
 		}
 	}
 	return b
-}
-
-func bit(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
 }

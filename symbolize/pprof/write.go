@@ -2,6 +2,7 @@ package pprof
 
 import (
 	"cmp"
+	"encoding/binary"
 	"io"
 	"regexp"
 	"slices"
@@ -32,43 +33,85 @@ const (
 // Samples have the labels pid, tid, thread, state
 // and stop where those are known, and event if there are several. The label
 // caller-inferred lists the frames that have that flag.
-func (p *Profile) Write(w io.Writer) error {
-	out := &profile.Profile{
-		SampleType:        []*profile.ValueType{{Type: samplesType, Unit: "count"}},
-		DefaultSampleType: samplesType,
-		Mapping:           programFirst(p.mappings.list),
-		Location:          p.locations.list,
-		Function:          p.functions.list,
-		DurationNanos:     int64(p.last - p.first),
-		Comments:          comments(p.summary),
-	}
-	columns := make(map[string]int)
+func (p *Profile) Write(w io.Writer) error { return compress(w, p.encode) }
+
+func (p *Profile) encode(w io.Writer) error {
+	e := newEncoder(w)
+	var events []string
 	for _, l := range p.labels.list {
-		if l.event != "" && columns[l.event] == 0 {
-			columns[l.event] = len(out.SampleType)
-			out.SampleType = append(out.SampleType, &profile.ValueType{Type: text.Printable(l.event), Unit: p.unit(l.event)})
+		if l.event != "" && !slices.Contains(events, l.event) {
+			events = append(events, l.event)
 		}
 	}
-	var count, period int64
-	for _, s := range p.stacks.list {
-		l, locations := p.expand(s)
-		sample := &profile.Sample{Location: locations, Value: make([]int64, len(out.SampleType))}
-		sample.Value[columns[l.event]] = s.period
-		sample.Value[0] = s.count
-		if len(columns) < 2 {
+	p.encodeTypes(e, events)
+	p.encodeSamples(e, events)
+	for _, m := range programFirst(p.mappings.list) {
+		e.numbers(profileMapping, m.ID, m.Start, m.Limit, m.Offset, e.text(m.File), e.text(m.BuildID),
+			bit(m.HasFunctions), bit(m.HasFilenames), bit(m.HasLineNumbers), bit(m.HasInlineFrames))
+	}
+	var b []byte
+	for i, l := range p.locations.list {
+		b = append(appendNumbers(b[:0], 1, uint64(i+1), uint64(l.mapping+1), l.addr), p.lines.list[l.lines]...)
+		e.message(profileLocation, b)
+	}
+	for _, fn := range p.functions.list {
+		e.numbers(profileFunction, fn.ID, e.text(fn.Name), e.text(fn.SystemName), e.text(fn.Filename), uint64(fn.StartLine))
+	}
+	e.number(profileDuration, uint64(p.last-p.first))
+	for _, comment := range comments(p.summary) {
+		e.number(profileComment, e.text(comment))
+	}
+	return e.finish()
+}
+
+func (p *Profile) encodeTypes(e *encoder, events []string) {
+	e.numbers(profileSampleType, e.text(samplesType), e.text("count"))
+	for _, event := range events {
+		e.numbers(profileSampleType, e.text(text.Printable(event)), e.text(p.unit(event)))
+	}
+	byDefault := samplesType
+	if len(events) == 1 {
+		var count, period int64
+		for _, s := range p.stacks.list {
+			count, period = count+s.count, period+s.period
+		}
+		e.numbers(profilePeriodType, e.text(text.Printable(events[0])), e.text(p.unit(events[0])))
+		e.number(profilePeriod, uint64(period/max(count, 1)))
+		if p.Weighted() {
+			byDefault = text.Printable(events[0])
+		}
+	}
+	e.number(profileDefaultType, e.text(byDefault))
+}
+
+func (p *Profile) encodeSamples(e *encoder, events []string) {
+	encoded := make([][]byte, len(p.labels.list))
+	for i, l := range p.labels.list {
+		if len(events) < 2 {
 			l.event = ""
 		}
-		l.attach(sample)
-		out.Sample = append(out.Sample, sample)
-		count, period = count+s.count, period+s.period
+		encoded[i] = l.encode(e)
 	}
-	if len(columns) == 1 {
-		out.PeriodType, out.Period = out.SampleType[1], period/max(count, 1)
-		if p.Weighted() {
-			out.DefaultSampleType = out.PeriodType.Type
+	var sample, packed []byte
+	for _, s := range p.stacks.list {
+		l, _ := s.labelsOf()
+		inferred, depth := "", 0
+		packed = packed[:0]
+		for location, isInferred := range s.locations {
+			if isInferred {
+				inferred = appendInferred(inferred, depth)
+			}
+			packed, depth = binary.AppendUvarint(packed, uint64(location+1)), depth+1
 		}
+		sample = appendMessage(sample[:0], sampleLocation, packed)
+		packed = binary.AppendUvarint(packed[:0], uint64(s.count))
+		for _, event := range events {
+			packed = binary.AppendUvarint(packed, bit(event == p.labels.list[l].event)*uint64(s.period))
+		}
+		sample = appendLabel(appendMessage(sample, sampleValue, packed), e, labelInferred, inferred, 0)
+		sample = append(sample, encoded[l]...)
+		e.message(profileSample, sample)
 	}
-	return compress(w, out.WriteUncompressed)
 }
 
 func (p *Profile) unit(event string) string {
@@ -83,18 +126,22 @@ func (p *Profile) unit(event string) string {
 	return "count"
 }
 
-func (l *labels) attach(s *profile.Sample) {
-	s.Label, s.NumLabel = make(map[string][]string), make(map[string][]int64)
-	for key, value := range map[string]string{labelThread: l.thread, labelEvent: l.event, labelState: l.state, labelStop: l.stop, labelInferred: l.inferred} {
-		if value != "" {
-			s.Label[key] = []string{text.Printable(value)}
-		}
+func (l *labels) encode(e *encoder) []byte {
+	b := appendLabel(nil, e, labelEvent, l.event, 0)
+	b = appendLabel(b, e, labelState, l.state, 0)
+	b = appendLabel(b, e, labelStop, l.stop, 0)
+	b = appendLabel(b, e, labelThread, l.thread, 0)
+	b = appendLabel(b, e, labelPID, "", l.pid)
+	return appendLabel(b, e, labelTID, "", l.tid)
+}
+
+// appendLabel appends a sample's label, if it has a word or a number.
+func appendLabel(b []byte, e *encoder, key, word string, number int) []byte {
+	if word == "" && number == 0 {
+		return b
 	}
-	for key, value := range map[string]int{labelPID: l.pid, labelTID: l.tid} {
-		if value != 0 {
-			s.NumLabel[key] = []int64{int64(value)}
-		}
-	}
+	e.scratch = appendNumbers(e.scratch[:0], 1, e.text(key), e.text(text.Printable(word)), uint64(number))
+	return appendMessage(b, sampleLabel, e.scratch)
 }
 
 func comments(s symbolize.Summary) []string {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
@@ -30,10 +31,10 @@ type Reader struct {
 	doneFiles func() error
 	closed    atomic.Bool
 
-	spool  spool
-	sample symbolize.Sample
-	frames []symbolize.Frame // of sample
-	recent *recent
+	spool   spool
+	sample  symbolize.Sample
+	ids     []symbolize.LocationID // of sample
+	answers *identity.Table[answer]
 
 	skipped, overflows int64
 	mixed              bool
@@ -98,8 +99,8 @@ func newReader(in *input.Stream, spoolLimit int, opts []symbolize.Option) (*Read
 //
 // The Stack holds the sampled address, then the native function that JavaScript
 // called if the log gives it, then the JavaScript callers; V8 records no native
-// ones. The Sample is reused by the next call. Next allocates only for native
-// addresses that it has not seen lately, and for misses with candidates.
+// ones. The Sample is reused by the next call. Next allocates only for an
+// address that is new, or whose code is.
 func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if r.closed.Load() {
 		return nil, fmt.Errorf("%s: %w", r.name, fs.ErrClosed)

@@ -2,20 +2,17 @@ package v8log
 
 import (
 	"context"
-	"slices"
 
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
 // nameStack fills the sample's Stack.
 func (r *Reader) nameStack(ctx context.Context, t *tick) error {
 	s := &r.sample
-	if r.recent == nil {
-		r.recent = &recent{natives: make(map[place]*symbolize.Location)}
+	if r.answers == nil {
+		r.answers = new(identity.Table[answer])
 	}
-	s.Stack = slices.Grow(s.Stack, len(t.callers)+2)
-	// Frames must not move while the Stack points into them.
-	r.frames = slices.Grow(r.frames[:0], len(t.callers)+2)
 	if err := r.push(ctx, t, t.pc, roleSampled); err != nil {
 		return err
 	}
@@ -39,6 +36,7 @@ func (r *Reader) nameStack(ctx context.Context, t *tick) error {
 			s.Stack = s.Stack[:n-1]
 		}
 	}
+	s.SetStack(s.Stack, r.ids[:len(s.Stack)])
 	return nil
 }
 
@@ -66,28 +64,13 @@ func outerStart(l *symbolize.Location) uint64 {
 	return l.Frames[len(l.Frames)-1].Start
 }
 
-// recent remembers what addresses were, since most of a stack is that of the tick
-// before. Ticks come in order of time, so an entry needs only its end.
-type recent struct {
-	slots [1 << recentBits]seen
-	// natives keeps what libraries answered, which is dearer and never changes.
-	natives map[place]*symbolize.Location
-}
-
-const (
-	recentBits = 12
-	maxNatives = 1 << 15
-)
-
-type place struct {
-	addr uint64
-	role role
-}
-
-type seen struct {
-	place
+// answer is what an address was found to be. Ticks come in order of time, so it needs
+// only its end.
+type answer struct {
+	symbolize.Location
 	finding
-	native *symbolize.Location // in place of the finding, whose until still holds
+	// library is what answered in place of the finding, whose until still holds.
+	library *library
 }
 
 // role is where in a tick an address stands.
@@ -99,58 +82,59 @@ const (
 	roleCaller
 )
 
-func (r *Reader) push(ctx context.Context, t *tick, addr uint64, role role) error {
-	e := &r.recent.slots[(addr+uint64(role))*0x9e3779b97f4a7c15>>(64-recentBits)]
-	if e.addr != addr || e.role != role || t.time >= e.until {
-		found, err := r.resolve(ctx, t, addr, role)
+func (r *Reader) push(ctx context.Context, t *tick, addr uint64, role role) (err error) {
+	key := identity.Key{Space: uint64(role), Addr: addr}
+	e := r.answers.Get(key)
+	if e == nil || t.time >= e.Value.until {
+		e, err = r.resolve(ctx, t, key, e)
 		if err != nil {
 			return err
 		}
-		*e = found
 	}
 	s := &r.sample
-	if e.native != nil {
-		s.Stack = append(s.Stack, *e.native)
-		return nil
-	}
-	s.Stack = s.Stack[:len(s.Stack)+1]
-	at, n := &s.Stack[len(s.Stack)-1], len(r.frames)
-	*at = symbolize.Location{}
-	at.Addr, at.Return = addr, role == roleCaller
-	r.describe(&e.finding, siteOf(addr, at.Return), r.frames[n:n:n+1], &at.Result)
-	r.frames = r.frames[:n+len(at.Frames)]
+	r.ids = append(r.ids[:len(s.Stack)], e.ID)
+	s.Stack = append(s.Stack, e.Value.Location)
 	return nil
 }
 
-func (r *Reader) resolve(ctx context.Context, t *tick, addr uint64, role role) (e seen, err error) {
+// resolve looks an address up anew, and returns old if that is still the answer.
+func (r *Reader) resolve(ctx context.Context, t *tick, key identity.Key, old *identity.Entry[answer]) (_ *identity.Entry[answer], err error) {
+	addr, role := key.Addr, role(key.Space)
 	f, lib := r.find(addr, role == roleCaller, t.time)
-	e = seen{place: place{addr, role}, finding: f}
-	if lib != nil {
-		natives := r.recent.natives
-		if e.native = natives[e.place]; e.native == nil {
-			if len(natives) == maxNatives {
-				clear(natives)
-			}
-			if e.native, err = r.nameNative(ctx, lib, addr, role); err == nil {
-				natives[e.place] = e.native
-			}
-		}
-	} else if !f.named() && role == roleCaller && t.state == stateGC {
+	if lib == nil && !f.named() && role == roleCaller && t.state == stateGC {
 		if moving, ok := r.heap.findMoving(addr, t.time); ok {
-			e.finding, e.until = moving, 0
+			f = moving
+			f.until = 0
 		}
 	}
-	return e, err
+	if old != nil {
+		old.Value.until = f.until
+		if old.Value.library == lib && (lib != nil || old.Value.finding == f) {
+			return old, nil
+		}
+		old.Value.until = 0 // in case it cannot be replaced
+	}
+	a := answer{finding: f, library: lib}
+	if lib != nil {
+		a.Location, err = r.nameNative(ctx, lib, addr, role)
+	} else {
+		a.Addr, a.Return = addr, role == roleCaller
+		r.describe(&f, siteOf(addr, a.Return), nil, &a.Result)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.answers.Put(key, a), nil
 }
 
 // nameNative names an address in a library. Among the callers, V8 gives the
 // native function that JavaScript called by its entry, not by a return address.
-func (r *Reader) nameNative(ctx context.Context, lib *library, addr uint64, role role) (_ *symbolize.Location, err error) {
-	at := &symbolize.Location{Addr: addr}
+func (r *Reader) nameNative(ctx context.Context, lib *library, addr uint64, role role) (at symbolize.Location, err error) {
+	at.Addr = addr
 	if at.Result, err = r.lookupNative(ctx, lib, addr, nil); err != nil || role == roleSampled {
 		return at, err
 	}
-	if n := len(at.Frames); n > 0 && outerStart(at) == addr {
+	if n := len(at.Frames); n > 0 && outerStart(&at) == addr {
 		at.Frames = at.Frames[n-1:] // what is inlined at the entry is not what was running
 	} else if role == roleCaller {
 		at.Return = true

@@ -59,7 +59,7 @@ func (r *Reader) joinDeferred(ctx context.Context) {
 	chain, ok := r.deferred.find(s.cookie)
 	if !ok {
 		r.deferred.held = append(r.deferred.held[:0], s.Stack...) // reading on reuses its room
-		s.Stack = r.deferred.held
+		s.Stack, s.StackLasts = r.deferred.held, false
 	}
 	for n := 0; !ok && r.end == nil && !r.queue.overflowed && ctx.Err() == nil; n++ {
 		if n == nearChain && r.deferred.far == nil && r.input.ReaderAt != nil {

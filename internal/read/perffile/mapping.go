@@ -11,15 +11,21 @@ import (
 // It is also the most that the kernel maps around one fault.
 const residentStep = 2 << 20
 
+// A stack copy is unwound a while after it was read, so pages are given back after
+// soonSteps. With many cores they may be used again, and go again after lateSteps.
+const soonSteps, lateSteps = 2, 24
+
+type span struct{ low, high int64 }
+
 // mapping is a recording mapped into memory. An unwinder reads a few words of each
 // stack copy, so this takes half the time of reading them whole. It gives its pages
 // back as it goes, or they would count as the process's memory.
 type mapping struct {
 	*mapfile.File
-	// The bytes read since the last release, and the span that they lie in.
-	read, low, high int64
-	// fetched keeps the compiler from dropping the loads in body.
-	fetched byte
+	// read counts the bytes since the last release. spans say where those lie, and
+	// then those of each step before.
+	read  int64
+	spans [lateSteps + 1]span
 }
 
 // mapInput returns nil for input that is no file or cannot be mapped, such as a
@@ -37,29 +43,32 @@ func mapInput(in io.ReaderAt, size int64) *mapping {
 		_ = mapped.Close() // it has shrunk, which ReadAt will report
 		return nil
 	}
-	return &mapping{File: mapped, low: size}
+	return &mapping{File: mapped}
 }
 
 // touch notes that size bytes at offset are about to be read.
 func (m *mapping) touch(offset, size int64) {
-	if total := int64(len(m.Data)); m.read >= residentStep {
-		m.Release(m.Data[m.low&^(residentStep-1) : min((m.high|(residentStep-1))+1, total)])
-		m.read, m.low, m.high = 0, total, 0
+	if m.read >= residentStep {
+		m.release(m.spans[soonSteps])
+		m.release(m.spans[lateSteps])
+		copy(m.spans[1:], m.spans[:])
+		m.read = 0
 	}
-	m.read, m.low, m.high = m.read+size, min(m.low, offset), max(m.high, offset+size)
+	s := &m.spans[0]
+	if m.read == 0 {
+		*s = span{offset, offset}
+	}
+	m.read, s.low, s.high = m.read+size, min(s.low, offset), max(s.high, offset+size)
 }
 
-// body returns a large sample's body. Its fields, the innermost frames and the
-// size at its end are about to be read, each at a place that the one before gives.
-// Loading them all now makes those cache misses overlap.
-func (m *mapping) body(e entry) []byte {
-	const cacheLine, likelyRead = 64, 1536
-	m.touch(e.offset, recordHeaderSize+int64(e.size))
-	body := m.Data[e.offset+recordHeaderSize:][:e.size]
-	sum := body[len(body)-1]
-	for i := 0; i < min(len(body), likelyRead); i += cacheLine {
-		sum += body[i]
+func (m *mapping) release(s span) {
+	if s.high > 0 {
+		m.Release(m.Data[s.low&^(residentStep-1) : min((s.high|(residentStep-1))+1, int64(len(m.Data)))])
 	}
-	m.fetched = sum
-	return body
+}
+
+// body returns a large sample's body.
+func (m *mapping) body(e entry) []byte {
+	m.touch(e.offset, recordHeaderSize+int64(e.size))
+	return m.Data[e.offset+recordHeaderSize:][:e.size]
 }

@@ -177,6 +177,7 @@ func (r *Reader) next(ctx context.Context) (_ *Record, err error) {
 			r.skip(r.parts[e.part], Type(e.typ), e.offset, err)
 			continue
 		}
+		r.record.Sample.StackLasts = e.chunk == inFile && r.parts[e.part].mapping != nil
 		if r.record.Type == TypeSample && r.record.Sample.Deferred {
 			r.joinDeferred(ctx)
 		}

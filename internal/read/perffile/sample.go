@@ -56,6 +56,8 @@ type Sample struct {
 	// copy from none.
 	Stack    []byte
 	HasStack bool
+	// StackLasts says that Stack lies in a mapping of the file, and is valid until Close.
+	StackLasts bool
 }
 
 // Link is one address of a call chain.
