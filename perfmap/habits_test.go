@@ -54,6 +54,20 @@ func TestTheJVMTIAgentIsToldLate(t *testing.T) {
 
 // Whatever one record claims as its size, and whatever lies between two, the
 // others are read.
+func TestUnwindingDataInEitherOrder(t *testing.T) {
+	const table, header = "\x04\x00\x00\x00\x00\x00\x00\x00", "\x01\x1b\x03\x3b"
+	b := newBuilder(le, 0).
+		record(recordUnwinding, 1, []uint64{12, 4, 12}, []byte(table+header)).load(1, 0x1000, 1, "V8").
+		record(recordUnwinding, 2, []uint64{12, 4, 12}, []byte(header+table)).load(2, 0x2000, 2, "ORC")
+	var d Dump
+	_, err := readDump(t, &d, b.Bytes())
+	require.NoError(t, err)
+	for addr, want := range map[uint64]string{0x1000: table, 0x2000: ""} {
+		match, _ := d.Lookup(addr, 0)
+		assert.Equal(t, want, string(match.Code.EHFrame), match.Name)
+	}
+}
+
 func TestDamageCostsOneRecord(t *testing.T) {
 	const loads = 8
 	r := rand.New(rand.NewPCG(1, 2))

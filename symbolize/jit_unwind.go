@@ -43,7 +43,7 @@ func (j *JIT) table(code *perfmap.Code, size uint64) *unwind.Table {
 	if len(text) == 0 && len(code.EHFrame) > 0 && size <= maxBlankCode {
 		text = blankCode[:size]
 	}
-	if len(text) > 0 && !runtimes.FramesOf(code.Name).Interpreter {
+	if len(text) > 0 && runtimes.FramesOf(code.Name).Readable() {
 		table = unwind.NewJITTable(unwind.ArchOf(elf.Machine(j.dump.Header().Machine)), text, code.EHFrame)
 	}
 	kept, _ := j.tables.LoadOrStore(code, table)

@@ -53,9 +53,12 @@ func (w *Walker) stepJIT() Stop {
 	return 0
 }
 
-// stepLinked is stepByRecord, for a frame that may keep its caller's stack pointer.
+// stepLinked is stepByRecord, with what the runtime's habits add to the record.
 func (w *Walker) stepLinked() Stop {
 	f, c := &w.frame, w.cpu
+	if w.code.habits.Extends && w.stepByOlderRecord() {
+		return 0
+	}
 	if w.code.habits.CallerSP == 0 {
 		return w.stepByRecord()
 	}
@@ -66,13 +69,30 @@ func (w *Walker) stepLinked() Stop {
 	stop := w.stepByRecord()
 	switch {
 	case stop != 0:
-	case written && sp-f.SP() < largestCopy:
+	case written && !f.inferred && sp-f.SP() < largestCopy:
 		f.Set(c.SP, sp)
 		f.Loose = false
-	default: // The record is not yet whole, or is a caller's.
+	default: // The record is not yet whole, or may be a caller's.
 		f.inferred, f.doubted = f.inferred || written, true
 	}
 	return stop
+}
+
+// stepByOlderRecord leaves a frame that extends another by that one's record, which
+// is the next with the same saved frame pointer.
+func (w *Walker) stepByOlderRecord() bool {
+	f, c := &w.frame, w.cpu
+	fp, _ := f.Get(c.FP)
+	older, ok := f.Word(fp)
+	if !ok || fp < f.SP() || fp-f.SP() > largestFrame || c.Link != step.None {
+		return false
+	}
+	for addr := fp + 2*c.Word; addr != older && addr-fp < maxSearch*c.Word; addr += c.Word {
+		if saved, _ := f.Word(addr); saved == older && w.mayBeReturn(addr+c.Word) {
+			return w.returnFrom(addr+c.Word, step.At(c.SP, int32(addr-f.SP())), false)
+		}
+	}
+	return false
 }
 
 // stepByLink steps to the caller that the link register names, if the frame

@@ -160,7 +160,7 @@ func (w *Walker) mayHideCaller(addr uint64) bool {
 	switch {
 	case f.Interrupted && (addr == f.SP() || w.code.habits.Interpreter):
 		return true
-	case w.code.habits.Linked:
+	case w.code.habits.Linked && w.code.habits.Prologue == 0: // It links first.
 		return addr == f.SP()+w.cpu.Word && w.followsFP(addr)
 	case !w.code.habits.SavesFP || f.Interrupted && w.mayBeInPrologue():
 		return true

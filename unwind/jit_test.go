@@ -91,6 +91,15 @@ func TestJITCallerWithoutAFramePointer(t *testing.T) {
 	assert.Equal(t, "middle root", callers(mapped(v8Names), inner+0x80, slot(0), slot(0), stack...))
 }
 
+func TestReplacedMethodReturnsForBothFrames(t *testing.T) {
+	names := dotNetNames
+	names[0] = "void [A] A::Inner()[OptimizedTier1OSR]"
+	for _, filler := range []uint64{0, toOuter} {
+		got := callers(mapped(names), inner+0x80, slot(0), slot(0), slot(6), filler, 0, 0, slot(6), toMiddle, 0, toOuter)
+		assert.Equal(t, "middle outer", got)
+	}
+}
+
 func TestInterpreterRestoresItsCallersStackPointer(t *testing.T) {
 	layout := mapped([4]string{"Interpreter", "LA;middle()V", "Interpreter", "call_stub"})
 	// sub $16,%rsp and a push before; call *%rax; add $16,%rsp; pop %rbp; ret

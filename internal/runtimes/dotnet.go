@@ -7,15 +7,14 @@ var DotNet = &Runtime{
 	Name:     ".NET",
 	binaries: []string{"dotnet", "libcoreclr.so", "libclrjit.so"},
 	split:    splitDotNet,
-	// Small optimized methods keep no frame pointer, leaves or not, and others link last.
-	// A block of stubs has one name.
-	frames: func(n Name) Frames { return Frames{Aligned: true, Prologue: 8, Fragment: n.Builtin} },
+	frames:   dotNetFrames,
 	Remedies: Remedies{
-		NoMap:      "set DOTNET_PerfMapEnabled=1, and record with -k mono",
-		NotInMap:   "set DOTNET_PerfMapEnabled=1 from the process's start",
-		NotInDump:  "set DOTNET_PerfMapEnabled=1, which writes a map beside the jitdump, and keep both",
-		Ambiguous:  "set DOTNET_PerfMapEnabled=1, whose jitdump has times, and record with -k mono",
-		StackStops: "set DOTNET_PerfMapEnabled=1, whose jitdump has the instructions, and DOTNET_ReadyToRun=0",
+		NoMap:     "set DOTNET_PerfMapEnabled=1, and record with -k mono",
+		NotInMap:  "set DOTNET_PerfMapEnabled=1 from the process's start",
+		NotInDump: "set DOTNET_PerfMapEnabled=1, which writes a map beside the jitdump, and keep both",
+		Ambiguous: "set DOTNET_PerfMapEnabled=1, whose jitdump has times, and record with -k mono",
+		StackStops: "set DOTNET_ReadyToRun=0 and DOTNET_PerfMapEnabled=1, whose jitdump has the instructions before .NET 10; " +
+			"DOTNET_JITMinOpts=1 gives every method a frame pointer, but slows it",
 	},
 }
 
@@ -28,6 +27,16 @@ const PrecompiledRemedy = ".NET runs precompiled code from this assembly, and le
 // assembly, going by its name.
 func IsAssembly(file string) bool {
 	return strings.HasPrefix(file, "/") && strings.HasSuffix(baseName(file), ".dll")
+}
+
+// dotNetFrames promises little: small optimized methods keep no frame pointer,
+// leaves or not, and the others link last. A block of stubs has one name.
+func dotNetFrames(n Name) Frames {
+	if strings.HasSuffix(n.Tier, "OSR") { // it has replaced a running method, whose frame stays
+		return Frames{Extends: true, Aligned: true, Fragment: true}
+	}
+	unoptimized := hasAnyPrefix(n.Tier, "MinOpt", "QuickJitted", "Tier0", "InstrumentedTier0")
+	return Frames{Aligned: true, Prologue: 8, Fragment: n.Builtin, Linked: unoptimized}
 }
 
 // splitDotNet reads "[instance ]TYPE [Assembly] Class::Method(ARGS)[Tier]".

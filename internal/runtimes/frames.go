@@ -15,12 +15,15 @@ type Frames struct {
 	// Fragment says that the code's start need not be a function's.
 	Fragment bool
 	// Prologue is the fewest bytes in which its x86-64 code links a frame and makes
-	// room in it, or zero for the usual.
+	// room in it, or zero if it links before all else.
 	Prologue uint64
 	// Unlinked, unless it is zero, has a bit for each offset at which an x86-64
 	// prologue may have moved the stack pointer and not yet linked the frame.
 	Unlinked uint64
 
+	// Extends says that the frame lies below that of the code which it has replaced,
+	// and returns for both. Its own record repeats that one's saved frame pointer.
+	Extends bool
 	// Interpreter marks code whose instructions do not show its frame, and to which
 	// callees return though no call precedes the address.
 	Interpreter bool
@@ -28,6 +31,9 @@ type Frames struct {
 	// caller's stack pointer is kept.
 	CallerSP int32
 }
+
+// Readable reports whether the code's instructions show its frame.
+func (f Frames) Readable() bool { return !f.Interpreter && !f.Extends }
 
 // FramesOf goes by the name that the runtime wrote. It does not allocate.
 func FramesOf(written string) Frames {

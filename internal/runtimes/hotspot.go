@@ -18,7 +18,7 @@ var HotSpot = &Runtime{
 		Ambiguous:  hotSpotSnapshot,
 		Snapshot:   hotSpotSnapshot,
 		NotInDump:  "the JVMTI agent is told of code late, and buffers its jitdump: read it after java has ended normally",
-		StackStops: "run java with -XX:+PreserveFramePointer, so that its code keeps frame pointers",
+		StackStops: "run java with -XX:+PreserveFramePointer, so that its code keeps frame pointers; with it, only a method's first and last instructions leave a doubt",
 	},
 }
 

@@ -10,8 +10,9 @@ var Julia = &Runtime{
 	split:     splitJulia,
 	frames:    always(Frames{Linked: true, Aligned: true}),
 	Remedies: Remedies{
-		NoMap:     "set ENABLE_JITPROFILING=1 for julia, and record with -k mono",
-		NotInDump: "set ENABLE_JITPROFILING=1 from the start; a small share stays unnamed, since the jitdump has only whole functions",
+		NoMap:      "set ENABLE_JITPROFILING=1 for julia, and record with -k mono",
+		NotInDump:  "set ENABLE_JITPROFILING=1 from the start; a small share stays unnamed, since the jitdump has only whole functions",
+		StackStops: "julia keeps frame pointers, so record with -g",
 	},
 }
 

@@ -8,7 +8,10 @@ var LuaJIT = &Runtime{
 	binaries: []string{"luajit*", "libluajit*"},
 	split:    splitLuaJIT,
 	frames:   always(Frames{Fragment: true}),
-	Remedies: Remedies{NoMap: "build LuaJIT with -DLUAJIT_USE_PERFTOOLS"},
+	Remedies: Remedies{
+		NoMap:      "build LuaJIT with -DLUAJIT_USE_PERFTOOLS",
+		StackStops: "LuaJIT keeps its callers on a stack of its own, which perf does not copy, so go by each trace's own time",
+	},
 }
 
 // splitLuaJIT reads "TRACE_N::file:line".

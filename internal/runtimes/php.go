@@ -13,7 +13,8 @@ var PHP = &Runtime{
 		return function != "" && function != "execute_ex" && function != "zend_execute"
 	},
 	Remedies: Remedies{
-		NoMap: "run php with -d opcache.jit_debug=0x30, and record with -k mono",
+		NoMap:      "run php with -d opcache.jit_debug=0x30, and record with -k mono",
+		StackStops: "PHP keeps its callers on a stack of its own, which perf does not copy, so go by each function's own time",
 	},
 }
 

@@ -13,7 +13,7 @@ var Ruby = &Runtime{
 	Remedies: Remedies{
 		NoMap:      "run ruby with --yjit --yjit-perf",
 		NotInMap:   "YJIT leaves some of the code that it generates out of its map, so a small share stays unnamed",
-		StackStops: "run ruby with --yjit-perf, which keeps frame pointers as well as a map",
+		StackStops: "run ruby with --yjit-perf, which keeps frame pointers; with it, only YJIT's unnamed entry and exit code leaves a doubt",
 	},
 }
 
