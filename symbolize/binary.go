@@ -19,6 +19,7 @@ type Binary struct {
 	binary        *index.Maker
 	index         *index.Index
 	path, buildID string
+	workers       int
 }
 
 // ELF is the Binary that OpenELF gives.
@@ -62,7 +63,7 @@ func openBinary(path string, elfOnly bool, opts []Option) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Binary{names: binary.File, binary: binary, path: path, buildID: main.BuildID}
+	b := &Binary{names: binary.File, binary: binary, path: path, buildID: main.BuildID, workers: s.Concurrency}
 	if indexes := newIndexes(s); indexes != nil && b.buildID != "" {
 		stored, _ := indexes.get(context.Background(), b.buildID) // it has warned
 		x := indexes.update(context.Background(), b.buildID, binary, stored, 0)
@@ -134,6 +135,11 @@ var errNoOffsets = errors.New("only the debug file was found, and it does not sh
 func nameAddr(n namer, addr uint64, buf []Frame, res *Result) {
 	var found naming.Result
 	res.Frames, found = naming.LookupInto(n, addr, buf, frameOf)
+	res.setNative(&found, n.Layout(), addr)
+}
+
+// setNative sets all that was found at a virtual address but the frames.
+func (res *Result) setNative(found *naming.Result, layout *object.Layout, addr uint64) {
 	res.Origin, res.Reason, res.Region, res.Err = OriginNative, Reason(found.Reason), found.Region, found.Err
 	if found.SizeInferred {
 		res.Flags |= FlagSizeInferred
@@ -141,7 +147,7 @@ func nameAddr(n namer, addr uint64, buf []Frame, res *Result) {
 	if len(found.Candidates) > 0 {
 		res.Flags, res.Candidates = res.Flags|FlagAmbiguous, found.Candidates
 	}
-	if layout := n.Layout(); layout.Offsets == object.OffsetsRead {
+	if layout.Offsets == object.OffsetsRead {
 		res.Offset, _ = layout.AddrToOffset(addr)
 	}
 }
@@ -165,6 +171,11 @@ func nameOffset(n namer, offset uint64, buf []Frame, res *Result) {
 	default:
 		res.Frames, res.Origin, res.Reason = buf[:0], OriginNative, ReasonUnmapped
 	}
+	res.setOffset(layout, offset)
+}
+
+// setOffset turns the answer for a virtual address into that for its file offset.
+func (res *Result) setOffset(layout *object.Layout, offset uint64) {
 	res.Offset = offset
 	if len(res.Frames) == 0 {
 		return

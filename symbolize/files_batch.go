@@ -1,11 +1,14 @@
 package symbolize
 
 import (
+	"cmp"
 	"context"
-	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/symreplay/symreplay/internal/naming"
 )
 
 // maxBatchLoads bounds the files that one batch waits for at a time, and so
@@ -24,7 +27,8 @@ type Request struct {
 
 // LookupAll names a batch, and returns a Result for each Request, in order. It
 // goes file by file, loading up to 16 at a time, so each is loaded at most once however
-// the requests are ordered.
+// the requests are ordered. A file with many of them is decoded on several goroutines;
+// see [WithConcurrency].
 //
 // A bad request or file is a miss. The error is ctx's, and the results are
 // returned even then: those that were not reached are Degraded, with [ReasonNoFile]
@@ -51,7 +55,7 @@ func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, er
 	}
 	// What is at hand does not queue behind slow files.
 	var both errgroup.Group
-	both.Go(func() error { return run(warm, runtime.GOMAXPROCS(0)) })
+	both.Go(func() error { return run(warm, f.settings.Concurrency) })
 	both.Go(func() error { return run(cold, maxBatchLoads) })
 	return results, both.Wait()
 }
@@ -59,9 +63,9 @@ func (f *Files) LookupAll(ctx context.Context, requests []Request) ([]Result, er
 // fileBatch is the part of a batch that concerns one file. It shares no memory with the
 // caller, whom its decoding may outlast.
 type fileBatch struct {
-	ref   fileRef
-	items []batchItem
-	named atomic.Int64 // how many items have their result
+	ref     fileRef
+	items   []batchItem
+	workers int // its share of the goroutines
 }
 
 type batchItem struct {
@@ -69,6 +73,7 @@ type batchItem struct {
 	addr    uint64
 	virtual bool
 	result  Result
+	named   atomic.Bool // it has its result
 }
 
 func (f *Files) split(requests []Request) []*fileBatch {
@@ -86,23 +91,26 @@ func (f *Files) split(requests []Request) []*fileBatch {
 		q := Query{Addr: r.Offset, Return: r.Return}
 		b.items = append(b.items, batchItem{index: i, addr: q.site(), virtual: r.Virtual})
 	}
+	for _, b := range batches {
+		b.workers = 1 + (f.settings.Concurrency*len(b.items)-1)/len(requests)
+	}
 	return batches
 }
 
 func (b *fileBatch) lookup(ctx context.Context, results []Result) error {
 	err := b.name(ctx)
-	named := int(b.named.Load())
+	complete := true
 	for i := range b.items {
 		item := &b.items[i]
 		res := &results[item.index]
-		if i < named {
+		if item.named.Load() {
 			*res = item.result
 			continue
 		}
 		b.refFor(item).miss(err, item.addr, nil, res)
-		res.Degraded = true
+		res.Degraded, complete = true, false
 	}
-	if named == len(b.items) {
+	if complete {
 		return nil
 	}
 	return err
@@ -136,25 +144,81 @@ func (b *fileBatch) name(ctx context.Context) error {
 
 func (b *fileBatch) namePinned(ctx context.Context, pin *filePin, wanted func() bool) {
 	unverified := b.ref.unverified(pin)
-	var room []Frame // the results share a few allocations
+	if pin.Entry != nil && pin.Value.index == nil {
+		b.decode(pin, unverified, wanted)
+	}
+	var room frameRoom
 	for i := 0; i < len(b.items) && wanted(); i++ {
-		item := &b.items[i]
-		if cap(room) < 8 {
-			room = make([]Frame, 0, min(8+2*(len(b.items)-i), 256))
-		}
-		res := &item.result
-		_ = b.refFor(item).name(ctx, pin, item.addr, room, res) // ctx never ends
-		used := len(res.Frames)
-		res.Frames, room = res.Frames[:used:used], room[min(used, cap(room)):cap(room)][:0]
-		if used > 0 {
-			res.Flags |= unverified
-		}
-		b.named.Add(1)
-		if pin.Entry != nil {
-			pin.Charge()
+		if item := &b.items[i]; !item.named.Load() {
+			_ = b.refFor(item).name(ctx, pin, item.addr, room.next(len(b.items)-i), &item.result) // ctx never ends
+			item.finish(pin, &room, unverified)
 		}
 	}
 	if pin.Entry != nil {
 		pin.Value.used.Store(true)
 	}
+}
+
+// decode names the items of a binary in parallel. It leaves those that lie outside
+// the file or meet damage, which may cost the pin.
+func (b *fileBatch) decode(pin *filePin, unverified Flags, wanted func() bool) {
+	layout := pin.Value.names.Layout()
+	items, addrs := make([]*batchItem, 0, len(b.items)), make([]uint64, 0, len(b.items))
+	for i := range b.items {
+		item := &b.items[i]
+		addr, mapped := item.addr, true
+		if !item.virtual {
+			addr, mapped = layout.OffsetToAddr(addr)
+		}
+		if mapped {
+			items, addrs = append(items, item), append(addrs, addr)
+		}
+	}
+	pin.Value.names.LookupEach(addrs, b.workers, func() naming.Visitor {
+		var room frameRoom
+		return func(i int, found *naming.Result) bool {
+			if found.Reason == naming.ReasonBadFile {
+				return wanted()
+			}
+			item, res := items[i], &items[i].result
+			res.Frames = appendFrames(room.next(len(items)), found)
+			res.Module, res.Degraded = cmp.Or(b.ref.key.Path, b.ref.key.BuildID), pin.Value.degraded.Load()
+			res.setNative(found, layout, addrs[i])
+			if !item.virtual {
+				res.setOffset(layout, item.addr)
+			}
+			b.ref.files.counts.add(res.Reason, pin.Waited)
+			item.finish(pin, &room, unverified)
+			return wanted()
+		}
+	})
+}
+
+func (item *batchItem) finish(pin *filePin, room *frameRoom, unverified Flags) {
+	res := &item.result
+	res.Frames = room.keep(res.Frames)
+	if len(res.Frames) > 0 {
+		res.Flags |= unverified
+	}
+	item.named.Store(true)
+	if pin.Entry != nil {
+		pin.Charge()
+	}
+}
+
+// frameRoom lets the results of a batch share a few allocations.
+type frameRoom []Frame
+
+// next returns room for the frames of one result, of so many that are left.
+func (r *frameRoom) next(left int) []Frame {
+	if cap(*r) < 8 {
+		*r = make([]Frame, 0, min(8+2*left, 256))
+	}
+	return *r
+}
+
+// keep sets aside the frames that were written over what next returned.
+func (r *frameRoom) keep(frames []Frame) []Frame {
+	*r = (*r)[min(len(frames), cap(*r)):cap(*r)][:0]
+	return slices.Clip(frames)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -51,8 +52,15 @@ each, and each is answered before the next is awaited.
 			if *list {
 				return listFunctions(s, b, *asJSON)
 			}
+			if source.offsets {
+				resolver = b.Offsets()
+			}
+			batch := &lookupBatch{printer: &lookupPrinter{s: s, resolver: resolver, returns: *returns, asJSON: *asJSON}}
+			if b != nil && !b.Indexed() {
+				batch.binary, _ = resolver.(batchResolver)
+			}
 			if len(args) == 0 {
-				queries = symbolize.ReadQueries("standard input", s.flushingInput())
+				queries = symbolize.ReadQueries("standard input", batch.input(ctx))
 			}
 			if b != nil && b.Indexed() && os.Getenv("GOGC") == "" {
 				// The heap is then little but names, which cost nothing to scan.
@@ -61,15 +69,12 @@ each, and each is answered before the next is awaited.
 			if b != nil {
 				queries = withPlaces(ctx, queries, b, source.offsets)
 			}
-			if source.offsets {
-				resolver = b.Offsets()
-			}
 			if len(args) > 0 {
 				if err := firstError(queries); err != nil {
 					return err
 				}
 			}
-			return answer(ctx, s, resolver, queries, *returns, *asJSON)
+			return answer(ctx, batch, queries)
 		}
 	},
 }
@@ -98,41 +103,65 @@ func firstError(queries querySeq) error {
 	return nil
 }
 
-func answer(ctx context.Context, s *shell, r symbolize.Resolver, queries querySeq, returns, asJSON bool) error {
-	var b []byte
-	frames := make([]symbolize.Frame, 64)
+func answer(ctx context.Context, batch *lookupBatch, queries querySeq) error {
 	for q, err := range queries {
-		switch {
-		case err == nil:
-			q.Return, q.Buf = returns, frames
-			at := symbolize.Location{Addr: q.Addr}
-			if at.Result, err = r.Lookup(ctx, q); err != nil {
-				return err
-			}
-			s.hideCopy(&at.Result)
-			b = appendLookupLine(b[:0], &at, asJSON)
-		case !errors.Is(err, symbolize.ErrSyntax):
-			return err
-		case asJSON:
-			b = append(text.AppendField(append(b[:0], `{"frames":[],"flags":[],"candidates":[]`...), "error", err.Error()), '}')
-		default:
-			b = text.AppendPrintable(append(b[:0], "error: "...), err.Error())
+		if err == nil {
+			err = batch.add(ctx, q)
+		} else {
+			err = cmp.Or(batch.flush(ctx), batch.printer.refuse(err))
 		}
-		b = append(b, '\n')
-		if _, err := s.out.Write(b); err != nil {
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return batch.flush(ctx)
 }
 
-func appendLookupLine(b []byte, at *symbolize.Location, asJSON bool) []byte {
-	if asJSON {
-		return at.AppendJSON(b)
+// A lookupPrinter prints a line for each query.
+type lookupPrinter struct {
+	s               *shell
+	resolver        symbolize.Resolver
+	returns, asJSON bool
+	frames          [64]symbolize.Frame
+	line            []byte
+}
+
+func (p *lookupPrinter) answer(ctx context.Context, q symbolize.Query) error {
+	q.Return, q.Buf = p.returns, p.frames[:]
+	res, err := p.resolver.Lookup(ctx, q)
+	if err != nil {
+		return err
 	}
-	b = appendAnswer(append(appendHex(b, at.Addr), ' '), &at.Result, " <- ")
-	if at.Err != nil {
-		b = text.AppendPrintable(append(b, ": "...), at.Err.Error())
+	p.line = p.appendLine(p.line[:0], q.Addr, &res)
+	_, err = p.s.out.Write(p.line)
+	return err
+}
+
+// refuse prints what is wrong with a query. Any other error it returns.
+func (p *lookupPrinter) refuse(err error) error {
+	var b []byte
+	switch {
+	case !errors.Is(err, symbolize.ErrSyntax):
+		return err
+	case p.asJSON:
+		b = append(text.AppendField([]byte(`{"frames":[],"flags":[],"candidates":[]`), "error", err.Error()), '}')
+	default:
+		b = text.AppendPrintable([]byte("error: "), err.Error())
 	}
-	return b
+	_, err = p.s.out.Write(append(b, '\n'))
+	return err
+}
+
+// appendLine is safe for concurrent use.
+func (p *lookupPrinter) appendLine(b []byte, addr uint64, res *symbolize.Result) []byte {
+	p.s.hideCopy(res)
+	if p.asJSON {
+		at := symbolize.Location{Addr: addr, Result: *res}
+		return append(at.AppendJSON(b), '\n')
+	}
+	b = appendAnswer(append(appendHex(b, addr), ' '), res, " <- ")
+	if res.Err != nil {
+		b = text.AppendPrintable(append(b, ": "...), res.Err.Error())
+	}
+	return append(b, '\n')
 }

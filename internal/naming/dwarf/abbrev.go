@@ -134,6 +134,7 @@ type abbrev struct {
 }
 
 type abbrevTable struct {
+	made   once
 	dense  []abbrev          // those with the codes 1, 2, 3 and so on
 	sparse map[uint64]abbrev // any others
 	specs  []attrSpec
@@ -148,14 +149,18 @@ type abbrevKey struct {
 // abbrevTable returns the table at an offset, which many units may share.
 func (f *file) abbrevTable(off uint64, enc encoding) *abbrevTable {
 	key := abbrevKey{off, enc}
-	if t := f.abbrevTables[key]; t != nil {
-		return t
-	}
-	room, sizes := &f.d.scratch, f.d.scratch.sizesOf(enc)
-	t := &abbrevTable{dense: room.abbrevs[:0], specs: room.attrs[:0]}
+	t := keep(f.d, &f.whole.abbrevTables, key, &abbrevTable{}, int(unsafe.Sizeof(abbrevTable{})))
+	t.made.do(func() { t.read(f, off, enc) })
+	return t
+}
+
+func (t *abbrevTable) read(f *file, off uint64, enc encoding) {
+	room := borrowScratch()
+	defer room.giveBack()
+	sizes := room.sizesOf(enc)
+	t.dense, t.specs, t.err = room.abbrevs[:0], room.attrs[:0], f.d.spend(0)
 	c := f.abbrev.at(off, maxAbbrevSize)
-	for t.err == nil && (c.Len() > 0 || !c.OK()) && f.d.fits(len(t.dense)+len(t.sparse)+len(t.specs)) {
-		start := c.Off()
+	for t.err == nil && (c.Len() > 0 || !c.OK()) && f.d.mayGrow(len(t.dense)+len(t.sparse)+len(t.specs)) {
 		code := c.ULEB()
 		if t.err = c.Err(); code == 0 {
 			break
@@ -163,15 +168,13 @@ func (f *file) abbrevTable(off uint64, enc encoding) *abbrevTable {
 		a := t.parse(&c, sizes)
 		if t.err = c.Err(); t.err == nil {
 			t.add(code, a)
-			t.err = f.d.spend(tableCost * (c.Off() - start))
 		}
 		f.abbrev.refill(&c, maxAbbrevSize)
 	}
+	f.d.charge(tableCost * bytesSince(off, &c))
 	room.abbrevs, room.attrs = t.dense, t.specs
 	t.dense, t.specs = slices.Clone(t.dense), slices.Clone(t.specs)
 	f.d.hold((len(t.dense)+2*len(t.sparse))*int(unsafe.Sizeof(abbrev{})) + len(t.specs)*int(unsafe.Sizeof(attrSpec{})))
-	f.abbrevTables[key] = t
-	return t
 }
 
 func (t *abbrevTable) add(code uint64, a abbrev) {

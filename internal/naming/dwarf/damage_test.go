@@ -148,7 +148,7 @@ func TestBombsMeetTheLimitOnTables(t *testing.T) {
 	functions := synthetic(1, bytes.Repeat(append(entryFor(abbrevFunction, 0), 0), n))
 	for _, f := range []*fixture{units, calls, functions} {
 		d := f.open()
-		d.tableLimit = 1 << 20 // as if the file were a small, compressed one
+		d.tableLimit.Store(1 << 20) // as if the file were a small, compressed one
 		assert.Empty(t, chain(d, codeStart))
 		assert.Less(t, d.Size(), int64(2<<20))
 		require.Len(t, f.warnings, 1)

@@ -15,46 +15,39 @@ const maxWarnings = 20
 // Data is the DWARF of one binary. It is safe for concurrent use. It borrows
 // the file's bytes, but no string that it returns does.
 type Data struct {
-	tiles  directory
-	texts  texts
-	size   atomic.Int64
-	code   spans // where the binary has instructions
-	config Config
-
-	mu          sync.Mutex // guards the rest, and all that is not published atomically
+	tiles       directory
+	texts       texts
+	code        spans // where the binary has instructions
+	config      Config
 	main, alt   *file
-	split       map[string]*file // by path, and the package by ""; nil if it is missing
-	sections    []*section       // of all files
-	listed      *unitIndex       // from .debug_aranges
-	scanned     unitIndex        // from the units themselves
-	claims      []interval       // behind scanned
-	defined     *definitions     // of all units
-	credit      int64            // see spend
-	tableLimit  int64            // see fits
-	inflated    int64            // the part of size that is sections
-	full        bool
-	warned      map[string]bool
-	pending     []error
-	scratch     scratch
 	libraryZlib bool // for BenchmarkInflaters
-}
 
-// scratch is room that is reused from one table to the next.
-type scratch struct {
-	flattener
-	intervals []interval
-	calls     []callSite
-	open      []int32
-	abbrevs   []abbrev
-	attrs     []attrSpec
-	blocks    []lineState
-	files     []uint32
-	rows      rowBuffer
-	lines     []line
-	scopes    []scope
-	merged    []row
-	sizes     formSizes
-	sizesFor  encoding
+	listing  once
+	listed   *unitIndex // from .debug_aranges
+	defining once
+	defined  *definitions // of all units
+
+	// These locks are held while sections are read, and are taken in this order.
+	scanning  sync.Mutex
+	scanned   unitIndex  // from the units themselves
+	claims    []interval // behind scanned
+	splitting sync.Mutex
+	split     map[string]*file // by path, and the package by ""; nil if it is missing
+	keying    sync.Mutex       // guards the files' parts and keys
+	chaining  sync.Mutex       // guards the files' chains
+
+	// mu guards what follows, and all other maps. Nothing is read or decoded under it.
+	mu       sync.Mutex
+	sections []*section // of all files
+	warned   map[string]bool
+	pending  []error
+
+	hasPending, full atomic.Bool
+	tableLimit       atomic.Int64 // see fits
+	_                [64]byte     // the rest changes all the time
+	credit           atomic.Int64 // see spend
+	tables           atomic.Int64 // bytes held
+	inflated         atomic.Int64
 }
 
 // Config says where the DWARF of one binary is.
@@ -77,7 +70,9 @@ func New(c Config) *Data {
 	if c.Main.Section(".debug_info") == nil {
 		return nil
 	}
-	d := &Data{config: c, credit: initialCredit, tableLimit: freeTables, split: map[string]*file{}}
+	d := &Data{config: c, split: map[string]*file{}}
+	d.credit.Store(initialCredit)
+	d.tableLimit.Store(freeTables)
 	d.main = d.newFile(c.Main, false)
 	if c.Supplement != nil {
 		d.alt = d.newFile(c.Supplement, false)
@@ -97,9 +92,9 @@ func New(c Config) *Data {
 	return d
 }
 
-// Size returns about how many bytes d holds, inflated sections included. It is
-// one atomic load.
-func (d *Data) Size() int64 { return d.size.Load() }
+// Size returns about how many bytes d holds, inflated sections included. It takes
+// no lock.
+func (d *Data) Size() int64 { return d.tables.Load() + d.inflated.Load() }
 
 // Close frees the inflated sections at once, where the garbage collector would
 // do so late. Lookups must have ended, and none may follow.
@@ -111,10 +106,16 @@ func (d *Data) Close() {
 	}
 }
 
-// unlock gives up d.mu and then delivers warnings, so that warn may look up.
-func (d *Data) unlock() {
+// deliver gives the warnings that are queued. The caller holds no lock, so that
+// warn may look up.
+func (d *Data) deliver() {
+	if !d.hasPending.Load() {
+		return
+	}
+	d.mu.Lock()
 	pending := d.pending
 	d.pending = nil
+	d.hasPending.Store(false)
 	d.mu.Unlock()
 	for _, err := range pending {
 		d.config.Warn(err)
@@ -124,6 +125,8 @@ func (d *Data) unlock() {
 // report queues a warning about f, unless it was given before.
 func (f *file) report(err error) {
 	d := f.d
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if len(d.warned) > maxWarnings || d.warned[err.Error()] {
 		return
 	}
@@ -135,4 +138,28 @@ func (f *file) report(err error) {
 		err = fmt.Errorf("DWARF is damaged or missing in more than %d places; the rest are not reported", maxWarnings)
 	}
 	d.pending = append(d.pending, fmt.Errorf("%s: %w", f.object.Name, err))
+	d.hasPending.Store(true)
+}
+
+// lookUp reads one of the maps that d.mu guards.
+func lookUp[K comparable, V any](d *Data, m *map[K]V, key K) V {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return (*m)[key]
+}
+
+// keep adds to one of the maps that d.mu guards, unless another goroutine was first.
+// It returns what the map then has, and holds size bytes for a new value.
+func keep[K comparable, V any](d *Data, m *map[K]V, key K, value V, size int) V {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if first, ok := (*m)[key]; ok {
+		return first
+	}
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+	d.hold(size)
+	return value
 }

@@ -1,6 +1,9 @@
 package dwarf
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A site is where the entry of a function puts its code. Once equal functions
 // are folded, gold's entries all keep the start, and lld's only their size.
@@ -10,7 +13,9 @@ type site struct{ start, size uint64 }
 // names at a site are read when it is first asked about.
 type definitions struct {
 	entries map[site][]ref
-	names   map[site]map[string]bool
+
+	mu    sync.Mutex
+	names map[site]map[string]bool
 }
 
 // Defines reports whether the source defined a function of that raw name whose
@@ -20,20 +25,19 @@ type definitions struct {
 // Compilers fold within a unit, so only the unit at start is read, unless the
 // linker can fold too. Then the first call that needs to reads them all.
 func (d *Data) Defines(name string, start, size uint64) bool {
-	d.mu.Lock()
-	defer d.unlock()
+	defer d.deliver()
 	if u := d.unitAt(&window{}, start); u != nil && u.definitions().has(name, start, size) {
 		return true
 	}
 	if d.config.Linker == GNULd {
 		return false
 	}
-	if d.defined == nil {
+	d.defining.do(func() {
 		d.defined = newDefinitions()
-		for i := 0; i < len(d.main.chain) || d.main.extendChain(); i++ {
-			d.defined.add(d.main.chain[i], false)
+		for _, u := range d.main.unitsFrom(0) {
+			d.defined.add(u, false)
 		}
-	}
+	})
 	return d.defined.has(name, start, size)
 }
 
@@ -44,13 +48,12 @@ func (d *Data) Starting(addr uint64) (functions []string) {
 	if d.config.Linker != Gold {
 		return nil
 	}
-	d.mu.Lock()
-	defer d.unlock()
+	defer d.deliver()
 	first := d.unitAt(&window{}, addr)
 	if first == nil || addr == 0 {
 		return nil
 	}
-	for _, u := range append([]*unit{first}, d.listed.hidden[addr]...) {
+	for _, u := range append([]*unit{first}, d.listedUnits().hidden[addr]...) {
 		for _, r := range u.definitions().entries[site{start: addr}] {
 			n := namer{d: d, language: r.language}
 			if name := d.texts.get(n.nameOfCall(r).text).shown; name != "" {
@@ -63,18 +66,20 @@ func (d *Data) Starting(addr uint64) (functions []string) {
 }
 
 func newDefinitions() *definitions {
-	return &definitions{map[site][]ref{}, map[site]map[string]bool{}}
+	return &definitions{entries: map[site][]ref{}, names: map[site]map[string]bool{}}
 }
 
 func (u *unit) definitions() *definitions {
-	if u.defined == nil {
+	u.made.defined.do(func() {
 		u.defined = newDefinitions()
 		u.defined.add(u, true)
-	}
+	})
 	return u.defined
 }
 
 func (t *definitions) has(name string, start, size uint64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	return t.namesAt(site{start: start})[name] || t.namesAt(site{size: size})[name] || t.namesAt(site{})[name]
 }
 
@@ -108,7 +113,7 @@ func (t *definitions) add(u *unit, withoutCode bool) {
 		return
 	}
 	var e entry
-	for w := u.walk(u.first); w.more() && u.d.fits(0); {
+	for w := u.walk(u.first); w.more(); {
 		pos := w.pos
 		switch a := w.next(); {
 		case a == nil:
@@ -117,6 +122,9 @@ func (t *definitions) add(u *unit, withoutCode bool) {
 			at := u.siteOf(&e)
 			t.entries[at] = append(t.entries[at], ref{u, pos})
 			u.d.hold(64)
+			if !u.d.fits(0) {
+				return
+			}
 		default:
 			w.skip(a)
 		}
@@ -126,11 +134,12 @@ func (t *definitions) add(u *unit, withoutCode bool) {
 // siteOf returns a function's start if its code is live, or else its size if
 // that is stated.
 func (u *unit) siteOf(e *entry) site {
-	room := &u.d.scratch.intervals
-	*room, _ = u.appendRanges((*room)[:0], e, 0) // a lookup there reports any damage
+	room := borrowScratch()
+	defer room.giveBack()
+	room.intervals, _ = u.appendRanges(room.intervals[:0], e, 0) // a lookup there reports any damage
 	switch {
-	case len(*room) > 0:
-		return site{start: (*room)[0].lo}
+	case len(room.intervals) > 0:
+		return site{start: room.intervals[0].lo}
 	case e.forms[attrHighPC].isAddress():
 		return site{}
 	}

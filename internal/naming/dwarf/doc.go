@@ -16,7 +16,8 @@
 //	unit     -> line      its line program, in blocks decoded on demand (lines.go)
 //	entry    -> name      through its references, demangled or qualified (names.go)
 //
-// All of that happens under one lock. The answers for the code around an address
-// are then merged into a tile (tiles.go) and published through an atomic pointer,
-// so a warm lookup takes no lock, allocates nothing and touches no section.
+// Each table has a lock of its own while it is made, so goroutines decode side by
+// side. The answers for the code around an address are then merged into a tile
+// (tiles.go) and published through an atomic pointer, so a warm lookup takes no
+// lock, allocates nothing and touches no section.
 package dwarf

@@ -39,7 +39,7 @@ type walker struct {
 }
 
 func (u *unit) walk(pos int) walker {
-	return walker{data: u.info.data[:u.end], pos: pos, table: u.abbrevs, unit: u, big: u.object.BigEndian}
+	return walker{data: u.info.loaded()[:u.end], pos: pos, table: u.abbrevs, unit: u, big: u.object.BigEndian}
 }
 
 func (w *walker) more() bool { return w.pos < len(w.data) }

@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"unsafe"
 
@@ -37,12 +38,9 @@ type sections struct {
 }
 
 func (d *Data) newFile(o *object.Object, isSplit bool) *file {
-	f := &file{
-		d: d, object: o, isSplit: isSplit, units: map[int]*unit{}, names: map[int]label{},
-		abbrevTables: map[abbrevKey]*abbrevTable{}, specials: map[specialKey]*specialOpcodes{},
-	}
+	f := &file{d: d, object: o, isSplit: isSplit}
 	f.whole = f
-	d.tableLimit += tablesPerByte * int64(len(o.Bytes))
+	d.tableLimit.Add(tablesPerByte * int64(len(o.Bytes)))
 	add := func(name string) *section { return f.newSection(name, o.Section(name)) }
 	f.info, f.abbrev = add(f.nameOf(".debug_info")), add(f.nameOf(".debug_abbrev"))
 	f.str, f.strOffsets = add(f.nameOf(".debug_str")), add(f.nameOf(".debug_str_offsets"))
@@ -82,8 +80,7 @@ func (f *file) parts() []*file {
 		if s == f.info.header || s.Name != info && s.Name != types || !f.d.fits(0) {
 			continue
 		}
-		part := *f
-		part.units, part.names, part.chain, part.chainEnded = map[int]*unit{}, map[int]label{}, nil, false
+		part := file{d: f.d, object: f.object, sections: f.sections, isSplit: f.isSplit, isPackage: f.isPackage, whole: f}
 		part.info = f.newSection(s.Name, s)
 		f.allParts = append(f.allParts, &part)
 		f.d.hold(int(unsafe.Sizeof(part)))
@@ -93,13 +90,31 @@ func (f *file) parts() []*file {
 
 // unit returns the unit that starts at an offset, without reading it.
 func (f *file) unit(off int) *unit {
-	u := f.units[off]
-	if u == nil {
-		u = &unit{file: f, off: off}
-		f.units[off] = u
-		f.d.hold(int(unsafe.Sizeof(*u)))
+	if u := lookUp(f.d, &f.units, off); u != nil {
+		return u
 	}
-	return u
+	return keep(f.d, &f.units, off, &unit{file: f, off: off}, int(unsafe.Sizeof(unit{})))
+}
+
+// unitsFrom yields the units in the order of the section, with their numbers.
+func (f *file) unitsFrom(first int) iter.Seq2[int, *unit] {
+	return func(yield func(int, *unit) bool) {
+		for n := first; ; n++ {
+			chain := f.chainUntil(func() bool { return n < len(f.chain) })
+			if n >= len(chain) || !yield(n, chain[n]) {
+				return
+			}
+		}
+	}
+}
+
+// chainUntil returns the chain once it is long enough, or has ended.
+func (f *file) chainUntil(enough func() bool) []*unit {
+	f.d.chaining.Lock()
+	defer f.d.chaining.Unlock()
+	for !enough() && f.extendChain() {
+	}
+	return f.chain
 }
 
 // extendChain finds the next unit, and reports whether there is one.
@@ -154,19 +169,15 @@ func isVersion(b []byte) bool { return b[0]&b[1] == 0 && 2 <= b[0]|b[1] && b[0]|
 
 // unitHolding returns the open unit among whose entries an offset lies.
 func (f *file) unitHolding(off uint64) (*unit, error) {
-	for len(f.chain) == 0 || uint64(f.chain[len(f.chain)-1].end) <= off {
-		if !f.extendChain() {
-			break
-		}
-	}
-	i, _ := slices.BinarySearchFunc(f.chain, off, func(u *unit, off uint64) int {
+	chain := f.chainUntil(func() bool { return len(f.chain) > 0 && off < uint64(f.chain[len(f.chain)-1].end) })
+	i, _ := slices.BinarySearchFunc(chain, off, func(u *unit, off uint64) int {
 		if uint64(u.off) <= off {
 			return -1
 		}
 		return 1
 	})
-	if i == 0 || !f.chain[i-1].holds(off) || !f.chain[i-1].open() {
+	if i == 0 || !chain[i-1].holds(off) || !chain[i-1].open() {
 		return nil, fmt.Errorf("a reference to offset %#x of .debug_info in %s leads to no readable unit", off, f.object.Name)
 	}
-	return f.chain[i-1], nil
+	return chain[i-1], nil
 }

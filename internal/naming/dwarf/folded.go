@@ -24,11 +24,9 @@ func (d *Data) Contested(addr uint64) bool {
 	if d.config.Linker == GNULd || addr == 0 {
 		return false
 	}
-	d.mu.Lock()
-	defer d.unlock()
+	defer d.deliver()
 	var seen line
-	for i := 0; i < len(d.main.chain) || d.main.extendChain(); i++ {
-		u := d.main.chain[i]
+	for _, u := range d.main.unitsFrom(0) {
 		if !u.open() || !u.holdsCode {
 			continue
 		}
@@ -57,7 +55,6 @@ func (t *lineTable) settleFolded(claims []interval, firsts []int) {
 	if !slices.ContainsFunc(firsts, isHidden) {
 		return
 	}
-	claims = slices.Clone(claims) // reading functions reuses their room
 	u := t.unit.entries()
 	if u == nil {
 		return

@@ -1,6 +1,9 @@
 package dwarf
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 // A unit is searched for functions in two passes. The first uses DW_AT_sibling
 // to pass over the insides of types and functions, which is most of the unit.
@@ -22,7 +25,7 @@ type functionTable struct {
 
 type function struct {
 	pos  int // of its entry
-	body *body
+	body atomic.Pointer[body]
 }
 
 // bodyAt returns the function at addr, or nil if the unit describes none there,
@@ -33,17 +36,16 @@ func (u *unit) bodyAt(w *window, addr uint64) (b *body, ok bool) {
 	if f == nil {
 		return nil, ok
 	}
-	if f.body == nil {
-		f.body = u.readBody(f.pos)
+	if f.body.Load() == nil {
+		f.body.CompareAndSwap(nil, u.readBody(f.pos))
 	}
-	return f.body, len(f.body.calls) > 0
+	b = f.body.Load()
+	return b, len(b.calls) > 0
 }
 
 func (u *unit) functionAt(w *window, addr uint64) (f *function, ok bool) {
 	for pass := quickPass; ; pass++ {
-		if u.functions[pass] == nil {
-			u.functions[pass] = u.readFunctions(pass)
-		}
+		u.made.functions[pass].do(func() { u.functions[pass] = u.readFunctions(pass) })
 		t := u.functions[pass]
 		if i := t.narrow(w, addr); i >= 0 {
 			return &t.functions[i], true
@@ -59,7 +61,9 @@ func (u *unit) readFunctions(pass int) *functionTable {
 		return &functionTable{damaged: true, complete: true}
 	}
 	t := &functionTable{complete: true}
-	found := u.d.scratch.intervals[:0]
+	room := borrowScratch()
+	defer room.giveBack()
+	found := room.intervals[:0]
 	w := u.walk(u.first)
 	if err := u.d.spend(u.end - u.first); err != nil {
 		w.failWith(err)
@@ -89,7 +93,7 @@ func (u *unit) readFunctions(pass int) *functionTable {
 	if t.damaged = w.err != nil; t.damaged {
 		u.damaged(w.err)
 	}
-	u.d.scratch.intervals, t.spans = found, u.d.flatten(found)
+	room.intervals, t.spans = found, u.d.flatten(found)
 	u.d.hold(cap(t.functions) * int(unsafe.Sizeof(function{})))
 	return t
 }

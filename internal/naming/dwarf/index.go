@@ -16,12 +16,12 @@ type unitIndex struct {
 // optional, though, and a program that mixes compilers has it for some units
 // only. So on a miss the other units are read in order, until one has the address.
 func (d *Data) unitAt(w *window, addr uint64) *unit {
-	if d.listed == nil {
-		d.listed = d.readAranges()
+	listed := d.listedUnits()
+	if i := listed.narrow(w, addr); i >= 0 {
+		return listed.units[i]
 	}
-	if i := d.listed.narrow(w, addr); i >= 0 {
-		return d.listed.units[i]
-	}
+	d.scanning.Lock()
+	defer d.scanning.Unlock()
 	if !d.scanned.complete && d.scanned.find(addr) < 0 {
 		d.scanUnits(addr)
 	}
@@ -31,26 +31,33 @@ func (d *Data) unitAt(w *window, addr uint64) *unit {
 	return nil
 }
 
+func (d *Data) listedUnits() *unitIndex {
+	d.listing.do(func() { d.listed = d.readAranges() })
+	return d.listed
+}
+
 // scanUnits extends the index of the units' own claims until it has addr. It
 // adds at least a half each time, so that all the sorting takes O(n log n).
 func (d *Data) scanUnits(addr uint64) {
-	f, claims, n := d.main, d.claims, len(d.scanned.units)
+	claims, units := d.claims, d.scanned.units
 	// A later unit can take over what starts at 0, so that settles nothing.
-	atZero, complete := d.isCode(0), false
-	for enough, found := len(claims)*3/2, false; !found || atZero || len(claims) < enough; n++ {
-		if complete = n == len(f.chain) && !f.extendChain(); complete {
-			break
-		}
+	atZero, complete := d.isCode(0), true
+	enough, found := len(claims)*3/2, false
+	for n, u := range d.main.unitsFrom(len(units)) {
 		before := len(claims)
-		claims = f.chain[n].appendClaims(claims, int32(n))
+		claims, units = u.appendClaims(claims, int32(n)), append(units, u)
 		for i := before; i < len(claims); i++ {
 			r := &claims[i]
 			r.rank = firstWins(n, r.lo)
 			found = found || r.lo <= addr && addr < r.hi
 		}
+		if found && !atZero && len(claims) >= enough {
+			complete = false
+			break
+		}
 	}
 	d.hold(-d.scanned.bytes())
-	d.scanned = unitIndex{spans: d.flatten(claims), units: f.chain[:n], complete: complete}
+	d.scanned = unitIndex{spans: d.flatten(claims), units: units, complete: complete}
 	if d.claims = claims; complete {
 		d.claims = nil
 	}

@@ -31,20 +31,17 @@ type callSite struct {
 	pos    uint32 // of the entry that names it, from the start of the unit
 }
 
-// A call is resolved once name is set. Its file is then the number of a text.
+// A call is resolved once name is set.
 type call struct {
 	callSite
 	startLine uint32
+	path      uint32        // of a text
 	name      atomic.Uint32 // of a text
 }
 
 // resolve finds a call's name and path, which most calls are never asked for.
 func (u *unit) resolve(c *call) {
-	u.d.mu.Lock()
-	defer u.d.unlock()
-	if c.name.Load() != 0 {
-		return
-	}
+	defer u.d.deliver()
 	n, name := namer{d: u.d, language: u.language}, label{text: noText}
 	if u.d.fits(0) {
 		name = n.nameOfCall(ref{u, u.off + int(c.pos)})
@@ -52,9 +49,13 @@ func (u *unit) resolve(c *call) {
 	if n.err != nil {
 		u.damaged(n.err)
 	}
-	c.file = u.lineTable().path(c.file)
-	c.startLine = name.line
-	c.name.Store(name.text)
+	path := u.lineTable().path(c.file)
+	u.d.mu.Lock()
+	defer u.d.mu.Unlock()
+	if c.name.Load() == 0 {
+		c.path, c.startLine = path, name.line
+		c.name.Store(name.text)
+	}
 }
 
 // A bodyReader gathers the inlined calls of one function.
@@ -66,7 +67,8 @@ type bodyReader struct {
 
 // readBody reads the function whose entry, at pos, is known to have live code.
 func (u *unit) readBody(pos int) *body {
-	room := &u.d.scratch
+	room := borrowScratch()
+	defer room.giveBack()
 	r := bodyReader{walker: u.walk(pos), calls: room.calls[:0], ranges: room.intervals[:0]}
 	b := &body{}
 	if a := r.next(); a != nil {
@@ -75,7 +77,7 @@ func (u *unit) readBody(pos int) *body {
 			b.start, r.ranges = r.ranges[0].lo, r.ranges[:0]
 		}
 		if a.children {
-			r.readChildren()
+			r.readChildren(room)
 		}
 	}
 	room.calls, room.intervals = r.calls, r.ranges
@@ -95,10 +97,10 @@ func (u *unit) readBody(pos int) *body {
 	return b
 }
 
-func (r *bodyReader) readChildren() {
+func (r *bodyReader) readChildren(room *scratch) {
 	// For each entry whose children are being read, the call that they are in.
-	open := append(r.unit.d.scratch.open[:0], 0)
-	for len(open) > 0 && r.more() && r.unit.d.fits(len(r.calls)) {
+	open := append(room.open[:0], 0)
+	for len(open) > 0 && r.more() && r.unit.d.mayGrow(len(r.calls)) {
 		pos, inside := r.pos, open[len(open)-1]
 		a := r.next()
 		switch {
@@ -119,7 +121,7 @@ func (r *bodyReader) readChildren() {
 			}
 		}
 	}
-	r.unit.d.scratch.open = open
+	room.open = open
 }
 
 func (r *bodyReader) addCall(a *abbrev, pos int, parent int32) int32 {

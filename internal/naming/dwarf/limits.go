@@ -3,6 +3,8 @@ package dwarf
 import (
 	"errors"
 	"fmt"
+
+	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
 // Units may share or overlap their tables, so a small file could ask for work
@@ -17,12 +19,22 @@ const (
 var errWork = errors.New("tables overlap so much that reading them passes the limit of 64 times the DWARF's size")
 
 func (d *Data) spend(n int) error {
-	if d.credit < 0 {
+	if d.credit.Load() < 0 {
 		return errWork
 	}
-	d.credit -= int64(n)
+	d.charge(n)
 	return nil
 }
+
+// charge is spend for work that is done already.
+func (d *Data) charge(n int) {
+	if n != 0 {
+		d.credit.Add(-int64(n))
+	}
+}
+
+// bytesSince returns how far c has come from off.
+func bytesSince(off uint64, c *cursor.Cursor) int { return c.Off() - int(min(off, uint64(c.Off()))) }
 
 // A byte of DWARF can stand for a table element, and a compressed byte for
 // hundreds of those. So tables are limited by the size of the files as stored.
@@ -36,16 +48,16 @@ const (
 // fits reports whether there is room for a table of n elements. Once there is
 // not, some table may be incomplete, so no new address is answered.
 func (d *Data) fits(n int) bool {
-	if !d.full && d.size.Load()-d.inflated+elementCost*int64(n) > d.tableLimit {
-		d.full = true
-		d.main.report(fmt.Errorf("DWARF is read no further: its tables pass the limit of %d MiB for a file of this size", d.tableLimit>>20))
+	if limit := d.tableLimit.Load(); d.tables.Load()+elementCost*int64(n) > limit && !d.full.Swap(true) {
+		d.main.report(fmt.Errorf("DWARF is read no further: its tables pass the limit of %d MiB for a file of this size", limit>>20))
 	}
-	return !d.full
+	return !d.full.Load()
 }
 
-func (d *Data) hold(bytes int) { d.size.Add(int64(bytes)) }
+// mayGrow is fits for each step of a table's making. It lets small tables pass, since
+// the count that fits reads is one that other cores keep changing.
+func (d *Data) mayGrow(n int) bool { return n < 1024 || d.fits(n) }
 
-func (d *Data) holdInflated(bytes int) {
-	d.inflated += int64(bytes)
-	d.hold(bytes)
-}
+func (d *Data) hold(bytes int) { d.tables.Add(int64(bytes)) }
+
+func (d *Data) holdInflated(bytes int) { d.inflated.Add(int64(bytes)) }

@@ -45,7 +45,7 @@ type specialKey struct {
 
 // specialOpcodes returns a table that the units of one compiler share.
 func (f *file) specialOpcodes(k specialKey) *specialOpcodes {
-	t := f.specials[k]
+	t := lookUp(f.d, &f.specials, k)
 	if t == nil {
 		t = new(specialOpcodes)
 		for op := int(k.opcodeBase); op < len(t); op++ {
@@ -53,8 +53,7 @@ func (f *file) specialOpcodes(k specialKey) *specialOpcodes {
 			t[op].addr = uint16(n / int(k.lineRange) * int(k.step))
 			t[op].line = int16(n%int(k.lineRange) + int(k.lineBase))
 		}
-		f.specials[k] = t
-		f.d.hold(4 * len(t))
+		t = keep(f.d, &f.specials, k, t, 4*len(t))
 	}
 	return t
 }

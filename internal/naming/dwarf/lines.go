@@ -26,9 +26,7 @@ func (u *unit) lineTable() *lineTable {
 	if u.skeleton != nil {
 		return u.skeleton.lineTable()
 	}
-	if u.lines == nil {
-		u.lines = u.readLines()
-	}
+	u.made.lines.do(func() { u.lines = u.readLines() })
 	return u.lines
 }
 
@@ -40,8 +38,8 @@ type line struct {
 }
 
 // appendLines appends the lines in a window, of which the first is at its start.
-func (t *lineTable) appendLines(dst []line, w window) []line {
-	c, buf := t.cursor(), &t.unit.d.scratch.rows
+func (t *lineTable) appendLines(dst []line, w window, buf *rowBuffer) []line {
+	c := t.cursor()
 	for i := t.spans.index(w.lo); w.lo < w.hi; i++ {
 		end := w.hi
 		if i+1 < len(t.spans.starts) {
@@ -69,7 +67,7 @@ func (t *lineTable) appendLines(dst []line, w window) []line {
 }
 
 func (t *lineTable) cursor() cursor.Cursor {
-	return t.unit.object.Cursor(".debug_line", t.unit.line.data[:t.end])
+	return t.unit.object.Cursor(".debug_line", t.unit.line.loaded()[:t.end])
 }
 
 // readLines returns an empty table if the unit has none, or a damaged header.
@@ -128,7 +126,9 @@ func (t *lineTable) readHeader() error {
 // cutIntoBlocks keeps the sequences that end before any damage.
 func (t *lineTable) cutIntoBlocks() error {
 	d := t.unit.d
-	buf, states, found := &d.scratch.rows, d.scratch.blocks[:0], d.scratch.intervals[:0]
+	room := borrowScratch()
+	defer room.giveBack()
+	buf, states, found := &room.rows, room.blocks[:0], room.intervals[:0]
 	c := t.cursor()
 	sound := 0
 	var firsts []int // the first block of each live sequence
@@ -141,7 +141,7 @@ func (t *lineTable) cutIntoBlocks() error {
 			from := s
 			var end uint64
 			_, end, stop = t.run(&c, &s, buf)
-			if live && from.addr < end && d.fits(len(found)) {
+			if live && from.addr < end && d.mayGrow(len(found)) {
 				found = append(found, interval{from.addr, end, int32(len(states)), firstWins(len(states), first)})
 				states = append(states, from)
 			}
@@ -157,7 +157,7 @@ func (t *lineTable) cutIntoBlocks() error {
 	if sound < len(states) {
 		c.Fail("the last sequence of a line program has no end")
 	}
-	d.scratch.blocks, d.scratch.intervals = states, found
+	room.blocks, room.intervals = states, found
 	t.spans, t.blocks = d.flatten(found[:sound]), slices.Clone(states[:sound])
 	t.settleFolded(found[:sound], firsts)
 	return c.Err()

@@ -60,7 +60,7 @@ func (f *Frame) Inlined() bool { return f.call > 0 }
 // Next moves f to the frame that it was inlined into. It requires Inlined.
 func (f *Frame) Next() {
 	c := f.resolved()
-	f.moveTo(c.file, c.line, c.column)
+	f.moveTo(c.path, c.line, c.column)
 	f.call = c.parent
 }
 

@@ -39,7 +39,7 @@ type label struct{ text, line uint32 }
 
 // nameOfCall goes straight to the origin that all inlined copies share.
 func (n *namer) nameOfCall(r ref) label {
-	if l := r.names[r.pos]; l.text != 0 {
+	if l := lookUp(n.d, &r.names, r.pos); l.text != 0 {
 		return l
 	}
 	var e entry
@@ -55,12 +55,10 @@ func (n *namer) nameOfCall(r ref) label {
 
 // nameOf names a function, a type or a namespace.
 func (n *namer) nameOf(r ref) label {
-	l := r.names[r.pos]
+	l := lookUp(n.d, &r.names, r.pos)
 	if l.text == 0 {
 		decl := n.declaration(r)
-		l = label{n.textOf(&decl), decl.line}
-		r.names[r.pos] = l
-		n.d.hold(24)
+		l = keep(n.d, &r.names, r.pos, label{n.textOf(&decl), decl.line}, 24)
 	}
 	return l
 }
@@ -92,7 +90,7 @@ func (r ref) startLine() uint32 {
 }
 
 func (n *namer) textOf(decl *declaration) uint32 {
-	if id := n.d.texts.names[string(decl.linkage)]; id != 0 {
+	if id := n.d.nameByLinkage(decl.linkage); id != 0 {
 		return id
 	}
 	raw := string(decl.linkage)
@@ -110,9 +108,6 @@ func (n *namer) textOf(decl *declaration) uint32 {
 	}
 	// No linkage name holds a NUL, so these keys are apart from those above.
 	key := raw + "\x00" + shown
-	if id := n.d.texts.names[key]; id != 0 {
-		return id
-	}
 	return n.d.addText(&n.d.texts.names, key, text{key[:len(raw)], key[len(raw)+1:]})
 }
 

@@ -23,7 +23,7 @@ func (f *file) unitInPackage(key unitKey) (*unit, error) {
 		return nil, fmt.Errorf("%s: the unit %#x is said to be at offset %#x, beyond the end of %s", index.name, key.id, at.info, part.info.name)
 	}
 	u := part.unit(int(at.info))
-	if !u.opened {
+	if !u.made.root.done.Load() {
 		u.contribution = *at
 	}
 	if !u.open() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
@@ -20,7 +21,7 @@ type fileTable struct {
 
 type sourceFile struct {
 	at   uint32
-	path uint32 // of a text, or 0 until it is asked for
+	path atomic.Uint32 // of a text, or 0 until it is asked for
 }
 
 // A field is a part of a directory's or a file's description (6.2.4.1).
@@ -41,12 +42,13 @@ var (
 )
 
 func (t *lineTable) readFiles(h *cursor.Cursor) {
-	room := &t.unit.d.scratch.files
-	t.dirFormat, *room = t.readList(h, oldDirFormat, (*room)[:0])
-	t.dirs = slices.Clone(*room)
-	t.fileFormat, *room = t.readList(h, oldFileFormat, (*room)[:0])
-	t.files = make([]sourceFile, len(*room))
-	for i, at := range *room {
+	room := borrowScratch()
+	defer room.giveBack()
+	t.dirFormat, room.files = t.readList(h, oldDirFormat, room.files[:0])
+	t.dirs = slices.Clone(room.files)
+	t.fileFormat, room.files = t.readList(h, oldFileFormat, room.files[:0])
+	t.files = make([]sourceFile, len(room.files))
+	for i, at := range room.files {
 		t.files[i].at = at
 	}
 }
@@ -62,7 +64,7 @@ func (t *lineTable) readList(h *cursor.Cursor, format []field, list []uint32) ([
 		}
 		count = h.ULEB()
 	}
-	for ; count > 0 && h.OK() && t.unit.d.fits(len(list)); count-- {
+	for ; count > 0 && h.OK() && t.unit.d.mayGrow(len(list)); count-- {
 		if old && h.Len() > 0 && h.Rest()[0] == 0 {
 			h.Skip(1)
 			break
@@ -116,10 +118,10 @@ func (t *lineTable) path(index uint32) uint32 {
 		return noText
 	}
 	f := &t.files[index]
-	if f.path == 0 {
-		f.path = t.resolve(f.at)
+	if f.path.Load() == 0 {
+		f.path.Store(t.resolve(f.at))
 	}
-	return f.path
+	return f.path.Load()
 }
 
 func (t *lineTable) resolve(at uint32) uint32 {
@@ -128,9 +130,6 @@ func (t *lineTable) resolve(at uint32) uint32 {
 		t.unit.damaged(err)
 	}
 	d := t.unit.d
-	if id := d.texts.paths[path]; id != 0 {
-		return id
-	}
 	return d.addText(&d.texts.paths, path, text{shown: path})
 }
 

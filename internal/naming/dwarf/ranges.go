@@ -48,7 +48,7 @@ func (u *unit) appendRanges(dst []interval, e *entry, value int32) ([]interval, 
 }
 
 func (d *Data) appendLive(dst []interval, lo, hi uint64, value int32) []interval {
-	if lo < hi && d.isCode(lo) && d.fits(len(dst)) {
+	if lo < hi && d.isCode(lo) && d.mayGrow(len(dst)) {
 		return append(dst, interval{lo: lo, hi: hi, value: value})
 	}
 	return dst
@@ -77,7 +77,7 @@ func (u *unit) appendRangeList(dst []interval, f form, off uint64, value int32) 
 	} else {
 		dst = u.appendRnglist(dst, &c, value)
 	}
-	u.d.credit -= tableCost * int64(uint64(c.Off())-min(off, uint64(c.Off())))
+	u.d.charge(tableCost * bytesSince(off, &c))
 	return dst, c.Err()
 }
 

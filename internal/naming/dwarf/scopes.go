@@ -63,7 +63,8 @@ func (n *namer) parent(r ref) (parent ref, ok bool) {
 	target := uint32(r.pos - r.off)
 	for pos := r.first; n.hop(); {
 		list, err := r.children(pos)
-		if n.ok(err); n.d.full {
+		n.ok(err)
+		if n.d.full.Load() {
 			break
 		}
 		i, exact := slices.BinarySearchFunc(list, target, func(s scope, pos uint32) int { return cmp.Compare(s.pos, pos) })
@@ -80,18 +81,19 @@ func (n *namer) parent(r ref) (parent ref, ok bool) {
 
 // children returns those children of the entry at pos that have children.
 func (u *unit) children(pos int) ([]scope, error) {
-	list, ok := u.scopes[pos]
-	if ok {
+	if list := lookUp(u.d, &u.scopes, pos); list != nil {
 		return list, nil
 	}
 	if err := u.d.spend(0); err != nil {
 		return nil, err
 	}
-	w, list := u.walk(pos), u.d.scratch.scopes[:0]
+	room := borrowScratch()
+	defer room.giveBack()
+	w, list := u.walk(pos), room.scopes[:0]
 	if a := w.next(); a != nil {
 		w.skip(a)
 	}
-	for w.more() && u.d.fits(len(list)) {
+	for w.more() && u.d.mayGrow(len(list)) {
 		start := w.pos
 		a := w.next()
 		if a == nil {
@@ -101,12 +103,7 @@ func (u *unit) children(pos int) ([]scope, error) {
 			list = append(list, scope{uint32(start - u.off), uint32(w.pos - u.off), a.tag})
 		}
 	}
-	if u.scopes == nil {
-		u.scopes = map[int][]scope{}
-	}
-	u.d.scratch.scopes, list = list, slices.Clone(list)
-	u.scopes[pos] = list
-	u.d.credit -= int64(w.pos - pos)
-	u.d.hold((len(list) + 4) * int(unsafe.Sizeof(scope{})))
-	return list, w.err
+	room.scopes = list
+	u.d.charge(w.pos - pos)
+	return keep(u.d, &u.scopes, pos, append([]scope{}, list...), (len(list)+4)*int(unsafe.Sizeof(scope{}))), w.err
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
+	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/read/cursor"
@@ -24,29 +26,45 @@ type section struct {
 	name   string
 	file   *file
 	header *object.Section // nil if the file has no such section
-	data   []byte          // what is available so far; slices of it stay valid until close
 
-	opened, done bool
-	stored       object.Stored
-	zlib         *inflate.Stream
-	stream       io.ReadCloser // for any other format
-	released     int
-	buffers      []*buffer // the last one holds data
+	// ready is what is available so far; slices of it stay valid until close.
+	ready atomic.Pointer[[]byte]
+	done  atomic.Bool
+
+	mu    sync.Mutex
+	grown sync.Cond
+	busy  bool // a goroutine is inflating, and owns what follows
+
+	data     []byte
+	opened   bool
+	stored   object.Stored
+	zlib     *inflate.Stream
+	stream   io.ReadCloser // for any other format
+	released int
+	buffers  []*buffer // the last one holds data
 }
 
 func (f *file) newSection(name string, header *object.Section) *section {
 	s := &section{name: name, file: f, header: header}
+	s.grown.L = &s.mu
+	s.ready.Store(new([]byte))
+	f.d.mu.Lock()
+	defer f.d.mu.Unlock()
 	f.d.sections = append(f.d.sections, s)
 	return s
 }
 
 // upTo returns the section's first n bytes or more, or all that it has.
 func (s *section) upTo(n uint64) []byte {
-	if n > uint64(len(s.data)) && !s.done {
-		s.load(n)
+	if !s.has(n) {
+		s.load(n, nil)
 	}
-	return s.data
+	return s.loaded()
 }
+
+func (s *section) loaded() []byte { return *s.ready.Load() }
+
+func (s *section) has(n uint64) bool { return n <= uint64(len(s.loaded())) || s.done.Load() }
 
 // at returns a cursor at off with n bytes or more before it, if the section has
 // that many.
@@ -63,33 +81,75 @@ func (s *section) refill(c *cursor.Cursor, n int) {
 	}
 }
 
-func (s *section) load(n uint64) {
-	before := len(s.data)
+// load returns once the section has n bytes, whichever goroutine inflates them, or
+// once wanted, which may be nil, reports false.
+func (s *section) load(n uint64, wanted func() bool) {
+	if !s.acquire(n) {
+		return
+	}
+	defer s.release()
 	var err error
 	if !s.opened {
 		err = s.open()
 	}
 	// Asking for a byte more than is claimed runs a stream to its checksum.
-	want := int(min(max(n, uint64(before)+readAhead), uint64(s.stored.Size)))
+	want := int(min(max(n, uint64(len(s.data))+readAhead), uint64(s.stored.Size)))
 	if want == s.stored.Size {
 		want++
 	}
-	for err == nil && len(s.data) < want {
+	for err == nil && len(s.data) < want && (wanted == nil || wanted()) {
+		s.publish()
 		err = s.decompress(min(want, len(s.data)+inflateStep))
 	}
 	if err == io.EOF && len(s.data) < s.stored.Size {
 		err = fmt.Errorf("holds %d bytes but claims %d", len(s.data), s.stored.Size)
 	}
+	if err != nil && err != io.EOF {
+		s.file.report(fmt.Errorf("%s: %w", s.name, err))
+	}
+	s.publish()
 	if err != nil {
 		s.finish()
-		if err != io.EOF {
-			s.file.report(fmt.Errorf("%s: %w", s.name, err))
+	}
+}
+
+// acquire waits until the section has n bytes, or else nobody is inflating it. In
+// that case it reports true, and it is the caller's turn.
+func (s *section) acquire(n uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for !s.has(n) {
+		if !s.busy {
+			s.busy = true
+			return true
 		}
+		s.grown.Wait()
 	}
-	s.file.d.credit += creditPerByte * int64(len(s.data)-before)
+	return false
+}
+
+func (s *section) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy = false
+	s.grown.Broadcast()
+}
+
+// publish lets other goroutines read what has been inflated.
+func (s *section) publish() {
+	data := s.data
+	added := len(data) - len(s.loaded())
+	if added == 0 {
+		return
+	}
+	s.file.d.credit.Add(creditPerByte * int64(added))
 	if s.stored.Format != 0 || s.stored.Copied {
-		s.file.d.holdInflated(len(s.data) - before)
+		s.file.d.holdInflated(added)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ready.Store(&data)
+	s.grown.Broadcast()
 }
 
 // open returns io.EOF if there is nothing to decompress.
@@ -161,7 +221,8 @@ func (s *section) finish() {
 	if s.stream != nil {
 		_ = s.stream.Close() // it only frees memory
 	}
-	s.done, s.zlib, s.stream = true, nil, nil
+	s.zlib, s.stream = nil, nil
+	s.done.Store(true)
 }
 
 func (s *section) close() {
@@ -170,4 +231,5 @@ func (s *section) close() {
 		b.free()
 	}
 	s.data, s.buffers = nil, nil
+	s.ready.Store(new([]byte))
 }

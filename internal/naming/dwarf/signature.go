@@ -24,6 +24,8 @@ func (u *unit) followSignature(signature uint64) (ref, error) {
 
 // unitByKey returns the open unit that has a key, or nil.
 func (f *file) unitByKey(key unitKey) (*unit, error) {
+	f.d.keying.Lock()
+	defer f.d.keying.Unlock()
 	if f.isPackage {
 		return f.unitInPackage(key)
 	}
@@ -39,9 +41,9 @@ func (f *file) unitByKey(key unitKey) (*unit, error) {
 func (f *file) keyUnits() {
 	f.keyed = map[unitKey]*unit{}
 	for _, part := range f.parts() {
-		for i := 0; i < len(part.chain) || part.extendChain(); i++ {
+		for _, u := range part.unitsFrom(0) {
 			// Before DWARF 5, a DWO ID is an attribute of the root entry.
-			if u := part.chain[i]; u.isType || f.isSplit && u.open() {
+			if u.isType || f.isSplit && u.open() {
 				f.keyed[u.unitKey] = u
 			}
 		}

@@ -18,9 +18,7 @@ func (u *unit) entries() *unit {
 	if !u.open() || u.dwoNameForm == 0 {
 		return u
 	}
-	if !u.splitSought {
-		u.split, u.splitSought = u.findSplit(), true
-	}
+	u.made.split.do(func() { u.split = u.findSplit() })
 	if u.split == nil && u.hasChildren {
 		return u // clang's -fsplit-dwarf-inlining keeps the inlined calls here
 	}
@@ -38,6 +36,8 @@ func (u *unit) findSplit() *unit {
 	if !isAbsolute(dwo) {
 		dwo = join(string(work), dwo)
 	}
+	u.d.splitting.Lock()
+	defer u.d.splitting.Unlock()
 	cause := "is missing, and no .dwp file has its unit"
 	for f := range u.d.splitFiles("", dwo, string(name), path.Base(dwo)) {
 		split, err := f.unitByKey(u.unitKey)

@@ -30,8 +30,20 @@ func (t *texts) get(id uint32) *text {
 	return &(*t.published.Load())[id]
 }
 
-// addText numbers a new text, and files it in index under key.
+// nameByLinkage returns the number of a name that was demangled before, or 0.
+func (d *Data) nameByLinkage(linkage []byte) uint32 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.texts.names[string(linkage)]
+}
+
+// addText numbers a text and files it in index under key, unless that has one.
 func (d *Data) addText(index *map[string]uint32, key string, x text) uint32 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if id := (*index)[key]; id != 0 {
+		return id
+	}
 	t := &d.texts
 	if len(t.all) == cap(t.all) {
 		grown := make([]text, max(2*len(t.all), 64))

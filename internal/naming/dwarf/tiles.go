@@ -75,13 +75,11 @@ func (d *Data) addTile(addr uint64) *tile {
 	if d.code.narrow(&w, addr) < 0 {
 		return nil
 	}
-	d.mu.Lock()
-	defer d.unlock()
-	t := d.tiles.find(addr)
-	if t != nil || !d.fits(0) {
-		return t
+	defer d.deliver()
+	if !d.fits(0) {
+		return nil
 	}
-	t = &tile{window: w}
+	t := &tile{window: w}
 	if u := d.unitAt(&t.window, addr); u != nil {
 		t.unit = u.entries()
 	}
@@ -90,8 +88,13 @@ func (d *Data) addTile(addr uint64) *tile {
 			t.fill(b)
 		}
 	}
-	if d.full {
+	if !d.fits(0) {
 		return nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if first := d.tiles.find(addr); first != nil {
+		return first
 	}
 	page := d.tiles.page(addr)
 	if page.Load() == nil {
@@ -111,8 +114,10 @@ func (t *tile) fill(b *body) {
 	if b != nil {
 		t.calls, t.start, t.startLine, calls = b.calls, b.start, b.startLine, b.spans
 	}
-	room, table := &t.unit.d.scratch, t.unit.lineTable()
-	lines, rows := table.appendLines(room.lines[:0], t.window), room.merged[:0]
+	table := t.unit.lineTable()
+	room := borrowScratch()
+	defer room.giveBack()
+	lines, rows := table.appendLines(room.lines[:0], t.window, &room.rows), room.merged[:0]
 	room.lines = lines
 
 	var r row

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
@@ -36,11 +37,13 @@ type unit struct {
 	split, skeleton *unit
 	contribution    contribution
 
-	headerRead, opened bool
-	splitSought        bool
-	unreadable         bool // the header or the root entry is damaged
-	listed             bool // .debug_aranges has its ranges
-	reported           bool
+	made struct {
+		header, root, split, lines, defined once
+		functions                           [numPasses]once
+	}
+	unreadable bool // the header or the root entry is damaged
+	listed     bool // .debug_aranges has its ranges
+	reported   atomic.Bool
 }
 
 // root is what a unit's first entry says about the rest.
@@ -122,28 +125,30 @@ func (f *file) parseHeader(off int) (header, error) {
 }
 
 func (u *unit) readHeader() bool {
-	if !u.headerRead {
+	u.made.header.do(func() {
 		h, err := u.parseHeader(u.off)
-		if u.headerRead = true; err != nil {
-			u.unreadable = true
+		if err != nil {
 			u.damaged(err)
-			return false
+			return
 		}
 		u.header = h
-	}
+	})
 	return u.end > 0
 }
 
 // open reads the header and the root entry, and reports whether they are sound.
 func (u *unit) open() bool {
-	if !u.opened && u.readHeader() {
+	u.made.root.do(func() {
+		if !u.readHeader() {
+			u.unreadable = true
+			return
+		}
 		u.abbrevs = u.abbrevTable(u.contribution.abbrev+u.abbrevOff, u.enc)
 		if err := u.readRoot(); err != nil {
 			u.unreadable = true
 			u.damaged(err)
 		}
-		u.opened = true
-	}
+	})
 	return !u.unreadable
 }
 
@@ -202,8 +207,7 @@ func (u *unit) holds(off uint64) bool { return uint64(u.first) <= off && off < u
 
 // damaged reports the first fault found in u.
 func (u *unit) damaged(err error) {
-	if !u.reported {
-		u.reported = true
+	if !u.reported.Swap(true) {
 		u.report(fmt.Errorf("DWARF unit at %#x is not read in full: %w", u.off, err))
 	}
 }
