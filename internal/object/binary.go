@@ -136,7 +136,7 @@ func (b *Binary) Intact() error {
 // It would take a third of a long run of cold lookups. So where Main has a build ID it
 // is, after a first burst, done only every so often, and reports whether it was.
 func (b *Binary) Unwritten() (checked bool, err error) {
-	const interval, burst = int64(200 * time.Microsecond), 256
+	const interval, burst = int64(500 * time.Microsecond), 64
 	if len(b.Main.idBytes) > 0 {
 		now, due := int64(time.Since(b.opened)), b.checkDue.Load()
 		if due > now+burst*interval {

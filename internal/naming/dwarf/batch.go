@@ -1,21 +1,35 @@
 package dwarf
 
-// UnitOffset returns where in .debug_info the unit that has addr starts, or false
-// if .debug_aranges does not say. Lookups in that order can follow InflateTo closely.
-func (d *Data) UnitOffset(addr uint64) (off int, ok bool) {
-	defer d.deliver()
-	listed := d.listedUnits()
-	i := listed.find(addr)
-	if i < 0 {
-		return 0, false
-	}
-	return listed.units[i].off, true
+import "math"
+
+// A Stretch is neighbouring addresses of which .debug_aranges says the same.
+type Stretch struct {
+	// Offset is where their unit starts in .debug_info, or -1 if it is not listed.
+	// Lookups in that order can follow Inflate closely.
+	Offset int
+	Code   bool
+	window
 }
 
-// InflateTo inflates .debug_info up to an offset, or until wanted reports false.
-// That is the longest task that cannot be shared, so a batch starts it first, and
-// lookups on other goroutines use what there is so far.
-func (d *Data) InflateTo(off int, wanted func() bool) {
+// Holds reports whether addr lies in s.
+func (s Stretch) Holds(addr uint64) bool { return s.lo <= addr && addr < s.hi }
+
+// UnitAt returns the Stretch around addr. It reads nothing of .debug_info.
+func (d *Data) UnitAt(addr uint64) Stretch {
 	defer d.deliver()
-	d.main.info.load(uint64(off)+1, wanted)
+	s := Stretch{Offset: -1, window: window{0, math.MaxUint64}}
+	s.Code = d.code.narrow(&s.window, addr) >= 0
+	listed := d.listedUnits()
+	if i := listed.narrow(&s.window, addr); i >= 0 {
+		s.Offset = listed.units[i].off
+	}
+	return s
+}
+
+// Inflate inflates .debug_info for as long as wanted, given how many bytes there are,
+// reports true. That is the longest task that cannot be shared, so a batch starts it
+// first, and lookups on other goroutines use what there is so far.
+func (d *Data) Inflate(wanted func(have int) bool) {
+	defer d.deliver()
+	d.main.info.load(math.MaxUint64, wanted)
 }

@@ -29,8 +29,8 @@ type Data struct {
 
 	// These locks are held while sections are read, and are taken in this order.
 	scanning  sync.Mutex
-	scanned   unitIndex  // from the units themselves
-	claims    []interval // behind scanned
+	scanned   atomic.Pointer[unitIndex] // from the units themselves
+	claims    []interval                // behind scanned
 	splitting sync.Mutex
 	split     map[string]*file // by path, and the package by ""; nil if it is missing
 	keying    sync.Mutex       // guards the files' parts and keys
@@ -71,6 +71,7 @@ func New(c Config) *Data {
 		return nil
 	}
 	d := &Data{config: c, split: map[string]*file{}}
+	d.scanned.Store(&unitIndex{})
 	d.credit.Store(initialCredit)
 	d.tableLimit.Store(freeTables)
 	d.main = d.newFile(c.Main, false)

@@ -20,16 +20,18 @@ func (d *Data) unitAt(w *window, addr uint64) *unit {
 	if i := listed.narrow(w, addr); i >= 0 {
 		return listed.units[i]
 	}
-	d.scanning.Lock()
-	defer d.scanning.Unlock()
-	if !d.scanned.complete && d.scanned.find(addr) < 0 {
+	scanned := d.scanned.Load()
+	if !scanned.settles(addr) {
 		d.scanUnits(addr)
+		scanned = d.scanned.Load()
 	}
-	if i := d.scanned.narrow(w, addr); i >= 0 {
-		return d.scanned.units[i]
+	if i := scanned.narrow(w, addr); i >= 0 {
+		return scanned.units[i]
 	}
 	return nil
 }
+
+func (x *unitIndex) settles(addr uint64) bool { return x.complete || x.find(addr) >= 0 }
 
 func (d *Data) listedUnits() *unitIndex {
 	d.listing.do(func() { d.listed = d.readAranges() })
@@ -39,7 +41,13 @@ func (d *Data) listedUnits() *unitIndex {
 // scanUnits extends the index of the units' own claims until it has addr. It
 // adds at least a half each time, so that all the sorting takes O(n log n).
 func (d *Data) scanUnits(addr uint64) {
-	claims, units := d.claims, d.scanned.units
+	d.scanning.Lock()
+	defer d.scanning.Unlock()
+	old := d.scanned.Load()
+	if old.settles(addr) {
+		return
+	}
+	claims, units := d.claims, old.units
 	// A later unit can take over what starts at 0, so that settles nothing.
 	atZero, complete := d.isCode(0), true
 	enough, found := len(claims)*3/2, false
@@ -56,8 +64,8 @@ func (d *Data) scanUnits(addr uint64) {
 			break
 		}
 	}
-	d.hold(-d.scanned.bytes())
-	d.scanned = unitIndex{spans: d.flatten(claims), units: units, complete: complete}
+	d.hold(-old.bytes())
+	d.scanned.Store(&unitIndex{spans: d.flatten(claims), units: units, complete: complete})
 	if d.claims = claims; complete {
 		d.claims = nil
 	}

@@ -119,7 +119,9 @@ func (t *lineTable) readHeader() error {
 		return h.Err()
 	}
 	t.step, t.opcodeBase, t.special = uint64(k.step), k.opcodeBase, u.specialOpcodes(k)
-	t.readFiles(&h)
+	if t.start < t.end { // half of libc's units have no code
+		t.readFiles(&h)
+	}
 	return h.Err()
 }
 

@@ -83,7 +83,7 @@ func (s *section) refill(c *cursor.Cursor, n int) {
 
 // load returns once the section has n bytes, whichever goroutine inflates them, or
 // once wanted, which may be nil, reports false.
-func (s *section) load(n uint64, wanted func() bool) {
+func (s *section) load(n uint64, wanted func(have int) bool) {
 	if !s.acquire(n) {
 		return
 	}
@@ -97,7 +97,7 @@ func (s *section) load(n uint64, wanted func() bool) {
 	if want == s.stored.Size {
 		want++
 	}
-	for err == nil && len(s.data) < want && (wanted == nil || wanted()) {
+	for err == nil && len(s.data) < want && (wanted == nil || wanted(len(s.data))) {
 		s.publish()
 		err = s.decompress(min(want, len(s.data)+inflateStep))
 	}
