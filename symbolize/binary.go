@@ -59,7 +59,7 @@ func openBinary(path string, elfOnly bool, opts []Option) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := index.NewMaker(found, naming.Config{NoLines: s.NoLines, Warn: s.Warn})
+	binary, err := index.NewMaker(found, namingConfig(s))
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +72,10 @@ func openBinary(path string, elfOnly bool, opts []Option) (*Binary, error) {
 		}
 	}
 	return b, nil
+}
+
+func namingConfig(s *settings.Settings) naming.Config {
+	return naming.Config{NoLines: s.NoLines, Short: s.Short, Warn: s.Warn}
 }
 
 // Lookup names a virtual address. After the first lookup in a function it

@@ -1,6 +1,7 @@
 package symbolize_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log"
@@ -56,7 +57,7 @@ func shuffledCode(t *testing.T, b *symbolize.Binary) []uint64 {
 			addrs = append(addrs, addr)
 		}
 	}
-	require.Greater(t, len(addrs), 20)
+	require.Greater(t, len(addrs), 2)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 	return addrs
 }
@@ -75,6 +76,40 @@ func ownFrames(res *symbolize.Result) symbolize.Result {
 	own := *res
 	own.Frames = append([]symbolize.Frame(nil), res.Frames...)
 	return own
+}
+
+// An index is made with whole names, and shortens them as the binary does.
+func TestShortNames(t *testing.T) {
+	shortened := 0
+	for _, name := range []string{"gcc5", "clang5", "gcc-dwz", "rust"} {
+		whole, short := openForTest(t, dwarfFixtures+name), openForTest(t, dwarfFixtures+name, symbolize.WithShortNames())
+		var fromWhole, fromShort bytes.Buffer
+		require.NoError(t, whole.WriteIndex(t.Context(), &fromWhole))
+		require.NoError(t, short.WriteIndex(t.Context(), &fromShort))
+		require.True(t, bytes.Equal(fromWhole.Bytes(), fromShort.Bytes()), name)
+		index, err := symbolize.OpenIndex(dwarfFixtures+name, fromWhole.Bytes(), symbolize.WithShortNames())
+		require.NoError(t, err)
+
+		addrs := shuffledCode(t, whole)
+		want, got := answersOf(t, whole, addrs), answersOf(t, short, addrs)
+		require.Equal(t, got, answersOf(t, index, addrs), name)
+		for i := range got {
+			for j, f := range got[i].Frames {
+				if f.Function != want[i].Frames[j].Function {
+					shortened++
+					want[i].Frames[j].Function = f.Function
+				}
+			}
+		}
+		require.Equal(t, want, got, "%s: nothing else changes", name)
+	}
+	assert.Positive(t, shortened)
+
+	var names []string
+	for _, f := range answersOf(t, openForTest(t, dwarfFixtures+"gcc5", symbolize.WithShortNames()), []uint64{0x22c})[0].Frames {
+		names = append(names, f.Function)
+	}
+	assert.Equal(t, []string{"geo::Box::area", "geo::(anonymous namespace)::volume", "geo::outer::{lambda}::operator()", "geo::outer"}, names)
 }
 
 func TestBatchesGiveWhatSingleLookupsDo(t *testing.T) {

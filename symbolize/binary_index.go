@@ -95,6 +95,6 @@ func indexBinary(name string, x *index.Index, s *settings.Settings) (*Binary, er
 		x.Close()
 		return nil, fmt.Errorf("%s: the index is of code for %v, not %v", name, machine, s.Machine)
 	}
-	x.NoLines = s.NoLines
+	x.NoLines, x.Short = s.NoLines, s.Short
 	return &Binary{names: x, index: x, path: name, buildID: x.Origin.BuildID}, nil
 }

@@ -90,7 +90,7 @@ func (f *Files) loadBinary(ctx context.Context, key fileKey) (*loadedFile, error
 	if err != nil {
 		return nil, err
 	}
-	binary, err := index.NewMaker(found, naming.Config{NoLines: f.settings.NoLines, Warn: f.settings.Warn})
+	binary, err := index.NewMaker(found, namingConfig(f.settings))
 	if err != nil {
 		return nil, err
 	}

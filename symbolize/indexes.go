@@ -85,7 +85,7 @@ func (x *indexes) open(ctx context.Context, id, key string) (*index.Index, error
 		stored.Close()
 		return nil, fmt.Errorf("the index %s has no lines: %w", key, fs.ErrNotExist)
 	}
-	stored.NoLines = x.settings.NoLines
+	stored.NoLines, stored.Short = x.settings.NoLines, x.settings.Short
 	return stored, nil
 }
 
@@ -148,5 +148,9 @@ func (x *indexes) make(ctx context.Context, id string, m *index.Maker, suspect s
 			return stored, nil
 		}
 	}
-	return index.New(key, data)
+	made, err := index.New(key, data)
+	if err == nil {
+		made.Short = x.settings.Short
+	}
+	return made, err
 }

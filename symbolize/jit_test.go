@@ -74,7 +74,7 @@ func TestJitdumpResolver(t *testing.T) {
 	require.NotNil(t, here.Table)
 	assert.Equal(t, unwind.AMD64, here.Table.Arch())
 	moved, _ := j.CodeAt(0x2004, 2500)
-	assert.Equal(t, unwind.Code{Start: 0x2000, End: 0x2010, Bias: 0x2000, JIT: true, Table: here.Table}, moved)
+	assert.Equal(t, unwind.Code{Start: 0x2000, End: 0x2010, Bias: 0x2000, JIT: true, Name: "first", Table: here.Table}, moved)
 	assert.Same(t, here.Table, moved.Table)
 
 	res, err = closedLater(t)(symbolize.OpenJitdump(path, symbolize.WithoutLines())).Lookup(t.Context(), q)

@@ -18,6 +18,13 @@ func WithoutLines() Option {
 	return func(s *settings.Settings) { s.NoLines = true }
 }
 
+// WithShortNames leaves parameters, template arguments and return types out of the
+// Function of native code, so that a report has one row for std::vector::push_back.
+// It also saves most of the time that C++ names take. Symbol and Candidates stay whole.
+func WithShortNames() Option {
+	return func(s *settings.Settings) { s.Short = true }
+}
+
 // WithConcurrency sets how many goroutines may read, unwind and name at once. The
 // default is GOMAXPROCS. The results do not depend on it.
 func WithConcurrency(n int) Option {
@@ -51,7 +58,7 @@ func WithMachine(machine elf.Machine) Option {
 }
 
 // WithKallsyms names a copy of the recorded kernel's /proc/kallsyms. Without it
-// the host's symbols serve, if it runs the same kernel and boot.
+// the host's symbols serve, if it runs the same build of the kernel.
 func WithKallsyms(path string) Option {
 	return func(s *settings.Settings) { s.Kallsyms = path }
 }

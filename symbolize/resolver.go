@@ -75,8 +75,8 @@ type Result struct {
 
 // Frame is one function at an address.
 type Frame struct {
-	// Function is the demangled name, with its parameters. For a perf map or a
-	// jitdump it is the name as written.
+	// Function is the demangled name, with its parameters unless WithShortNames
+	// was given. For a perf map or a jitdump it is the name as written.
 	Function string
 	// Symbol is the name as the file has it.
 	Symbol string

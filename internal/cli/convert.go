@@ -116,7 +116,7 @@ func (f *convertFlags) mayOnlyAddNames(args []string) bool {
 	if info, err := os.Stat(args[0]); len(args) > 1 || err == nil && info.IsDir() {
 		return false
 	}
-	return f.to == "pprof" && !f.selects() && f.tiers == symbolize.TiersAsNamed && f.fold.Fold == 0
+	return f.to == "pprof" && !f.selects() && f.tiers == symbolize.TiersAsNamed && f.fold.Fold == 0 && !f.short
 }
 
 // addNames names a pprof profile as it stands. Any other recording it only opens.

@@ -19,7 +19,7 @@ type sourceFlags struct {
 	jvmLogs            []string
 	indexDir           string
 	servers            []string
-	noLines            bool
+	noLines, short     bool
 }
 
 func (f *sourceFlags) declare(fs *flag.FlagSet) {
@@ -27,6 +27,7 @@ func (f *sourceFlags) declare(fs *flag.FlagSet) {
 	fs.StringVar(&f.kallsyms, "kallsyms", "", "a `FILE` with the recorded kernel's /proc/kallsyms")
 	fs.StringVar(&f.indexDir, "index-dir", "", "name binaries from their indexes in `DIR`, and add those that are missing")
 	fs.BoolVar(&f.noLines, "no-lines", false, "leave DWARF lines and inlined frames unread")
+	fs.BoolVar(&f.short, "short-names", false, "leave parameters and template arguments out of native functions' names")
 	fs.Func("perfmap", "a perf map, as `FILE[@TIME]`; repeat it for snapshots, or give a folder that watch wrote", appendTo(&f.perfMaps))
 	fs.Func("jitdump", "a jitdump `FILE`; repeat it for several processes", appendTo(&f.jitdumps))
 	fs.Func("jvmlog", "the `FILE` that java -XX:+LogCompilation wrote; repeat it for several JVMs", appendTo(&f.jvmLogs))
@@ -47,6 +48,9 @@ func (f *sourceFlags) options(s *shell) ([]symbolize.Option, error) {
 	opts := []symbolize.Option{symbolize.WithWarnings(s.warn), symbolize.WithProgress(s.progress)}
 	if f.noLines {
 		opts = append(opts, symbolize.WithoutLines())
+	}
+	if f.short {
+		opts = append(opts, symbolize.WithShortNames())
 	}
 	if f.root != "" {
 		if info, err := os.Stat(f.root); err != nil {

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"time"
 
+	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
@@ -99,6 +101,10 @@ func (set *mappingSet) open(ctx context.Context, s *shell, sources *sourceFlags)
 		isFile := m.File != "" && m.File[0] != '[' // not anonymous memory, or the kernel's [vdso]
 		if isFile && !filepath.IsAbs(m.File) {
 			mapping.File.Path = filepath.Join(folder, m.File)
+		}
+		if isFile { // the set says that this very file ran
+			stamp := locate.StampAt(mapping.File.Path)
+			mapping.Evidence = symbolize.Evidence{Device: stamp.Device, Inode: stamp.Inode, Generation: stamp.Generation, Mapped: time.Now()}
 		}
 		set.process.Map(0, mapping)
 		if !isFile {

@@ -9,6 +9,7 @@
 package naming
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ import (
 // Config says how much of a binary is read.
 type Config struct {
 	NoLines bool
+	// Short leaves parameters and template arguments out of a Frame's Function.
+	Short bool
 	// Warn is told once of each fault that was worked around.
 	Warn func(error)
 }
@@ -35,9 +38,10 @@ type File struct {
 	// Binary's bytes may be read only inside Read.
 	Binary *object.Binary
 
-	main  *object.Object
-	lines *lines // nil without DWARF
-	warn  func(error)
+	main   *object.Object
+	lines  *lines // nil without DWARF
+	config Config
+	warn   func(error)
 	// refused is why a debug file that was found does not serve.
 	refused error
 	// callFrames bounds symbols without a size.
@@ -56,7 +60,7 @@ type File struct {
 
 // New reads the headers of b, which it takes over even if it fails.
 func New(b *object.Binary, c Config) (*File, error) {
-	f := &File{Binary: b, main: b.Main, warn: c.Warn, refused: b.Refused}
+	f := newFile(b, c)
 	if e := f.main.ELF; e != nil && e.Type == elf.ET_REL && !e.IsModule() {
 		b.Close()
 		return nil, object.BadContent(fmt.Errorf("%s: an object file, whose code has no addresses until it is linked", f.main.Name))
@@ -64,18 +68,40 @@ func New(b *object.Binary, c Config) (*File, error) {
 	if f.main.Damage != nil {
 		f.warn(f.main.Damage)
 	}
-	err := f.Read(func() {
-		f.callFrames = b.CallFrames()
-		f.golang = f.newGoTable(c)
-		if b.DWARF() != nil && !c.NoLines {
-			f.lines = newLines(b, f.warn)
-		}
-	})
-	if err != nil {
+	if err := f.Read(f.findTables); err != nil {
 		f.Close()
 		return nil, object.BadContent(err)
 	}
 	return f, nil
+}
+
+func newFile(b *object.Binary, c Config) *File {
+	return &File{Binary: b, main: b.Main, config: c, warn: c.Warn, refused: b.Refused}
+}
+
+func (f *File) findTables() {
+	f.callFrames = f.Binary.CallFrames()
+	f.golang = f.newGoTable(f.config)
+	if f.Binary.DWARF() != nil && !f.config.NoLines {
+		f.lines = newLines(f.Binary, f.config)
+	}
+}
+
+// WithFullNames calls do with f or, if f's names are short, with a File over the same
+// binary whose names are not.
+func (f *File) WithFullNames(do func(*File) error) (err error) {
+	if !f.config.Short {
+		return do(f)
+	}
+	full := newFile(f.Binary, Config{NoLines: f.config.NoLines, Warn: f.warn})
+	readErr := f.Read(func() {
+		full.findTables()
+		if full.lines != nil {
+			defer full.lines.close()
+		}
+		err = do(full)
+	})
+	return cmp.Or(readErr, err)
 }
 
 // Close releases the binary once the calls in progress have returned. It does not

@@ -38,7 +38,10 @@ func (f *File) foldOf(t *symtab.Table, e *symtab.Entry, addr uint64) *fold {
 	}
 	verdict, ok := f.folds.Load(e)
 	if !ok {
-		made := f.judge(e, functionsOf(e, t.Aliases(addr)))
+		made := f.judge(e, functionsOf(e.Symbol, t.FullName(e), t.Aliases(addr)))
+		if made != nil && f.config.Short {
+			made.function = names.Short(made.symbol, func() string { return made.function })
+		}
 		verdict, ok = f.folds.LoadOrStore(e, made)
 		if !ok {
 			f.foldSize.Add(made.size())
@@ -66,19 +69,19 @@ type namesake struct {
 	old      bool // of a version that is kept for old programs
 }
 
-// functionsOf returns the aliases whose names read differently, e's own first.
-func functionsOf(e *symtab.Entry, aliases []symtab.Alias) []namesake {
-	own := slices.IndexFunc(aliases, func(a symtab.Alias) bool { return a.Symbol == e.Symbol })
+// functionsOf returns the aliases whose names read differently, the function's own first.
+func functionsOf(symbol, function string, aliases []symtab.Alias) []namesake {
+	own := slices.IndexFunc(aliases, func(a symtab.Alias) bool { return a.Symbol == symbol })
 	if own >= 0 {
 		aliases[0], aliases[own] = aliases[own], aliases[0]
 	} else {
-		aliases = slices.Insert(aliases, 0, symtab.Alias{Symbol: e.Symbol})
+		aliases = slices.Insert(aliases, 0, symtab.Alias{Symbol: symbol})
 	}
 	var list []namesake
 	seen := map[string]bool{}
 	for i, a := range aliases {
-		n := namesake{Alias: a, base: baseName(a.Symbol), function: e.Function, old: i == 0 && own < 0}
-		if i > 0 && isVariant(n.base, list[0].base, e.Function) {
+		n := namesake{Alias: a, base: baseName(a.Symbol), function: function, old: i == 0 && own < 0}
+		if i > 0 && isVariant(n.base, list[0].base, function) {
 			continue
 		}
 		if i > 0 {
@@ -156,7 +159,7 @@ func (f *File) judge(e *symtab.Entry, all []namesake) *fold {
 		return nil
 	}
 
-	v := &fold{symbol: e.Symbol, function: e.Function, noLines: own.function == ""}
+	v := &fold{symbol: e.Symbol, function: all[0].function, noLines: own.function == ""}
 	if chosen >= 0 {
 		v.symbol, v.function = all[chosen].Symbol, all[chosen].function
 	} else if own.function != "" {
@@ -217,7 +220,7 @@ func (d describer) describe() (own described) {
 		for at.Inlined() {
 			at.Next()
 		}
-		own.symbol, own.function = at.Name()
+		own.symbol, own.function = at.FullName()
 	}
 	return own
 }

@@ -20,11 +20,11 @@ type lines struct {
 	shift  uint64 // from its addresses to the binary's
 }
 
-func newLines(b *object.Binary, warn func(error)) *lines {
+func newLines(b *object.Binary, c Config) *lines {
 	holder := b.DWARF()
 	linker := linkerOf(holder)
 	data := dwarf.New(dwarf.Config{
-		Main: holder, Supplement: b.Supplement, Linker: linker, Warn: warn,
+		Main: holder, Supplement: b.Supplement, Linker: linker, Short: c.Short, Warn: c.Warn,
 		Split: b.CompanionCopy, Package: func() (*object.Object, error) { return findPackage(b) },
 	})
 	if data == nil {

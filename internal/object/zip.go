@@ -25,7 +25,7 @@ func SplitMember(path string) (archive, member string, ok bool) {
 func readZip(o *Object, part Part) error {
 	z, err := zip.NewReader(bytes.NewReader(o.Bytes), int64(len(o.Bytes)))
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return fmt.Errorf("%s: %w", o.Name, err)
+		return fmt.Errorf("%w, and a damaged one: %w", notABinary(o.Name, o.Bytes), err)
 	}
 	_, member, byName := SplitMember(o.Name)
 	for _, f := range z.File {
@@ -53,7 +53,7 @@ func readZip(o *Object, part Part) error {
 	case byName:
 		return fmt.Errorf("%s: the zip archive has no readable member of that name", o.Name)
 	case part.Offset == 0:
-		return fmt.Errorf("%s: a zip archive, not a binary; name a library in it as %[1]s!/lib/ABI/NAME.so", o.Name)
+		return fmt.Errorf("%w; name a library in it as %s!/lib/ABI/NAME.so", notABinary(o.Name, o.Bytes), o.Name)
 	}
 	return fmt.Errorf("%s: a zip archive with no uncompressed member at offset %#x", o.Name, part.Offset)
 }

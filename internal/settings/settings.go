@@ -16,6 +16,7 @@ type Settings struct {
 	JIT
 	Root     string
 	NoLines  bool
+	Short    bool
 	Machine  elf.Machine
 	Kallsyms string
 	Budget   int64

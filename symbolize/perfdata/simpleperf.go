@@ -68,7 +68,7 @@ func (r *Reader) nameEmbedded(pid int, q symbolize.Query, res *symbolize.Result)
 	if strings.HasPrefix(text.BaseName(path), "linker") { // Android's loader prefixes all its symbols
 		name = strings.TrimPrefix(name, "__dl_")
 	}
-	frame := symbolize.Frame{Function: r.embedded.demangle(name), Symbol: s.Name, Start: s.Addr + q.Addr - addr}
+	frame := symbolize.Frame{Function: r.embedded.demangle(name, r.settings.Short && origin != symbolize.OriginJIT), Symbol: s.Name, Start: s.Addr + q.Addr - addr}
 	*res = symbolize.Result{Frames: append(q.Buf[:0], frame), Origin: origin, Module: res.Module, Offset: res.Offset, Mapping: res.Mapping}
 	return true
 }
@@ -90,10 +90,13 @@ func (r *Reader) embeddedAddr(file *perffile.File, m *symbolize.Mapping, addr ui
 	return addr - m.Start - file.MinOffset + file.MinAddr, file.Kind <= perffile.FileELF
 }
 
-func (e *embedded) demangle(symbol string) string {
+func (e *embedded) demangle(symbol string, short bool) string {
 	name, ok := e.demangled[symbol]
 	if !ok {
 		name = names.Demangle(symbol)
+		if short {
+			name = names.Short(symbol, func() string { return name })
+		}
 		e.demangled[symbol] = name
 	}
 	return name

@@ -7,11 +7,13 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/naming/names"
 	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -24,6 +26,7 @@ type Reader struct {
 	columns  columns
 	byEvent  map[string]int // the columns that an event label can choose
 	resolver *resolver
+	short    bool
 	results  map[*profile.Location]*symbolize.Result
 	mappings map[*profile.Mapping]*symbolize.Mapping
 
@@ -63,7 +66,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{
-		name: in.Name, profile: p, columns: chooseColumns(p), byEvent: make(map[string]int),
+		name: in.Name, profile: p, columns: chooseColumns(p), byEvent: make(map[string]int), short: settings.Apply(opts).Short,
 		results: make(map[*profile.Location]*symbolize.Result), mappings: make(map[*profile.Mapping]*symbolize.Mapping),
 	}
 	for i, t := range p.SampleType {
@@ -158,7 +161,7 @@ func parseStop(name string) unwind.Stop {
 func (r *Reader) resolve(ctx context.Context, l *profile.Location) (*symbolize.Result, error) {
 	res := r.place(l)
 	if isNamed(l) {
-		res.Frames, res.Flags = framesOf(l)
+		res.Frames, res.Flags = framesOf(l, r.short)
 		return &res, nil
 	}
 	found, err := r.resolver.lookup(ctx, siteOf(l), nil)
@@ -193,13 +196,16 @@ func (r *Reader) place(l *profile.Location) (res symbolize.Result) {
 	return res
 }
 
-func framesOf(l *profile.Location) (frames []symbolize.Frame, flags symbolize.Flags) {
+func framesOf(l *profile.Location, short bool) (frames []symbolize.Frame, flags symbolize.Flags) {
 	frames = make([]symbolize.Frame, len(l.Line))
 	for i, line := range l.Line {
 		fn := line.Function
 		name, marks := parseMarks(fn.Name)
 		if name == "" || name == fn.SystemName {
 			name = names.Demangle(fn.SystemName)
+		}
+		if short && (strings.HasPrefix(fn.SystemName, "_Z") || strings.HasPrefix(fn.SystemName, "_R")) {
+			name = names.Short(fn.SystemName, func() string { return name })
 		}
 		flags |= marks
 		frames[i] = symbolize.Frame{

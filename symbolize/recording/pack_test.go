@@ -144,7 +144,9 @@ func TestBadPacks(t *testing.T) {
 	temp := filepath.Join(t.TempDir(), "a", "b", "c")
 	require.NoError(t, os.MkdirAll(temp, 0o755))
 	t.Setenv("TMPDIR", temp)
-	manifest := func(entries string) string { return `{"version": 1, "recordings": [{"name": "../..", "entries": [` + entries + `]}]}` }
+	manifest := func(entries string) string {
+		return `{"version": 1, "recordings": [{"name": "../..", "entries": [` + entries + `]}]}`
+	}
 	for want, data := range map[string][]byte{
 		"not one that symreplay pack wrote": zipOf(t, "a", "b"),
 		"takes a later release":             zipOf(t, manifestName, `{"version": 2, "recordings": 7}`),

@@ -60,6 +60,8 @@ type Config struct {
 	Split   func(path string) (*object.Object, error)
 	Package func() (*object.Object, error)
 	Linker  Linker
+	// Short has Frame.Name leave out parameters and template arguments.
+	Short bool
 	// Warn is told once of each cause of damage that lookups come upon.
 	Warn func(error)
 }

@@ -56,7 +56,7 @@ func (d *Data) Starting(addr uint64) (functions []string) {
 	for _, u := range append([]*unit{first}, d.listedUnits().hidden[addr]...) {
 		for _, r := range u.definitions().entries[site{start: addr}] {
 			n := namer{d: d, language: r.language}
-			if name := d.texts.get(n.nameOfCall(r).text).shown; name != "" {
+			if name := d.texts.get(n.nameOfCall(r).text).fullName(); name != "" {
 				functions = append(functions, name)
 			}
 		}

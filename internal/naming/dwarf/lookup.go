@@ -71,11 +71,21 @@ func (f *Frame) Start() (addr uint64, ok bool) { return f.tile.start, len(f.tile
 // Name returns the function's name as the file has it, and as it is shown:
 // demangled, or qualified by its scopes. Both are empty if it is unknown.
 func (f *Frame) Name() (symbol, function string) {
-	if len(f.tile.calls) == 0 {
-		return "", ""
-	}
-	t := f.data.texts.get(f.resolved().name.Load())
+	t := f.text()
 	return t.raw, t.shown
+}
+
+// FullName is Name as it is without Config.Short.
+func (f *Frame) FullName() (symbol, function string) {
+	t := f.text()
+	return t.raw, t.fullName()
+}
+
+func (f *Frame) text() *text {
+	if len(f.tile.calls) == 0 {
+		return &emptyText
+	}
+	return f.data.texts.get(f.resolved().name.Load())
 }
 
 // StartLine returns the line on which the function's definition begins, or 0.

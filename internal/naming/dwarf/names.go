@@ -94,9 +94,14 @@ func (n *namer) textOf(decl *declaration) uint32 {
 		return id
 	}
 	raw := string(decl.linkage)
+	if n.d.config.Short {
+		if short, ok := names.ShortItanium(raw); ok {
+			return n.d.addText(&n.d.texts.names, raw, text{raw: raw, shown: short})
+		}
+	}
 	if shown := names.Demangle(raw); shown != raw {
 		both := raw + shown // which also drops the demangler's spare room
-		return n.d.addText(&n.d.texts.names, both[:len(raw)], text{both[:len(raw)], both[len(raw):]})
+		return n.d.addName(both[:len(raw)], both[:len(raw)], both[len(raw):])
 	}
 	// No mangled name: C, a static function or a lambda of GCC's, or a scope.
 	shown := n.qualify(decl)
@@ -108,7 +113,15 @@ func (n *namer) textOf(decl *declaration) uint32 {
 	}
 	// No linkage name holds a NUL, so these keys are apart from those above.
 	key := raw + "\x00" + shown
-	return n.d.addText(&n.d.texts.names, key, text{key[:len(raw)], key[len(raw)+1:]})
+	return n.d.addName(key, key[:len(raw)], key[len(raw)+1:])
+}
+
+func (d *Data) addName(key, raw, full string) uint32 {
+	t := text{raw, full, full}
+	if d.config.Short {
+		t.shown = names.Short(raw, t.fullName)
+	}
+	return d.addText(&d.texts.names, key, t)
 }
 
 // read adds the entry at r to decl, and returns the next one to read, if any.

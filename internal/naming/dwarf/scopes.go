@@ -38,7 +38,7 @@ func (n *namer) qualify(decl *declaration) string {
 	if !ok || !n.hop() {
 		return name
 	}
-	outer := n.d.texts.get(n.nameOf(parent).text).shown
+	outer := n.d.texts.get(n.nameOf(parent).text).fullName()
 	if outer == "" || len(outer) > maxText {
 		return name
 	}

@@ -3,10 +3,22 @@ package dwarf
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/symreplay/symreplay/internal/naming/names"
 )
 
 // A text is a function's name, or a path in shown alone.
-type text struct{ raw, shown string }
+type text struct {
+	raw, shown string
+	full       string // what shown is short for; empty if only demangling raw tells
+}
+
+func (t *text) fullName() string {
+	if t.full == "" {
+		return names.Demangle(t.raw)
+	}
+	return t.full
+}
 
 // texts numbers the strings that lookups return. Tables hold the numbers, so
 // that the garbage collector has nothing to scan in them. The number 0 means

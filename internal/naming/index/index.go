@@ -21,9 +21,9 @@ import (
 // else needs trust, not even the directories, and the file may change at any time.
 type Index struct {
 	Origin Origin
-	// NoLines has only the outermost function given, without its place. It may be
-	// set before the first lookup.
-	NoLines bool
+	// NoLines has only the outermost function given, without its place, and Short is
+	// as in naming.Config. They may be set before the first lookup.
+	NoLines, Short bool
 
 	name        string
 	data        []byte

@@ -5,11 +5,20 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/symreplay/symreplay/internal/naming"
 )
 
 // Make reads all of the binary, and returns its index.
-func (m *Maker) Make(ctx context.Context) ([]byte, error) {
-	f := m.File
+func (m *Maker) Make(ctx context.Context) (data []byte, err error) {
+	err = m.WithFullNames(func(f *naming.File) (err error) {
+		data, err = m.makeFrom(ctx, f)
+		return err
+	})
+	return data, err
+}
+
+func (m *Maker) makeFrom(ctx context.Context, f *naming.File) ([]byte, error) {
 	rows := newRowWriter(f.Binary)
 	if err := f.Answers(ctx, rows.add); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/symreplay/symreplay/internal/naming/names"
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
@@ -61,6 +62,9 @@ func (x *Index) record(table int, id uint64) (*record, error) {
 		return nil, err
 	}
 	r.table, r.id = table, id
+	if x.Short && table == textTable {
+		r.fields[0] = names.Short(r.fields[1], func() string { return r.fields[0] })
+	}
 	x.held.Add(r.size)
 	if old := slot.Swap(r); old != nil {
 		x.held.Add(-old.size)

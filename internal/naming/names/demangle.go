@@ -43,8 +43,9 @@ func decode(symbol string) (string, bool) {
 	return Haskell(symbol)
 }
 
-func itanium(symbol string) (string, bool) {
-	name, err := demangle.ToString(symbol, demangle.NoClones, demangle.NoRust, demangle.MaxLength(maxDemangledLog2))
+func itanium(symbol string, more ...demangle.Option) (string, bool) {
+	options := append([]demangle.Option{demangle.NoClones, demangle.NoRust, demangle.MaxLength(maxDemangledLog2)}, more...)
+	name, err := demangle.ToString(symbol, options...)
 	// At the limit the library cuts the name short without saying so.
 	return name, err == nil && name != "" && len(name) < maxDemangled
 }

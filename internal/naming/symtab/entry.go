@@ -89,11 +89,30 @@ func (t *Table) named(i int) *Entry {
 	// A stub sorts last. Its name is preferred to mold's "name$plt".
 	if stub := int(group[len(group)-1].ref) - t.entries; stub >= 0 {
 		if callee := t.callee(t.stubs[stub]); callee != "" {
-			return &Entry{Symbol: callee + "@plt", Function: t.demangle(callee) + "@plt", Stub: true}
+			return t.withFunction(&Entry{Symbol: callee + "@plt", Stub: true})
 		}
 	}
-	symbol := string(t.best(group).name)
-	return &Entry{Symbol: symbol, Function: t.demangle(symbol), Aliased: len(group) > 1}
+	return t.withFunction(&Entry{Symbol: string(t.best(group).name), Aliased: len(group) > 1})
+}
+
+func (t *Table) withFunction(e *Entry) *Entry {
+	if t.config.Short {
+		e.Function = names.Short(e.Symbol, func() string { return t.FullName(e) })
+	} else {
+		e.Function = t.FullName(e)
+	}
+	return e
+}
+
+// FullName returns a function's name as it is without Config.Short.
+func (t *Table) FullName(e *Entry) string {
+	switch {
+	case e.Function != "" && !t.config.Short:
+		return e.Function
+	case e.Stub:
+		return t.demangle(strings.TrimSuffix(e.Symbol, "@plt")) + "@plt"
+	}
+	return t.demangle(e.Symbol)
 }
 
 func (t *Table) demangle(symbol string) string {

@@ -10,8 +10,9 @@ import (
 )
 
 // FromMachO is New for a Mach-O file. dSYM has more symbols for it, and may be nil.
-func FromMachO(main, dSYM *macho.File, warn func(error)) *Table {
-	t := &Table{config: Config{Warn: warn}, damage: main.Damage, dynamic: machOSource(main)}
+// Of c, only Short and Warn count.
+func FromMachO(main, dSYM *macho.File, c Config) *Table {
+	t := &Table{config: c, damage: main.Damage, dynamic: machOSource(main)}
 	var areas []area
 	for _, s := range main.Sections {
 		if s.IsCode() {

@@ -26,7 +26,7 @@ func (t *Table) neighbour(i int) neighbour {
 	if e.Symbol == "" {
 		return neighbour{}
 	}
-	return neighbour{withoutParameters(e.Function), t.spans[i].start}
+	return neighbour{withoutParameters(t.FullName(e)), t.spans[i].start}
 }
 
 // region describes the gap at addr by those of its neighbours that are in the

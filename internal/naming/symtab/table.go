@@ -22,7 +22,9 @@ type Config struct {
 	// FunctionEnd, if set, gives other evidence of where the function at an
 	// address ends. It is asked about symbols without a size.
 	FunctionEnd func(addr uint64) (end uint64, ok bool)
-	Warn        func(error)
+	// Short leaves parameters and template arguments out of an Entry's Function.
+	Short bool
+	Warn  func(error)
 }
 
 // A Table is safe for concurrent use. It borrows the files' bytes; the Entries

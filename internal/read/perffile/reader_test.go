@@ -38,7 +38,7 @@ func (o *outcome) drain() error {
 		}
 		kept, s := *rec, &rec.Sample
 		kept.Sample.Chain, kept.Sample.Calls, kept.Sample.Stack = slices.Clone(s.Chain), slices.Clone(s.Calls), slices.Clone(s.Stack)
-		kept.Sample.Regs = slices.Clone(s.Regs)
+		kept.Sample.Regs, kept.Sample.StackLasts = slices.Clone(s.Regs), false
 		o.records = append(o.records, kept)
 	}
 }
