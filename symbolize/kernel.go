@@ -36,7 +36,7 @@ type Kernel struct {
 	mu      sync.Mutex
 	info    KernelInfo
 	given   *Kallsyms
-	lists   map[string]kallsymsRead // those found in perf's cache or on the host
+	lists   map[string]*kallsymsRead // those found in perf's cache or on the host
 	notes   settings.Notes
 	image   *kernelImage    // the last one mapped
 	modules []*loadedModule // by address
@@ -65,7 +65,7 @@ type KernelInfo struct {
 func NewKernel(files *Files, opts ...Option) (*Kernel, error) {
 	k := &Kernel{
 		files: files, settings: settings.Apply(opts), host: hostkernel.This, image: new(kernelImage),
-		lists: map[string]kallsymsRead{}, images: map[Mapping]*kernelImage{}, loaded: map[Mapping]*loadedModule{},
+		lists: map[string]*kallsymsRead{}, images: map[Mapping]*kernelImage{}, loaded: map[Mapping]*loadedModule{},
 	}
 	if k.settings.Kallsyms == "" {
 		return k, nil

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/read/rootfs"
@@ -30,9 +31,12 @@ type kernelSymbols struct {
 	err      error
 }
 
+// kallsymsRead is a list in perf's cache or on the host, which is read once, by whoever
+// asks first.
 type kallsymsRead struct {
-	list *Kallsyms
-	err  error
+	get func() (*Kallsyms, error)
+	// warnings wait until a lookup uses the list.
+	warnings []error
 }
 
 func noKernelSymbols(err error) *kernelSymbols { return &kernelSymbols{reason: ReasonNoFile, err: err} }
@@ -119,8 +123,7 @@ func (k *Kernel) givenSymbols(image *kernelImage) *kernelSymbols {
 
 // cachedSymbols are those that perf record saved under the kernel's build ID.
 func (k *Kernel) cachedSymbols(image *kernelImage) *kernelSymbols {
-	id := k.buildID(image)
-	list, err := k.readOnce("cache "+id, func() (*Kallsyms, error) { return k.readCached(id) })
+	list, err := k.use(k.cachedList(image))
 	if err != nil {
 		return noKernelSymbols(err)
 	}
@@ -131,7 +134,12 @@ func (k *Kernel) cachedSymbols(image *kernelImage) *kernelSymbols {
 	return &kernelSymbols{list: list, shift: fit.shift}
 }
 
-func (k *Kernel) readCached(id string) (*Kallsyms, error) {
+func (k *Kernel) cachedList(image *kernelImage) *kallsymsRead {
+	id := k.buildID(image)
+	return k.list("cache "+id, func(warn func(error)) (*Kallsyms, error) { return k.readCached(id, warn) })
+}
+
+func (k *Kernel) readCached(id string, warn func(error)) (*Kallsyms, error) {
 	home, _ := os.UserHomeDir()
 	for _, root := range []string{k.settings.Root, home} {
 		if root == "" || len(id) < 4 {
@@ -141,7 +149,7 @@ func (k *Kernel) readCached(id string) (*Kallsyms, error) {
 		if err != nil {
 			continue
 		}
-		list, err := ReadKallsyms(file.Name(), file, WithWarnings(k.settings.Warn))
+		list, err := ReadKallsyms(file.Name(), file, WithWarnings(warn))
 		_ = file.Close()
 		if err == nil {
 			return list, nil
@@ -150,18 +158,26 @@ func (k *Kernel) readCached(id string) (*Kallsyms, error) {
 	return nil, fs.ErrNotExist
 }
 
-// hostSymbols makes the cheap checks first, since the kernel takes tens of
-// milliseconds to list its symbols.
-func (k *Kernel) hostSymbols(image *kernelImage) *kernelSymbols {
+// hostList makes the cheap checks first, since the kernel takes tens of milliseconds to
+// list its symbols.
+func (k *Kernel) hostList(image *kernelImage) (list *kallsymsRead, sameBuild bool, err error) {
 	recorded, running, release := k.buildID(image), k.host.BuildID(), k.info.Release
 	if recorded != "" && running != "" && recorded != running || release != "" && release != k.host.Release() {
-		return noKernelSymbols(fmt.Errorf("the recording is of another kernel than the host's (%s)", cmp.Or(release, recorded)))
+		return nil, false, fmt.Errorf("the recording is of another kernel than the host's (%s)", cmp.Or(release, recorded))
 	}
-	sameBuild := recorded != "" && recorded == running
+	sameBuild = recorded != "" && recorded == running
 	if !sameBuild && release == "" {
-		return noKernelSymbols(errors.New("the recording does not say which kernel ran, so its kallsyms must be given"))
+		return nil, false, errors.New("the recording does not say which kernel ran, so its kallsyms must be given")
 	}
-	list, err := k.readOnce("host", func() (*Kallsyms, error) { return OpenKallsyms(k.host.Kallsyms()) })
+	return k.list("host", func(func(error)) (*Kallsyms, error) { return OpenKallsyms(k.host.Kallsyms()) }), sameBuild, nil
+}
+
+func (k *Kernel) hostSymbols(image *kernelImage) *kernelSymbols {
+	host, sameBuild, err := k.hostList(image)
+	if err != nil {
+		return noKernelSymbols(err)
+	}
+	list, err := k.use(host)
 	if err != nil {
 		return noKernelSymbols(err)
 	}
@@ -177,13 +193,40 @@ func (k *Kernel) hostSymbols(image *kernelImage) *kernelSymbols {
 	return noKernelSymbols(errors.New("the recording does not show that it is of the host's kernel and boot"))
 }
 
-func (k *Kernel) readOnce(key string, read func() (*Kallsyms, error)) (*Kallsyms, error) {
-	r, ok := k.lists[key]
-	if !ok {
-		r.list, r.err = read()
+func (k *Kernel) list(key string, read func(warn func(error)) (*Kallsyms, error)) *kallsymsRead {
+	if k.lists[key] == nil {
+		r := new(kallsymsRead)
+		r.get = sync.OnceValues(func() (*Kallsyms, error) {
+			return read(func(err error) { r.warnings = append(r.warnings, err) })
+		})
 		k.lists[key] = r
 	}
-	return r.list, r.err
+	return k.lists[key]
+}
+
+func (k *Kernel) use(r *kallsymsRead) (*Kallsyms, error) {
+	list, err := r.get()
+	for _, warning := range r.warnings {
+		k.settings.Warn(warning)
+	}
+	r.warnings = nil
+	return list, err
+}
+
+// Preload reads the list of symbols that the first lookup would most likely wait for,
+// going by SetInfo. Other calls go on meanwhile.
+func (k *Kernel) Preload() {
+	k.mu.Lock()
+	needed := k.given == nil && k.info.Symbols == nil && k.settings.Pack == nil
+	cached := k.cachedList(k.image)
+	host, _, hostErr := k.hostList(k.image)
+	k.mu.Unlock()
+	if !needed {
+		return
+	}
+	if _, err := cached.get(); err != nil && hostErr == nil {
+		_, _ = host.get() // a lookup gives the error
+	}
 }
 
 func (k *Kernel) buildID(image *kernelImage) string {

@@ -5,52 +5,40 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/unwind"
 )
-
-// LocationID stands for what an address was named. Two Locations with the same one
-// have equal Results, but for Mapping and Frame.Start, which say where a process had
-// the code. So work that depends on the names alone can be kept under it. Equal
-// Results may have several IDs, and zero stands for none.
-type LocationID = identity.ID
 
 // A Namer names each distinct address once, for a reader of recordings or a profiler.
 // A file's code is named once for all the processes that map it, wherever they do. It
 // keeps about a quarter of a million answers, and does not notice a file that turns up
 // later for a mapping that it has seen.
 //
-// The zero Namer is ready, and is safe for concurrent use. It serves one Kernel, and the
-// Processes of one Files.
+// It is safe for concurrent use, and serves one Kernel and the Processes of one Files.
 type Namer struct {
 	answers identity.Table[answer]
+	// common has the latest part that was kept for each space, by a hash of its number.
+	common [64]atomic.Pointer[commonPart]
 
 	mu     sync.Mutex
 	images map[image]*imageSpace
 	spaces uint64 // numbered so far
 }
 
-// answer is what a Namer keeps of an address.
-type answer struct {
-	// bias is the address less the file offset, in the process that Frames are for.
-	bias uint64
-	// forged says that the address was recorded as a return address, and is none.
-	forged bool
-	Result
-}
+// NewNamer returns a Namer that has no answers yet.
+func NewNamer() *Namer { return &Namer{answers: identity.NewTable[answer]()} }
 
-// Name fills each Result of a stack as p.Lookup does for its Addr and Return at t, and
-// sets the ids, of which there must be as many. The Frames must not be changed. They
-// are shared, or else appended to *room.
-func (n *Namer) Name(ctx context.Context, p *Process, t Time, stack []Location, ids []LocationID, room *[]Frame) error {
-	return n.name(&stackJob{ctx: ctx, process: p, time: t, room: room}, stack, ids)
+// Name names each Site of a stack as p.Lookup does for its Addr and Return at t.
+func (n *Namer) Name(ctx context.Context, p *Process, t Time, stack []Site) error {
+	return n.name(&stackJob{ctx: ctx, process: p, time: t}, stack)
 }
 
 // NameChain is Name for a chain that was recorded by following frame pointers. It first
 // does what p.RepairChain does without registers, but once for each address.
-func (n *Namer) NameChain(ctx context.Context, p *Process, t Time, stack []Location, ids []LocationID, room *[]Frame) error {
-	return n.name(&stackJob{ctx: ctx, process: p, time: t, room: room, repair: true}, stack, ids)
+func (n *Namer) NameChain(ctx context.Context, p *Process, t Time, stack []Site) error {
+	return n.name(&stackJob{ctx: ctx, process: p, time: t, repair: true}, stack)
 }
 
 // stackJob holds the arguments of one call of Name.
@@ -58,24 +46,22 @@ type stackJob struct {
 	ctx     context.Context
 	process *Process
 	time    Time
-	room    *[]Frame
 	repair  bool
 }
 
-func (n *Namer) name(job *stackJob, stack []Location, ids []LocationID) (err error) {
+func (n *Namer) name(job *stackJob, stack []Site) (err error) {
 	const atOnce = 16
 	var keys [atOnce]identity.Key
 	var regions [atOnce]*region
 	var entries [atOnce]*identity.Entry[answer]
-	space, around := job.process.at(job.time), &rangeTree{}
+	space, around := job.process.at(job.time), &noRange
 	hasJIT := len(space.jits()) > 0
-	for ; len(stack) > 0; stack, ids = stack[min(len(stack), atOnce):], ids[min(len(stack), atOnce):] {
-		part := stack[:min(len(stack), atOnce)]
+	for part := range slices.Chunk(stack, atOnce) {
 		for i := range part {
 			at := &part[i]
 			keys[i], regions[i] = identity.Key{}, nil
-			if at.site() < around.start || at.Addr >= around.end {
-				around = cmp.Or(space.ranges.find(at.site()), &noRange)
+			if at.inside() < around.start || at.Addr >= around.end {
+				around = cmp.Or(space.ranges.find(at.inside()), &noRange)
 			}
 			if r := around.region; r != nil && r.file != nil && at.Addr < around.end {
 				regions[i] = r
@@ -94,13 +80,12 @@ func (n *Namer) name(job *stackJob, stack []Location, ids []LocationID) (err err
 			switch {
 			case err != nil:
 			case e == nil:
-				ids[i], err = n.nameOutside(job, at)
-			case hasJIT && !e.Value.sure():
+				err = n.nameOutside(job, at)
+			case hasJIT && !isSure(e.Value.frames, e.Value.result.Flags):
 				at.Return = at.Return && !e.Value.forged
-				ids[i], err = n.nameChanging(job, job.process, at)
+				err = n.nameChanging(job, job.process, at)
 			default:
-				ids[i] = e.ID
-				e.Value.placeAt(at, r, job.room)
+				at.entry, at.mapping, at.Return = e, &r.Mapping, at.Return && !e.Value.forged
 			}
 			if err != nil {
 				return err
@@ -112,43 +97,33 @@ func (n *Namer) name(job *stackJob, stack []Location, ids []LocationID) (err err
 
 var noRange rangeTree
 
-func (l *Location) site() uint64 { return l.query(0).site() }
-
-func (l *Location) query(t Time) *Query { return &Query{Addr: l.Addr, Time: t, Return: l.Return} }
-
-// placeAt gives at the answer, as it is for a process that maps the file as r.
-func (a *answer) placeAt(at *Location, r *region, room *[]Frame) {
-	at.Result = a.Result
-	at.Mapping, at.Return = &r.Mapping, at.Return && !a.forged
-	bias := r.Start - r.Offset
-	if last := len(a.Frames) - 1; bias != a.bias && last >= 0 && a.Frames[last].Start != 0 {
-		*room = append(*room, a.Frames...)
-		at.Frames = slices.Clip((*room)[len(*room)-len(a.Frames):])
-		at.Frames[last].Start += bias - a.bias
-	}
-}
+// frameRooms lend room to lookups whose frames are copied if they are kept.
+var frameRooms = sync.Pool{New: func() any { return new([16]Frame) }}
 
 // ask has a mapped file name an address. It returns nil for an answer that may not be kept.
-func (n *Namer) ask(job *stackJob, r *region, key identity.Key, at *Location) (*identity.Entry[answer], error) {
+func (n *Namer) ask(job *stackJob, r *region, key identity.Key, at *Site) (*identity.Entry[answer], error) {
 	if e := n.answers.Get(key); e != nil { // the stack has the address twice
 		return e, nil
 	}
-	q := *at.query(0)
 	forged, err := job.isForged(at)
 	if err != nil {
 		return nil, err
 	}
-	q.Return = q.Return && !forged
-	a := answer{bias: r.Start - r.Offset, forged: forged}
-	err = addressSpace{}.lookupFile(job.ctx, r, Query{Addr: q.site(), Buf: spare(job.room)}, &a.Result)
-	if err != nil || a.Degraded {
+	q := Query{Addr: at.Addr, Return: at.Return && !forged}
+	room := frameRooms.Get().(*[16]Frame)
+	defer frameRooms.Put(room)
+	var res Result
+	err = addressSpace{}.lookupFile(job.ctx, r, Query{Addr: q.site(), Buf: room[:]}, &res)
+	if err != nil || res.Degraded {
 		return nil, err
 	}
-	return n.keep(key, &a), nil
+	part := commonPartOf(&res)
+	part.inFile, part.forged, part.result.Offset = res.Offset == r.offset(q.site()), forged, 0
+	return n.keep(key, res.Frames, r.Start-r.Offset, &part), nil
 }
 
 // isForged reports whether a repair clears at.Return.
-func (job *stackJob) isForged(at *Location) (bool, error) {
+func (job *stackJob) isForged(at *Site) (bool, error) {
 	space := job.process.at(job.time)
 	if !job.repair || !at.Return || !space.hasFileAt(at.Addr) && !space.hasFileAt(at.Addr-1) {
 		return false, nil
@@ -158,27 +133,27 @@ func (job *stackJob) isForged(at *Location) (bool, error) {
 }
 
 // nameOutside is for an address that no file's kept answer serves.
-func (n *Namer) nameOutside(job *stackJob, at *Location) (LocationID, error) {
+func (n *Namer) nameOutside(job *stackJob, at *Site) error {
 	forged, err := job.isForged(at)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	at.Return = at.Return && !forged
 	return n.nameChanging(job, job.process, at)
 }
 
-// keep takes a's frames out of the room that they were given in.
-func (n *Namer) keep(key identity.Key, a *answer) *identity.Entry[answer] {
-	a.Frames = slices.Clip(append([]Frame(nil), a.Frames...))
-	return n.answers.Put(key, *a)
+// keep copies frames and part, or shares an equal part.
+func (n *Namer) keep(key identity.Key, frames []Frame, bias uint64, part *commonPart) *identity.Entry[answer] {
+	latest := &n.common[key.Space%uint64(len(n.common))]
+	kept := latest.Load()
+	if kept == nil || !kept.equal(part) {
+		kept = new(*part)
+		if len(frames) > 0 {
+			latest.Store(kept)
+		}
+	}
+	return n.answers.Put(key, answer{slices.Clip(append([]Frame(nil), frames...)), bias, kept})
 }
 
-// spare returns the unused part of room, for a lookup whose frames are then copied.
-func spare(room *[]Frame) []Frame {
-	const usualDepth = 16
-	*room = slices.Grow(*room, usualDepth)
-	return (*room)[len(*room):]
-}
-
-// sure reports whether a file's answer stands whatever a JIT map says.
-func (r *Result) sure() bool { return len(r.Frames) > 0 && r.Flags&^FlagAmbiguous == 0 }
+// isSure reports whether a file's answer holds whatever a JIT map says.
+func isSure(frames []Frame, flags Flags) bool { return len(frames) > 0 && flags&^FlagAmbiguous == 0 }

@@ -3,68 +3,57 @@ package symbolize
 import (
 	"context"
 	"hash/maphash"
-	"reflect"
 	"slices"
 
 	"github.com/symreplay/symreplay/internal/identity"
 )
 
 // NameKernel is Name for addresses of the kernel.
-func (n *Namer) NameKernel(ctx context.Context, k *Kernel, t Time, stack []Location, ids []LocationID, room *[]Frame) (err error) {
-	job := &stackJob{ctx: ctx, time: t, room: room}
+func (n *Namer) NameKernel(ctx context.Context, k *Kernel, t Time, stack []Site) (err error) {
+	job := &stackJob{ctx: ctx, time: t}
 	for i := 0; i < len(stack) && err == nil; i++ {
-		ids[i], err = n.nameInKernel(job, k, &stack[i])
+		err = n.nameInKernel(job, k, &stack[i])
 	}
 	return err
 }
 
-func (n *Namer) nameInKernel(job *stackJob, k *Kernel, at *Location) (LocationID, error) {
+func (n *Namer) nameInKernel(job *stackJob, k *Kernel, at *Site) error {
 	if job.time != 0 && uint64(job.time) < k.changed.Load() {
 		return n.nameChanging(job, k, at)
 	}
-	key := identity.Key{Space: kernelSpaces + k.changes.Load(), Addr: at.site()}
-	if e := n.answers.Get(key); e != nil {
-		at.Result = e.Value.Result
-		return e.ID, nil
+	key := identity.Key{Space: kernelSpaces + k.changes.Load(), Addr: at.inside()}
+	at.entry, at.mapping = n.answers.Get(key), nil
+	if at.entry != nil {
+		return nil
 	}
-	res, err := job.lookup(k, at)
-	if err != nil {
-		return 0, err
-	}
-	if res.Degraded {
+	res, err := k.Lookup(job.ctx, at.query(job.time))
+	if err != nil || res.Degraded {
 		return n.nameChanging(job, k, at)
 	}
-	e := n.keep(key, &answer{Result: res})
-	at.Result = e.Value.Result
-	return e.ID, nil
-}
-
-func (job *stackJob) lookup(r Resolver, at *Location) (Result, error) {
-	return r.Lookup(job.ctx, Query{Addr: at.Addr, Time: job.time, Return: at.Return, Buf: spare(job.room)})
+	part := commonPartOf(&res)
+	part.result.Mapping = res.Mapping
+	at.entry = n.keep(key, res.Frames, 0, &part)
+	return nil
 }
 
 var moduleSeed = maphash.MakeSeed()
 
 // nameChanging is for an address whose code may change without an event, as a JIT's
 // does. It keeps its ID for as long as the answer stays the same.
-func (n *Namer) nameChanging(job *stackJob, r Resolver, at *Location) (LocationID, error) {
-	res, err := job.lookup(r, at)
+func (n *Namer) nameChanging(job *stackJob, r Resolver, at *Site) error {
+	room := frameRooms.Get().(*[16]Frame)
+	defer frameRooms.Put(room)
+	q := at.query(job.time)
+	q.Buf = room[:]
+	res, err := r.Lookup(job.ctx, q)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	key := identity.Key{Space: changingSpaces | maphash.String(moduleSeed, res.Module), Addr: at.site()}
+	key, part := identity.Key{Space: changingSpaces | maphash.String(moduleSeed, res.Module), Addr: at.inside()}, commonPartOf(&res)
 	e := n.answers.Get(key)
-	if e == nil || !e.Value.equal(&res) {
-		e = n.keep(key, &answer{Result: res})
+	if e == nil || !slices.Equal(e.Value.frames, res.Frames) || !e.Value.equal(&part) {
+		e = n.keep(key, res.Frames, 0, &part)
 	}
-	at.Result = e.Value.Result
-	at.Mapping = res.Mapping
-	return e.ID, nil
-}
-
-// equal compares all but the Mappings.
-func (r *Result) equal(o *Result) bool {
-	return slices.Equal(r.Frames, o.Frames) && r.Reason == o.Reason && r.Flags == o.Flags && r.Origin == o.Origin &&
-		r.Module == o.Module && r.Offset == o.Offset && r.Region == o.Region && r.Degraded == o.Degraded &&
-		slices.Equal(r.Candidates, o.Candidates) && reflect.DeepEqual(r.Err, o.Err)
+	at.entry, at.mapping = e, res.Mapping
+	return nil
 }

@@ -34,7 +34,7 @@ const (
 )
 
 // keyOf returns the key of a process address in a mapped file, which it loads.
-func (n *Namer) keyOf(job *stackJob, r *region, at *Location) (identity.Key, error) {
+func (n *Namer) keyOf(job *stackJob, r *region, at *Site) (identity.Key, error) {
 	space := r.space.Load()
 	if space == nil || space.namer != n {
 		im, err := r.image(job.ctx)
@@ -44,7 +44,7 @@ func (n *Namer) keyOf(job *stackJob, r *region, at *Location) (identity.Key, err
 		space = n.spaceOf(im)
 		r.space.Store(space)
 	}
-	key := identity.Key{Space: space.number, Addr: r.offset(at.site())}
+	key := identity.Key{Space: space.number, Addr: r.offset(at.inside())}
 	if job.repair && at.Return {
 		key.Space += repairedSpaces
 	}

@@ -113,14 +113,14 @@ func (k *Kernel) unpackSymbols(key pack.KernelKey) *kernelSymbols {
 	if stored.Entry == "" {
 		return &kernelSymbols{reason: cmp.Or(Reason(stored.Failure.Reason), ReasonNoFile), err: stored.Failure.Err()}
 	}
-	list, err := k.readOnce(stored.Entry, func() (*Kallsyms, error) {
+	list, err := k.use(k.list(stored.Entry, func(func(error)) (*Kallsyms, error) {
 		file, err := journal.Open(stored.Entry)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
 		return ReadKallsyms(stored.Entry, file)
-	})
+	}))
 	if err != nil {
 		return &kernelSymbols{reason: ReasonBadFile, err: err}
 	}

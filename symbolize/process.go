@@ -192,7 +192,7 @@ func (s addressSpace) lookupFile(ctx context.Context, r *region, q Query, res *R
 		if r.copied {
 			res.Flags |= FlagNameInferred
 		}
-		if res.sure() || len(s.jits()) == 0 {
+		if isSure(res.Frames, res.Flags) || len(s.jits()) == 0 {
 			return nil
 		}
 		q.Buf = res.Frames[n:] // keep the guess, in case the JIT has nothing

@@ -46,27 +46,7 @@ type Sample struct {
 	// list of addresses, since the recorder does not say.
 	Stop unwind.Stop
 
-	// ids are those of the stack that starts at first.
-	ids   []LocationID
-	first *Location
-}
-
-// SetStack sets Stack, with the LocationID that a Namer gave each of its addresses.
-// A Location that was changed since must have zero.
-func (s *Sample) SetStack(stack []Location, ids []LocationID) {
-	s.Stack, s.ids, s.first = stack, nil, nil
-	if len(stack) > 0 && len(ids) == len(stack) {
-		s.ids, s.first = ids, &stack[0]
-	}
-}
-
-// ID returns the LocationID of Stack[i]. It is zero unless Stack is the slice that
-// SetStack was given, so a copy of a stack may be changed freely.
-func (s *Sample) ID(i int) LocationID {
-	if i < len(s.ids) && s.first == &s.Stack[0] {
-		return s.ids[i]
-	}
-	return 0
+	expansion *expansion // nil unless SetStack was called
 }
 
 // Location is one address of a stack, as recorded, with what it was at the

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"cmp"
 
+	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/weight"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -129,6 +130,7 @@ func (t *Tally) addTotals(s *Sample, n weight.Amount) (charged *Location) {
 	var anyFlags, callerFlags Flags
 	native := true // so far
 	t.folder.Fold = t.Fold
+	ids := s.IDs()
 	for i, hidden := range t.folder.Hidden(s.Stack) {
 		at := &s.Stack[i]
 		anyFlags |= at.Flags
@@ -152,7 +154,7 @@ func (t *Tally) addTotals(s *Sample, n weight.Amount) (charged *Location) {
 				t.chain[len(t.chain)-1].entered.Add(n)
 			}
 		}
-		t.chain = t.functions.appendRows(t.chain, at, s.ID(i), t.Fold.firstFrame(at), t.Tiers)
+		t.chain = t.functions.appendRows(t.chain, at, identity.IDAt(ids, i), t.Fold.firstFrame(at), t.Tiers)
 	}
 	for _, row := range t.chain {
 		if row != nil && row.counted != t.serial {

@@ -101,7 +101,7 @@ type MissCount struct {
 func (t *Tally) Report() *Report {
 	hasWeights := t.all.Weight > 0 && len(t.events) <= 1
 	order := ranking{byWeight: hasWeights && t.periods.Differ}
-	functions := slices.SortedFunc(maps.Values(t.functions.rows), order.functions)
+	functions := slices.SortedFunc(slices.Values(t.functions.list), order.functions)
 	misses := slices.SortedFunc(maps.Values(t.misses), func(a, b *missRow) int {
 		return cmp.Or(order.amounts(a.tree.amount, b.tree.amount), cmp.Compare(a.reason, b.reason), cmp.Compare(a.module, b.module), cmp.Compare(a.region, b.region))
 	})

@@ -1,6 +1,8 @@
 package symbolize
 
 import (
+	"slices"
+
 	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/weight"
@@ -8,15 +10,18 @@ import (
 
 // functionRows finds the row that a frame is counted in.
 type functionRows struct {
-	seen map[functionKey]*functionRow
-	rows map[functionKey]*functionRow // by merged key; the same rows as in seen
-	byID identity.Memo[locationRows]
+	list      []*functionRow
+	byID      identity.Memo[locationRows]
+	byName    map[string]*functionRow      // the first with each name
+	namesakes map[functionKey]*functionRow // the others
+	// merged has the rows of generated code whose tiers are told by their names.
+	merged map[functionKey]*functionRow
 }
 
 // locationRows are the rows of an address's frames. Most have only the outermost.
 type locationRows struct {
 	outer   *functionRow
-	inlined []*functionRow
+	inlined *[]*functionRow
 }
 
 type functionKey struct {
@@ -24,29 +29,34 @@ type functionKey struct {
 	line                         int
 }
 
+// functionRow starts with what each frame of a stack touches.
 type functionRow struct {
+	counted uint64 // the serial of the last sample in total
+	total   weight.Amount
+	self    callerTree
+
+	guessed, entered weight.Amount
 	functionKey
-	origin                  Origin
-	self                    callerTree
-	total, guessed, entered weight.Amount
-	counted                 uint64 // the serial of the last sample in total
+	origin Origin
 }
 
 func (o Origin) generated() bool { return o == OriginJIT || o == OriginBuiltin }
 
 // appendRows appends the rows of a named address's frames, from the first on.
-func (r *functionRows) appendRows(list []*functionRow, at *Location, id LocationID, first int, tiers Tiers) []*functionRow {
+func (r *functionRows) appendRows(list []*functionRow, at *Location, id identity.ID, first int, tiers Tiers) []*functionRow {
 	rows, known := r.byID.At(id)
 	if !known {
 		last := len(at.Frames) - 1
-		rows.inlined = rows.inlined[:0]
+		*rows = locationRows{outer: r.of(at, &at.Frames[last], tiers)}
+		start := len(list)
 		for i := first; i < last; i++ {
-			rows.inlined = append(rows.inlined, r.of(at, &at.Frames[i], tiers))
+			list = append(list, r.of(at, &at.Frames[i], tiers))
 		}
-		rows.outer = r.of(at, &at.Frames[last], tiers)
-	}
-	for _, row := range rows.inlined {
-		list = append(list, row)
+		if first < last && id != 0 {
+			rows.inlined = new(slices.Clone(list[start:]))
+		}
+	} else if rows.inlined != nil {
+		list = append(list, *rows.inlined...)
 	}
 	return append(list, rows.outer)
 }
@@ -61,24 +71,39 @@ func (r *functionRows) of(at *Location, f *Frame, tiers Tiers) *functionRow {
 	if tiers == TiersApart {
 		key.tier = f.Tier
 	}
-	row := r.seen[key]
-	if row != nil {
-		return row
+	if r.byName == nil {
+		r.byName, r.namesakes, r.merged = map[string]*functionRow{}, map[functionKey]*functionRow{}, map[functionKey]*functionRow{}
 	}
-	if r.seen == nil {
-		r.seen, r.rows = map[functionKey]*functionRow{}, map[functionKey]*functionRow{}
+	if !at.Origin.generated() || tiers == TiersAsNamed {
+		return r.rowOf(&key, at.Origin)
 	}
-	merged := key
-	if at.Origin.generated() && tiers != TiersAsNamed {
+	row := r.merged[key]
+	if row == nil {
+		merged := key
 		if name, asWritten := runtimes.Merged(f.Function, f.Symbol); asWritten {
 			merged.function, merged.file, merged.line = name.Function, name.File, name.Line
 		}
+		row = r.rowOf(&merged, at.Origin)
+		r.merged[key] = row
 	}
-	row = r.rows[merged]
-	if row == nil {
-		row = &functionRow{functionKey: merged, origin: at.Origin}
-		r.rows[merged] = row
+	return row
+}
+
+// rowOf hashes only the name, unless several functions have it.
+func (r *functionRows) rowOf(key *functionKey, origin Origin) *functionRow {
+	row := r.byName[key.function]
+	if row != nil && row.functionKey != *key {
+		row = r.namesakes[*key]
 	}
-	r.seen[key] = row
+	if row != nil {
+		return row
+	}
+	row = &functionRow{functionKey: *key, origin: origin}
+	r.list = append(r.list, row)
+	if r.byName[key.function] == nil {
+		r.byName[key.function] = row
+	} else {
+		r.namesakes[*key] = row
+	}
 	return row
 }

@@ -3,7 +3,6 @@ package symbolize
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
@@ -73,32 +72,20 @@ type unwindPin struct {
 }
 
 // unwinders are the idle ones of a Files, whose Walkers' rules serve all its
-// processes. A sync.Pool would give a goroutine a cold one whenever it moves to
-// another thread.
-type unwinders struct {
-	mu   sync.Mutex
-	idle []*unwinder
-}
+// processes. Each stays with its core, whose caches hold those rules.
+type unwinders struct{ idle sync.Pool }
 
 func (us *unwinders) take() *unwinder {
-	us.mu.Lock()
-	defer us.mu.Unlock()
-	if len(us.idle) == 0 {
-		return new(unwinder)
+	if u, ok := us.idle.Get().(*unwinder); ok {
+		return u
 	}
-	u := us.idle[len(us.idle)-1]
-	us.idle = us.idle[:len(us.idle)-1]
-	return u
+	return new(unwinder)
 }
 
 func (us *unwinders) put(u *unwinder) {
 	u.unpin()
 	u.ctx, u.space, u.err = nil, addressSpace{}, nil
-	us.mu.Lock()
-	defer us.mu.Unlock()
-	if len(us.idle) < cap(us.idle) || len(us.idle) < runtime.GOMAXPROCS(0) {
-		us.idle = append(us.idle, u)
-	}
+	us.idle.Put(u)
 }
 
 func (u *unwinder) unpin() {

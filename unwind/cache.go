@@ -1,6 +1,10 @@
 package unwind
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/symreplay/symreplay/internal/chunked"
+)
 
 const (
 	minCacheSlots = 1 << 7
@@ -89,9 +93,9 @@ func (c *cache[T]) link(slot int) {
 }
 
 func (c *cache[T]) grow() {
-	size := min(max(16*len(c.slots), minCacheSlots), maxCacheSlots)
+	size := min(max(4*len(c.slots), minCacheSlots), maxCacheSlots)
 	c.slots = append(make([]cacheSlot[T], 0, size), c.slots...)
-	c.directory, c.shift = make([]cacheLink, 2*size), uint8(64-bits.TrailingZeros(uint(2*size)))
+	c.directory, c.shift = chunked.Table[cacheLink](2*size), uint8(64-bits.TrailingZeros(uint(2*size)))
 	for slot := range c.slots {
 		c.link(slot)
 	}

@@ -1,5 +1,5 @@
-// Package chunked is a list that grows in pieces. Unlike a slice of millions,
-// it is never copied whole and never holds a quarter of its size in reserve.
+// Package chunked holds large tables cheaply. Its List grows in pieces: unlike a slice
+// of millions, it is never copied whole and never holds a quarter of its size in reserve.
 package chunked
 
 const (

@@ -86,9 +86,10 @@ func (p *samplePrinter) appendText(b []byte, s *symbolize.Sample) []byte {
 	if s.Count > 1 {
 		b = strconv.AppendInt(append(b, " x"...), s.Count, 10)
 	}
+	ids := s.IDs()
 	for i := range s.Stack {
 		b = append(appendHex(append(b, "\n\t"...), s.Stack[i].Addr), ' ')
-		b = p.appendName(b, s, i, appendNameText)
+		b = p.appendName(b, &s.Stack[i], identity.IDAt(ids, i), appendNameText)
 	}
 	if s.Stop != 0 && s.Stop != unwind.StopEnd {
 		b = append(append(b, "\n\tincomplete: "...), s.Stop.String()...)
@@ -106,16 +107,16 @@ func (p *samplePrinter) appendJSON(b []byte, s *symbolize.Sample) []byte {
 	b = text.AppendField(b, "event", s.Event)
 	b = text.AppendField(b, "state", s.State)
 	b = append(b, `,"stack":[`...)
+	ids := s.IDs()
 	for i := range s.Stack {
 		b = appendHex(append(text.AppendComma(b), `{"addr":"`...), s.Stack[i].Addr)
-		b = p.appendName(b, s, i, appendNameJSON)
+		b = p.appendName(b, &s.Stack[i], identity.IDAt(ids, i), appendNameJSON)
 	}
 	return append(text.AppendField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
 }
 
-// appendName appends what format does for the address i of a stack.
-func (p *samplePrinter) appendName(b []byte, s *symbolize.Sample, i int, format func([]byte, *symbolize.Location) []byte) []byte {
-	at, id := &s.Stack[i], s.ID(i)
+// appendName appends what format does for an address.
+func (p *samplePrinter) appendName(b []byte, at *symbolize.Location, id identity.ID, format func([]byte, *symbolize.Location) []byte) []byte {
 	if id == 0 {
 		return format(b, at)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFullTableForgetsButNeverMistakes(t *testing.T) {
-	table, memo := new(Table[uint64]), new(Memo[uint64])
+	table, memo := NewTable[uint64](), new(Memo[uint64])
 	for addr := range uint64(2 * limit) {
 		e := table.Put(Key{addr % 3, addr}, addr)
 		value, known := memo.At(e.ID)
@@ -33,7 +33,7 @@ func TestAFullTableForgetsButNeverMistakes(t *testing.T) {
 }
 
 func TestANewAnswerHasANewID(t *testing.T) {
-	table, memo := new(Table[string]), new(Memo[string])
+	table, memo := NewTable[string](), new(Memo[string])
 	old := table.Put(Key{Addr: 1}, "old")
 	current := table.Put(Key{Addr: 1}, "new")
 	require.Same(t, current, table.Get(Key{Addr: 1}))

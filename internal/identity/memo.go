@@ -1,5 +1,7 @@
 package identity
 
+import "github.com/symreplay/symreplay/internal/chunked"
+
 // Memo holds a value for each ID. The zero Memo is empty, and it grows with the IDs
 // that it is asked for. It is for one goroutine at a time.
 type Memo[V any] struct {
@@ -33,10 +35,18 @@ func (m *Memo[V]) slot(id ID) *memoSlot[V] {
 	return &m.slots[(id+id/variantBit*variantStep)&ID(len(m.slots)-1)]
 }
 
+// IDAt returns the one of a stack's IDs at an index, or zero if it has none.
+func IDAt[I ~uint64](ids []I, i int) ID {
+	if i < len(ids) {
+		return ID(ids[i])
+	}
+	return 0
+}
+
 func (m *Memo[V]) add(id ID) *V {
-	if m.added >= len(m.slots)/2 && len(m.slots) < limit {
+	if m.added >= len(m.slots)*7/8 && len(m.slots) < limit {
 		old := m.slots
-		m.slots, m.added = make([]memoSlot[V], max(2*len(old), 16)), 0
+		m.slots, m.added = chunked.Table[memoSlot[V]](min(max(4*len(old), 16), limit)), 0
 		for i := range old {
 			if old[i].id != 0 {
 				*m.slot(old[i].id) = old[i]

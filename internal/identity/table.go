@@ -11,19 +11,18 @@
 // Both have a fixed limit, and beyond it forget old answers. That costs only time.
 package identity
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/chunked"
+)
 
 // ID stands for one answer. No other in the program has the same; zero is for an
 // answer without one.
 type ID uint64
 
 // Variant returns an ID for the answer with one change, which must always be the same.
-func (id ID) Variant() ID {
-	if id == 0 {
-		return 0
-	}
-	return id | variantBit
-}
+func (id ID) Variant() ID { return id | variantBit }
 
 const variantBit = 1 << 63
 
@@ -40,18 +39,25 @@ const (
 // Key is an address in one of a reader's address spaces, which it numbers as it likes.
 type Key struct{ Space, Addr uint64 }
 
-// Entry is an answer in a Table. Only a Table that one goroutine has to itself may
-// have its Values changed.
+// Entry is an answer with its ID. It never changes.
 type Entry[V any] struct {
-	key   Key
+	Key   Key
 	ID    ID
 	Value V
 }
 
-// Table holds answers by address. The zero Table is empty. It is safe for concurrent
-// use and takes no lock, so two goroutines may both put an answer, each with its own ID.
+// NewEntry gives value a new ID.
+func NewEntry[V any](key Key, value V) *Entry[V] { return &Entry[V]{key, ID(lastID.Add(1)), value} }
+
+// Table holds answers by address. It is safe for concurrent use and takes no lock,
+// so two goroutines may both put an answer, each with its own ID.
 type Table[V any] struct {
-	slots [limit]atomic.Pointer[Entry[V]]
+	slots *[limit]atomic.Pointer[Entry[V]]
+}
+
+// NewTable returns an empty Table, which takes 2 MB.
+func NewTable[V any]() Table[V] {
+	return Table[V]{(*[limit]atomic.Pointer[Entry[V]])(chunked.Table[atomic.Pointer[Entry[V]]](limit))}
 }
 
 func (k Key) hash() uint64 {
@@ -59,10 +65,10 @@ func (k Key) hash() uint64 {
 }
 
 // Get returns the answer for key, or nil.
-func (t *Table[V]) Get(key Key) *Entry[V] {
+func (t Table[V]) Get(key Key) *Entry[V] {
 	first := key.hash()
 	for way := range uint64(ways) {
-		if e := t.slots[first^way].Load(); e == nil || e.key == key {
+		if e := t.slots[first^way].Load(); e == nil || e.Key == key {
 			return e
 		}
 	}
@@ -71,24 +77,24 @@ func (t *Table[V]) Get(key Key) *Entry[V] {
 
 // GetAll is Get for each of keys. Most of a Get is two waits for memory, and here
 // those of all the keys overlap.
-func (t *Table[V]) GetAll(keys []Key, entries []*Entry[V]) {
+func (t Table[V]) GetAll(keys []Key, entries []*Entry[V]) {
 	for i, key := range keys {
 		entries[i] = t.slots[key.hash()].Load()
 	}
 	for i, key := range keys {
-		if e := entries[i]; e != nil && e.key != key {
+		if e := entries[i]; e != nil && e.Key != key {
 			entries[i] = t.Get(key)
 		}
 	}
 }
 
 // Put gives value a new ID, and keeps it in place of any other for key.
-func (t *Table[V]) Put(key Key, value V) *Entry[V] {
-	added := &Entry[V]{key, ID(lastID.Add(1)), value}
+func (t Table[V]) Put(key Key, value V) *Entry[V] {
+	added := NewEntry(key, value)
 	first := key.hash()
 	slot := first ^ uint64(added.ID)%ways // if all are taken
 	for way := range uint64(ways) {
-		if e := t.slots[first^way].Load(); e == nil || e.key == key {
+		if e := t.slots[first^way].Load(); e == nil || e.Key == key {
 			slot = first ^ way
 			break
 		}

@@ -22,12 +22,11 @@ type deferredCall struct {
 	call  func()
 }
 
-// noteDraft returns the number of a sample that has just been read.
-func (d *deferred) noteDraft() int64 {
+// noteDraft counts a sample that has just been read.
+func (d *deferred) noteDraft() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.drafted++
-	return d.drafted - 1
 }
 
 // inTurn has call made when the samples read so far have been returned and used.
@@ -48,10 +47,10 @@ func (d *deferred) catchUp(sample int64) {
 	for n < len(d.calls) && d.calls[n].after <= sample {
 		n++
 	}
-	due := d.calls[:n]
+	ready := d.calls[:n]
 	d.calls = d.calls[n:]
 	d.mu.Unlock()
-	for _, c := range due {
+	for _, c := range ready {
 		c.call()
 	}
 }

@@ -12,26 +12,35 @@ import (
 // draft is a sample with all that is needed to give it its Stack, whatever is read
 // after it.
 type draft struct {
-	symbolize.Sample
-	number int64
-	// space is the program that the user frames are of, and doubt their flags.
+	pid, tid int32
+	thread   string
+	event    *perffile.Event
+	time     symbolize.Time
+	period   int64
+	// space is the program that the user frames are of.
 	space *symbolize.Process
-	doubt symbolize.Flags
-
 	// ip is the sampled address; its Addr is valid only if hasIP.
-	ip    perffile.Link
+	ip perffile.Link
+	// chain is what was recorded, and state an index of the batch's states, or -1.
+	chain span
+	state int32
+	// doubt holds the flags of the user frames.
+	doubt symbolize.Flags
+	need  need
 	hasIP bool
 	// skids says that the chain is of a moment after the one at which ip was noted.
 	skids bool
-	// thumbBit is left in return addresses by a 32-bit ARM kernel.
-	thumbBit uint64
+	// thumbBit says that it may be set in return addresses, as by a 32-bit ARM kernel.
+	thumbBit bool
+}
 
-	// chain is what was recorded, and its user part starts at the index user.
-	chain []perffile.Link
-	user  int
-	need  need
-	regs  *unwind.Regs // nil if they are not known
-	stack unwind.Stack
+// describe sets all of s but its stack.
+func (d *draft) describe(s *symbolize.Sample) {
+	s.PID, s.TID, s.Thread, s.Time = int(d.pid), int(d.tid), d.thread, d.time
+	s.Event, s.Count, s.Period, s.State = d.event.Name, 1, d.period, "kernel"
+	if d.ip.Mode == perffile.ModeUser || d.ip.Mode == perffile.ModeGuestUser {
+		s.State = "user"
+	}
 }
 
 // need says what the user part of a recorded chain lacks.
@@ -42,6 +51,7 @@ const (
 	needChecking      // of each return address by itself
 	needRepair        // with the registers, or of addresses that may have a Thumb bit
 	needUnwinding
+	needUnknownCPU // unwinding, which cannot be done
 )
 
 // draft adds a sample to b.
@@ -54,27 +64,20 @@ func (r *Reader) draft(ctx context.Context, b *batch, rec *perffile.Record) erro
 	if s.Event.Precise {
 		r.correctMode(rec)
 	}
-	number := r.deferred.noteDraft()
+	r.deferred.noteDraft()
 	if !r.kernel.described && (rec.Mode == perffile.ModeKernel || slices.ContainsFunc(s.Chain, inKernel)) {
 		r.describeKernel()
 	}
 	space, doubt := r.userSpace(ctx, task, rec)
-	b.drafts = append(b.drafts, draft{})
-	d := &b.drafts[len(b.drafts)-1]
-	d.PID, d.TID, d.Thread, d.Time = int(rec.PID), int(rec.TID), task.Name, t
-	d.Event, d.Count, d.Period, d.State = s.Event.Name, 1, max(int64(s.Period), 0), "kernel"
-	if rec.Mode == perffile.ModeUser || rec.Mode == perffile.ModeGuestUser {
-		d.State = "user"
-	}
-	d.number, d.space, d.doubt = number, space.Snapshot(t), doubt
-	d.ip, d.hasIP, d.skids = perffile.Link{Addr: s.IP, Mode: rec.Mode}, s.HasIP, s.Event.Precise && len(s.Calls) == 0
-	if isARM32(r.records.Arch) {
-		d.thumbBit = 1
-	}
+	b.drafts = append(b.drafts, draft{
+		pid: rec.PID, tid: rec.TID, thread: task.Name, event: s.Event, time: t, period: max(int64(s.Period), 0),
+		space: space.Snapshot(t), doubt: doubt, state: -1, thumbBit: isARM32(r.records.Arch),
+		ip: perffile.Link{Addr: s.IP, Mode: rec.Mode}, hasIP: s.HasIP, skids: s.Event.Precise && len(s.Calls) == 0,
+	})
 	if r.records.Files != nil {
-		b.embedded = r.nameEmbedded
+		b.embedded = r.renameEmbedded
 	}
-	r.draftChain(b, d, s)
+	r.draftChain(b, &b.drafts[len(b.drafts)-1], s)
 	return nil
 }
 
@@ -86,41 +89,44 @@ func inUser(l perffile.Link) bool   { return l.Mode == perffile.ModeUser }
 func (r *Reader) draftChain(b *batch, d *draft, s *perffile.Sample) {
 	first := len(b.chains)
 	b.chains = append(b.chains, s.Chain...)
-	d.user = slices.IndexFunc(s.Chain, inUser)
-	if regs, ok := regsOf(r.records.Arch, s); ok {
-		b.regs = append(b.regs, regs)
-		d.regs = &b.regs[len(b.regs)-1]
+	user := slices.IndexFunc(s.Chain, inUser)
+	if s.ABI != perffile.ABINone {
+		if regs, ok := regsOf(r.records.Arch, s); ok {
+			b.states = slices.Grow(b.states, max(batchUnwinds-len(b.states), 0))
+			d.state, b.states = int32(len(b.states)), append(b.states, threadState{regs: regs})
+		}
 	}
 	switch copied := s.HasStack && s.ABI != perffile.ABINone; {
-	case copied && d.regs == nil:
+	case copied && d.state < 0:
 		r.notes.Add("Stack copies can be unwound on x86-64, x86, arm64 and ARM only. For other programs, record with --call-graph fp.")
-		if d.user < 0 {
-			d.Stop = unwind.StopNoInfo
+		if user < 0 {
+			d.need = needUnknownCPU
 		}
 	case copied:
-		if d.user >= 0 {
-			b.chains = b.chains[:first+d.user]
+		if user >= 0 {
+			b.chains = b.chains[:first+user]
 		}
-		d.need, d.stack = needUnwinding, unwind.Stack{Addr: d.regs.SP(), Data: s.Stack, BigEndian: r.records.BigEndian}
+		state := &b.states[d.state]
+		d.need, state.stack = needUnwinding, unwind.Stack{Addr: state.regs.SP(), Data: s.Stack, BigEndian: r.records.BigEndian}
 		if !r.inStep() && !s.StackLasts {
-			d.stack.Data = b.copyOf(s.Stack)
+			state.stack.Data = b.copyOf(s.Stack)
 		}
 	case len(s.Calls) > 0:
-		if d.user >= 0 {
-			b.chains = b.chains[:first+d.user+1]
+		if user >= 0 {
+			b.chains = b.chains[:first+user+1]
 		} else if inUser(d.ip) {
 			b.chains = append(b.chains, d.ip)
 		}
 		for _, call := range s.Calls { // the calls themselves, not their returns
 			b.chains = append(b.chains, perffile.Link{Addr: call, Mode: perffile.ModeUser})
 		}
-	case d.user >= 0 && !r.records.Simpleperf && !s.Deferred:
+	case user >= 0 && !r.records.Simpleperf && !s.Deferred:
 		d.need = needRepair
-		if arch := r.records.Arch; d.regs == nil && (arch == "x86_64" || isX86(arch)) {
+		if arch := r.records.Arch; d.state < 0 && (arch == "x86_64" || isX86(arch)) {
 			d.need = needChecking
 		}
 	}
-	d.chain = b.chains[first:]
+	d.chain = span{int32(first), int32(len(b.chains))}
 }
 
 // regsOf reports false for a sample without registers, or of a CPU that is not known.

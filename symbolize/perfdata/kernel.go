@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/symreplay/symreplay/internal/read/hostkernel"
+	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/internal/read/rootfs"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -30,6 +32,15 @@ func (kernel) hostRelease() string { return hostkernel.This.Release() }
 // all that it will. Many recordings have none.
 func (r *Reader) describeKernel() {
 	r.kernel.described = true
+	info, err := r.kernelInfo(), error(nil)
+	info.Symbols, err = r.savedKallsyms()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		r.settings.Warn(err)
+	}
+	r.kernel.SetInfo(info)
+}
+
+func (r *Reader) kernelInfo() symbolize.KernelInfo {
 	records := r.records
 	info := symbolize.KernelInfo{Release: records.Release, Began: records.Wall}
 	info.File.BuildID = cmp.Or(records.BuildIDs[kernelPath], records.BuildIDs[records.Kernel])
@@ -39,11 +50,18 @@ func (r *Reader) describeKernel() {
 	if !records.Wall.IsZero() {
 		info.Booted = records.Wall.Add(-time.Duration(records.WallAt))
 	}
-	var err error
-	if info.Symbols, err = r.savedKallsyms(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		r.settings.Warn(err)
+	return info
+}
+
+// preloadKernel has the kernel's symbols read meanwhile, if samples are likely to need
+// them. That can take longer than all the rest of a short recording.
+func (r *Reader) preloadKernel() {
+	records := r.records
+	sampled := slices.ContainsFunc(records.Events, func(e *perffile.Event) bool { return e.InKernel && !e.Dummy() })
+	if sampled && !r.inStep() && !records.Simpleperf && r.folder == "" {
+		r.kernel.SetInfo(r.kernelInfo())
+		r.pipeline.running.Go(r.kernel.Preload)
 	}
-	r.kernel.SetInfo(info)
 }
 
 // savedKallsyms reads the list that simpleperf puts in a record, and perf record

@@ -3,76 +3,91 @@ package perfdata
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/symreplay/symreplay/internal/read/perffile"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
-var errGuest = errors.New("the code of a guest or a hypervisor is not named")
+var guestSite = symbolize.SiteOf(&symbolize.Location{Result: symbolize.Result{
+	Reason: symbolize.ReasonNoFile, Module: "[guest]", Err: errors.New("the code of a guest or a hypervisor is not named"),
+}})
 
-// name names b.links.
-func (b *batch) name(ctx context.Context, d *draft) (stack []symbolize.Location, ids []symbolize.LocationID, err error) {
-	stack, ids = extend(&b.locations, len(b.links)), extend(&b.ids, len(b.links))
-	for i, l := range b.links {
-		at := &stack[i]
-		at.Addr, at.Return, at.Method = l.Addr&^d.thumbBit, l.Return, l.method
-	}
-	for first, end := 0, 1; first < len(stack); first, end = end, end+1 {
-		mode := b.links[first].Mode
-		for end < len(stack) && b.links[end].Mode == mode {
-			end++
-		}
-		if err := b.nameRun(ctx, d, mode, stack[first:end], ids[first:end]); err != nil {
-			return nil, nil, err
-		}
-	}
-	for i, l := range b.links {
-		at := &stack[i]
-		if b.embedded != nil {
-			q := symbolize.Query{Addr: at.Addr, Return: at.Return, Buf: extend(&b.frames, 1)}
-			if b.embedded(d.PID, q, &at.Result) {
-				ids[i] = 0
-			}
-		}
-		at.Addr = l.Addr
-		if d.doubt != 0 && inUser(l.Link) && len(at.Frames) > 0 {
-			ids[i], at.Flags = 0, at.Flags|d.doubt
-		}
-		if l.inferred {
-			inferCaller(at, &ids[i])
-		}
-	}
-	return stack, ids, nil
+// kernelRun is the kernel's part of one stack.
+type kernelRun struct {
+	span
+	time symbolize.Time
 }
 
-// nameRun names the addresses of one mode.
-func (b *batch) nameRun(ctx context.Context, d *draft, mode perffile.Mode, stack []symbolize.Location, ids []symbolize.LocationID) error {
-	switch {
-	case mode == perffile.ModeKernel:
-		return b.namer.NameKernel(ctx, b.kernel, d.Time, stack, ids, &b.frames)
-	case mode == perffile.ModeUser && d.need == needChecking:
-		return b.namer.NameChain(ctx, d.space, d.Time, stack, ids, &b.frames)
-	case mode == perffile.ModeUser || mode == perffile.ModeUnknown:
-		return b.namer.Name(ctx, d.space, d.Time, stack, ids, &b.frames)
+// name names the sample whose sites are the last, from start on. Unless they are needed
+// now, the kernel's wait for finishKernel, since its symbols may be long in coming.
+func (b *batch) name(ctx context.Context, d *draft, start int, neededNow bool) (err error) {
+	for first, end := 0, 1; first < len(b.modes) && err == nil; first, end = end, end+1 {
+		mode := b.modes[first]
+		for end < len(b.modes) && b.modes[end] == mode {
+			end++
+		}
+		run := b.sites[start+first : start+end]
+		switch {
+		case d.thumbBit:
+			err = b.nameWithoutThumbBits(ctx, d, mode, run)
+		case mode == perffile.ModeKernel && !neededNow && b.embedded == nil:
+			b.inKernel = append(b.inKernel, kernelRun{span{int32(start + first), int32(start + end)}, d.time})
+		default:
+			err = b.nameRun(ctx, d, mode, run)
+		}
 	}
-	for i := range stack {
-		ids[i], stack[i].Result = 0, symbolize.Result{Reason: symbolize.ReasonNoFile, Module: "[guest]", Err: errGuest}
+	return err
+}
+
+func (b *batch) finishKernel(ctx context.Context) error {
+	for _, run := range b.inKernel {
+		if err := b.namer.NameKernel(ctx, b.kernel, run.time, b.sites[run.start:run.end]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func inferCaller(at *symbolize.Location, id *symbolize.LocationID) {
-	at.Flags |= symbolize.FlagCallerInferred
-	*id = id.Variant()
+func (b *batch) nameWithoutThumbBits(ctx context.Context, d *draft, mode perffile.Mode, run []symbolize.Site) error {
+	for i := range run {
+		recorded := run[i].Addr
+		run[i].Addr &^= 1
+		if err := b.nameRun(ctx, d, mode, run[i:i+1]); err != nil {
+			return err
+		}
+		run[i].Addr = recorded
+	}
+	return nil
 }
 
-// extend returns n more elements of room, which hold old values.
-func extend[T any](room *[]T, n int) []T {
-	old := len(*room)
-	if old+n > cap(*room) {
-		*room, old = make([]T, 0, 2*(cap(*room)+n)), 0 // nothing need be copied
+// nameRun names the addresses of one mode.
+func (b *batch) nameRun(ctx context.Context, d *draft, mode perffile.Mode, run []symbolize.Site) (err error) {
+	switch {
+	case mode == perffile.ModeKernel:
+		err = b.namer.NameKernel(ctx, b.kernel, d.time, run)
+	case mode == perffile.ModeUser && d.need == needChecking:
+		err = b.namer.NameChain(ctx, d.space, d.time, run)
+	case mode == perffile.ModeUser || mode == perffile.ModeUnknown:
+		err = b.namer.Name(ctx, d.space, d.time, run)
+	default:
+		for i, recorded := range run {
+			run[i] = guestSite
+			run[i].Addr, run[i].Return = recorded.Addr, recorded.Return
+		}
 	}
-	*room = (*room)[:old+n]
-	return slices.Clip((*room)[old:])
+	for i := 0; b.embedded != nil && i < len(run); i++ {
+		b.embedded(int(d.pid), &run[i])
+	}
+	for i := 0; d.doubt != 0 && mode == perffile.ModeUser && i < len(run); i++ {
+		if len(b.expand(&run[i], 0).Frames) > 0 {
+			run[i].Flags |= d.doubt
+		}
+	}
+	return err
+}
+
+// expand returns a Location that is valid until the next call with that room.
+func (b *batch) expand(site *symbolize.Site, room int) (at symbolize.Location) {
+	site.Expand(&at, &b.frames[room])
+	return at
 }

@@ -11,10 +11,11 @@ import (
 
 const (
 	// A batch is full at any of these, which is about half a millisecond's work.
-	batchSamples, batchLinks, batchUnwinds = 128, 2048, 64
+	batchSamples, batchLinks, batchUnwinds = 128, 1536, 48
 	// batchesPerCore leaves work for a core while some batches wait for a file.
 	batchesPerCore = 4
-	maxBatches     = 64
+	// maxBatches is reached only while the oldest waits, as for the kernel's symbols.
+	maxBatches = 64
 )
 
 // pipeline spreads a replay over the cores.
@@ -39,22 +40,24 @@ type pipeline struct {
 	ctx     context.Context // of the batches
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	cores   chan struct{} // nil if the Go runtime's own limit does
+	// Each of these holds a token for each batch that is not done with its user
+	// frames, and for each that runs. cores is nil if the Go runtime's own limit does.
+	unfinished, cores chan struct{}
 }
 
-// nextDraft returns the next sample, finished.
-func (r *Reader) nextDraft(ctx context.Context) (*draft, error) {
+// nextDraft returns the place of the next sample in its batch, which is finished.
+func (r *Reader) nextDraft(ctx context.Context) (*batch, int, error) {
 	p := &r.pipeline
 	for p.current == nil || p.next == len(p.current.drafts) {
 		if p.current != nil {
 			p.idle, p.current = append(p.idle, p.current), nil
 		}
 		if err := r.advance(ctx); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
 	p.next++
-	return &p.current.drafts[p.next-1], nil
+	return p.current, p.next - 1, nil
 }
 
 // inStep reports whether each sample is to be finished as it is read. The next
@@ -66,37 +69,86 @@ func (r *Reader) inStep() bool {
 // advance reads ahead, and makes the oldest batch the current one.
 func (r *Reader) advance(ctx context.Context) error {
 	p := &r.pipeline
-	for len(p.started) < min(batchesPerCore*r.settings.Concurrency, maxBatches) && p.end == nil {
-		if len(p.started) > 0 && (p.waiting != nil || r.inStep()) {
-			break
-		}
-		if err := r.fill(ctx); err != nil {
+	if p.ctx == nil {
+		p.init(ctx, r.settings.Concurrency)
+	}
+	for {
+		more := p.end == nil && len(p.started) < maxBatches && (len(p.started) == 0 || p.waiting == nil && !r.inStep())
+		if len(p.started) == 0 && !more {
+			err := p.end
+			p.end = nil
 			return err
 		}
-		b := p.filling
-		if len(b.drafts) == 0 {
-			continue
+		if more && len(p.started) < cap(p.unfinished) {
+			p.unfinished <- struct{}{}
+		} else if done, err := p.await(ctx, more); done {
+			return err
 		}
-		p.filling = nil
-		if r.inStep() && len(p.started) == 0 {
-			p.current, p.next = b, 0
-			return p.checked(b.finish(ctx))
+		if done, err := r.begin(ctx); done {
+			return err
 		}
-		p.start(ctx, b, r.settings.Concurrency)
 	}
-	if len(p.started) == 0 {
-		err := p.end
-		p.end = nil
+}
+
+func (p *pipeline) init(ctx context.Context, cores int) {
+	// The work is for later calls of Next too, so only Close ends it.
+	p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	p.unfinished = make(chan struct{}, min(batchesPerCore*cores, maxBatches))
+	if cores < runtime.GOMAXPROCS(0) {
+		p.cores = make(chan struct{}, max(cores-1, 1)) // the caller has one
+	}
+}
+
+// await waits for the oldest batch. If there is more to read, it gives up as soon as it
+// can take a token for another.
+func (p *pipeline) await(ctx context.Context, more bool) (done bool, err error) {
+	oldest, unfinished := p.started[0], p.unfinished
+	if !more || len(oldest.done) > 0 {
+		unfinished = nil
+	}
+	select {
+	case unfinished <- struct{}{}:
+		return false, nil
+	case err := <-oldest.done:
+		p.started, p.current, p.next = slices.Delete(p.started, 0, 1), oldest, 0
+		return true, p.checked(err)
+	case <-ctx.Done():
+		return true, ctx.Err()
+	}
+}
+
+// begin reads a batch, for which it has a token, and starts it. One that is read in
+// step it finishes itself, and makes the current one.
+func (r *Reader) begin(ctx context.Context) (done bool, err error) {
+	p := &r.pipeline
+	err = r.fill(ctx)
+	b := p.filling
+	if err != nil || len(b.drafts) == 0 {
+		<-p.unfinished
+		return err != nil, err
+	}
+	p.filling = nil
+	if r.inStep() && len(p.started) == 0 {
+		p.current, p.next = b, 0
+		return true, p.checked(p.finish(ctx, b))
+	}
+	p.started = append(p.started, b)
+	p.running.Go(func() { b.done <- p.finish(p.ctx, b) })
+	return false, nil
+}
+
+// finish gives back the batch's token before it waits for the kernel's symbols.
+func (p *pipeline) finish(ctx context.Context, b *batch) error {
+	if p.cores != nil {
+		p.cores <- struct{}{}
+		defer func() { <-p.cores }()
+	}
+	err := b.finishUser(ctx)
+	<-p.unfinished
+	if err != nil {
 		return err
 	}
-	b := p.started[0]
-	select {
-	case err := <-b.done:
-		p.started, p.current, p.next = slices.Delete(p.started, 0, 1), b, 0
-		return p.checked(err)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return b.finishKernel(ctx)
 }
 
 // checked leaves out the current batch if it could not be finished.
@@ -114,9 +166,10 @@ func (r *Reader) fill(ctx context.Context) error {
 		p.filling, p.idle = p.idle[n-1], p.idle[:n-1]
 		p.filling.reset()
 	} else if p.filling == nil {
-		p.filling = &batch{namer: r.namer, kernel: r.kernel.Kernel, done: make(chan error, 1)}
+		p.filling = r.newBatch()
 	}
 	b := p.filling
+	b.first = r.deferred.drafted - int64(len(b.drafts))
 	for len(b.drafts) == 0 || !r.inStep() && !b.full() {
 		rec, err := p.waiting, error(nil)
 		p.waiting = nil
@@ -141,24 +194,6 @@ func (r *Reader) fill(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (p *pipeline) start(ctx context.Context, b *batch, cores int) {
-	if p.ctx == nil {
-		// The work is for later calls of Next too, so only Close ends it.
-		p.ctx, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
-		if cores < runtime.GOMAXPROCS(0) {
-			p.cores = make(chan struct{}, max(cores-1, 1)) // the caller has one
-		}
-	}
-	p.started = append(p.started, b)
-	p.running.Go(func() {
-		if p.cores != nil {
-			p.cores <- struct{}{}
-			defer func() { <-p.cores }()
-		}
-		b.done <- b.finish(p.ctx)
-	})
 }
 
 // stop returns when no batch is being worked on.

@@ -36,10 +36,10 @@ func transcript(t *testing.T, open func(...symbolize.Option) (*Reader, error), c
 		for i, at := range s.Stack {
 			answer, err := at.Result.MarshalJSON()
 			require.NoError(t, err)
-			if old, seen := answers[s.ID(i)]; seen && s.ID(i) != 0 && old != string(answer) {
+			if old, seen := answers[s.IDs()[i]]; seen && s.IDs()[i] != 0 && old != string(answer) {
 				t.Errorf("one ID stands for %s and %s", old, answer)
 			}
-			answers[s.ID(i)] = string(answer)
+			answers[s.IDs()[i]] = string(answer)
 			line = fmt.Appendln(append(line, answer...), at.Addr, at.Return, at.Method)
 		}
 		lines = append(lines, string(line))
@@ -106,9 +106,9 @@ func TestAnAddressIsNamedOnceForAllProcesses(t *testing.T) {
 		s, err := reader.Next(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, s.Stack[0].Addr-8, s.Stack[0].Mapping.Start)
-		ids[s.ID(0)]++
+		ids[s.IDs()[0]]++
 		s.Stack = append([]symbolize.Location(nil), s.Stack...)
-		assert.Zero(t, s.ID(0), "a copy may have been changed")
+		assert.Nil(t, s.IDs(), "a copy may have been changed")
 	}
 	assert.Len(t, ids, 1)
 	assert.NotContains(t, ids, symbolize.LocationID(0))

@@ -34,19 +34,21 @@ func (r *Reader) correctMode(rec *perffile.Record) {
 // leadWithSampled makes the sampled address the first. A chain lacks the sampled
 // mode's part if that was excluded. It reports whether the chain starts at a later
 // moment's address, which has been kept in second place for skipLater to judge.
-func (b *batch) leadWithSampled(d *draft) (later bool) {
-	if len(b.links) > 0 && !d.hasIP {
+func (b *batch) leadWithSampled(d *draft, start int) (later bool) {
+	if len(b.modes) > 0 && !d.hasIP {
 		return false
 	}
-	if inUser(d.ip) { // it entered the kernel only afterwards
-		b.links = slices.DeleteFunc(b.links, func(l link) bool { return inKernel(l.Link) })
+	for i := len(b.modes) - 1; i >= 0 && inUser(d.ip); i-- {
+		if b.modes[i] == perffile.ModeKernel { // it entered the kernel only afterwards
+			b.sites, b.modes = slices.Delete(b.sites, start+i, start+i+1), slices.Delete(b.modes, i, i+1)
+		}
 	}
-	sameMode := len(b.links) > 0 && b.links[0].Mode == d.ip.Mode
-	later = sameMode && d.skids && b.links[0].Addr != d.ip.Addr
+	sameMode, sampled := len(b.modes) > 0 && b.modes[0] == d.ip.Mode, symbolize.Site{Addr: d.ip.Addr}
+	later = sameMode && d.skids && b.sites[start].Addr != d.ip.Addr
 	if sameMode && !later {
-		b.links[0] = link{Link: d.ip}
+		b.sites[start] = sampled
 	} else {
-		b.links = slices.Insert(b.links, 0, link{Link: d.ip})
+		b.sites, b.modes = slices.Insert(b.sites, start, sampled), slices.Insert(b.modes, 0, d.ip.Mode)
 	}
 	return later
 }
@@ -54,16 +56,19 @@ func (b *batch) leadWithSampled(d *draft) (later bool) {
 // skipLater drops from a named stack what is no caller of the sampled address: the
 // interrupted address, and the calls that the sampled function has made since. If
 // that function is not among them it has returned, and a caller may be missing.
-func skipLater(stack []symbolize.Location, ids []symbolize.LocationID) ([]symbolize.Location, []symbolize.LocationID) {
-	later := stack[1:min(len(stack), 2+maxSkid)]
-	same := slices.IndexFunc(later, func(l symbolize.Location) bool { return sameFunction(&stack[0], &l) })
-	skipped := max(same, 0) + 1
-	stack[skipped], ids[skipped] = stack[0], ids[0]
-	stack, ids = stack[skipped:], ids[skipped:]
-	if same < 0 && len(stack) > 1 {
-		inferCaller(&stack[1], &ids[1])
+// It returns where the stack starts now.
+func (b *batch) skipLater(stack []symbolize.Site) (skipped int) {
+	sampled := b.expand(&stack[0], 0)
+	same := slices.IndexFunc(stack[1:min(len(stack), 2+maxSkid)], func(site symbolize.Site) bool {
+		later := b.expand(&site, 1)
+		return sameFunction(&sampled, &later)
+	})
+	skipped = max(same, 0) + 1
+	stack[skipped] = stack[0]
+	if same < 0 && skipped+1 < len(stack) {
+		stack[skipped+1].Flags |= symbolize.FlagCallerInferred
 	}
-	return stack, ids
+	return skipped
 }
 
 // sameFunction takes two addresses without names for one function if they are near.

@@ -50,7 +50,9 @@ type Reader struct {
 	pipeline pipeline
 	deferred deferred
 	warn     func(error) // the caller's; settings.Warn waits for its turn
-	last     *draft      // that Next returned
+	// sample is what Next returned last, and space its program.
+	sample symbolize.Sample
+	space  *symbolize.Process
 }
 
 var (
@@ -94,7 +96,7 @@ func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, err
 }
 
 func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
-	r := &Reader{in: in, settings: settings.Apply(opts), namer: new(symbolize.Namer)}
+	r := &Reader{in: in, settings: settings.Apply(opts), namer: symbolize.NewNamer()}
 	r.warn, r.settings.Warn = r.settings.Warn, r.warnInTurn
 	opts = append(slices.Clip(opts), symbolize.WithWarnings(r.warnOfFile))
 	file, err := r.openRecords()
@@ -104,7 +106,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	r.files, r.closeFiles = symbolize.FilesFor(opts...)
 	r.identity = &identity{Reader: r, file: file}
 	r.execs = execs{loaded: map[int32]bool{}, sites: map[fileOffset]bool{}}
-	r.embedded = embedded{jit: map[*perffile.File]bool{}, demangled: map[string]string{}}
+	r.embedded = embedded{jit: map[*perffile.File]bool{}, renamed: map[processSite]symbolize.Site{}, demangled: map[string]string{}}
 	if in.File != nil && filepath.Base(in.File.Name()) == perffile.FolderHead {
 		r.folder = filepath.Dir(in.File.Name())
 	}
@@ -115,6 +117,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	r.preloadKernel()
 	return r, nil
 }
 
@@ -156,16 +159,19 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	d, err := r.nextDraft(ctx)
+	b, i, err := r.nextDraft(ctx)
 	if err != nil {
 		if err != ctx.Err() {
 			r.deferred.release(r.warn)
 		}
 		return nil, err
 	}
-	r.deferred.catchUp(d.number)
-	r.last = d
-	return &d.Sample, nil
+	r.deferred.catchUp(b.first + int64(i))
+	d, stack := &b.drafts[i], b.stacks[i]
+	d.describe(&r.sample)
+	r.sample.SetStack(b.sites[stack.start:stack.end])
+	r.sample.Stop, r.space = stack.stop, d.space
+	return &r.sample, nil
 }
 
 func (r *Reader) nextRecord(ctx context.Context) (*perffile.Record, error) {
@@ -230,10 +236,10 @@ func (r *Reader) Summary() symbolize.Summary {
 
 // JITCode lists the generated code of process pid, if the last sample was of it.
 func (r *Reader) JITCode(pid int) iter.Seq[symbolize.JITCode] {
-	if r.closed || r.last == nil || pid != r.last.PID {
+	if r.closed || r.space == nil || pid != r.sample.PID {
 		return func(func(symbolize.JITCode) bool) {}
 	}
-	return r.last.space.JITCode()
+	return r.space.JITCode()
 }
 
 // Close releases the recording, its JIT maps and, unless they came from

@@ -109,8 +109,7 @@ func TestSampleFields(t *testing.T) {
 	reader := open(t, r.Pipe())
 	s, err := reader.Next(t.Context())
 	require.NoError(t, err)
-	s.SetStack(s.Stack, nil)
-	assert.Equal(t, symbolize.Sample{PID: 7, TID: 8, Thread: "app", Time: 3, Event: "faults", Count: 1, Period: 1000, State: "kernel", Stack: s.Stack}, *s)
+	assert.EqualExportedValues(t, symbolize.Sample{PID: 7, TID: 8, Thread: "app", Time: 3, Event: "faults", Count: 1, Period: 1000, State: "kernel", Stack: s.Stack}, *s)
 	assert.Equal(t, []symbolize.Event{{Name: "cpu-clock", Unit: "nanoseconds"}, {Name: "faults", Unit: "count"}}, reader.Summary().Events)
 
 	ctx, cancel := context.WithCancel(t.Context())

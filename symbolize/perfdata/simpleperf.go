@@ -19,7 +19,13 @@ const jitModule = "[JIT cache]"
 // They name what no file here does: system libraries, Java methods and JIT code.
 type embedded struct {
 	jit       map[*perffile.File]bool
+	renamed   map[processSite]symbolize.Site
 	demangled map[string]string
+}
+
+type processSite struct {
+	pid int
+	symbolize.Site
 }
 
 // mapEmbedded reports whether a mapping has code, and readies it for nameEmbedded.
@@ -88,6 +94,26 @@ func (r *Reader) embeddedAddr(file *perffile.File, m *symbolize.Mapping, addr ui
 		return addr - m.Start + m.Offset - file.MinOffset + file.MinAddr, true
 	}
 	return addr - m.Start - file.MinOffset + file.MinAddr, file.Kind <= perffile.FileELF
+}
+
+// renameEmbedded is nameEmbedded for a Site, once for each.
+func (r *Reader) renameEmbedded(pid int, site *symbolize.Site) {
+	const maxRenamed = 1 << 16
+	renamed, known := r.embedded.renamed[processSite{pid, *site}]
+	if !known {
+		var at symbolize.Location
+		site.Expand(&at, new([]symbolize.Frame))
+		renamed = *site
+		if r.nameEmbedded(pid, symbolize.Query{Addr: at.Addr, Return: at.Return}, &at.Result) {
+			renamed = symbolize.SiteOf(&at)
+			renamed.Flags = site.Flags
+		}
+		if len(r.embedded.renamed) == maxRenamed {
+			clear(r.embedded.renamed)
+		}
+		r.embedded.renamed[processSite{pid, *site}] = renamed
+	}
+	*site = renamed
 }
 
 func (e *embedded) demangle(symbol string, short bool) string {

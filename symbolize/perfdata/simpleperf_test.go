@@ -77,7 +77,7 @@ func TestSimpleperf(t *testing.T) {
 		r := open(t, data, symbolize.WithWarnings(func(err error) { t.Error(err) }))
 		assert.Equal(t, []string{"schedule, com.app.Main.hot, com.app.Main.cold, load(), no-file linker64"}, stacks(t, r))
 		assert.Equal(t, "sched:sched_switch", r.Summary().Events[0].Name)
-		assert.Equal(t, symbolize.OriginJIT, r.last.Stack[1].Origin)
+		assert.Equal(t, symbolize.OriginJIT, r.sample.Stack[1].Origin)
 	}
 }
 

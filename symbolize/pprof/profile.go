@@ -98,9 +98,10 @@ func (p *Profile) Add(s *symbolize.Sample) {
 	}
 	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
 	p.key = binary.AppendUvarint(p.key[:0], uint64(p.labels.intern(l, l)))
+	ids := s.IDs()
 	for j := range s.Stack {
 		at := &s.Stack[j]
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(at, s.ID(j)))<<1|bit(at.Flags&symbolize.FlagCallerInferred != 0))
+		p.key = binary.AppendUvarint(p.key, uint64(p.location(at, identity.IDAt(ids, j)))<<1|bit(at.Flags&symbolize.FlagCallerInferred != 0))
 	}
 	if len(s.Stack) == 0 { // viewers drop a sample that has no stack
 		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location), 0))<<1)
@@ -136,7 +137,7 @@ func (p *Profile) AddAll(ctx context.Context, rec symbolize.Recording) error {
 func (p *Profile) SetSummary(s symbolize.Summary) { p.summary = s }
 
 // location returns the index of an address's location.
-func (p *Profile) location(at *symbolize.Location, id symbolize.LocationID) int32 {
+func (p *Profile) location(at *symbolize.Location, id identity.ID) int32 {
 	addr := at.Addr
 	if at.Return && addr > 0 {
 		addr-- // pprof's addresses lie inside the call

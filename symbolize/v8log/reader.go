@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/internal/read/input"
 	"github.com/symreplay/symreplay/internal/settings"
 	"github.com/symreplay/symreplay/symbolize"
@@ -33,8 +32,8 @@ type Reader struct {
 
 	spool   spool
 	sample  symbolize.Sample
-	ids     []symbolize.LocationID // of sample
-	answers *identity.Table[answer]
+	sites   []symbolize.Site // of sample
+	answers map[place]*answer
 
 	skipped, overflows int64
 	mixed              bool
@@ -115,7 +114,7 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 		return nil, fmt.Errorf("%s: reading its ticks back: %w", r.name, err)
 	}
 	s := &r.sample
-	*s = symbolize.Sample{Time: t.time, Event: eventName, Count: 1, Period: r.interval, State: r.stateName(t.state), Stack: s.Stack[:0]}
+	s.Time, s.Event, s.Count, s.Period, s.State = t.time, eventName, 1, r.interval, r.stateName(t.state)
 	if err := r.nameStack(ctx, t); err != nil {
 		return nil, err
 	}

@@ -3,40 +3,42 @@ package v8log
 import (
 	"context"
 
-	"github.com/symreplay/symreplay/internal/identity"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
+// maxAnswers bounds the addresses whose names are kept.
+const maxAnswers = 1 << 17
+
 // nameStack fills the sample's Stack.
 func (r *Reader) nameStack(ctx context.Context, t *tick) error {
-	s := &r.sample
-	if r.answers == nil {
-		r.answers = new(identity.Table[answer])
-	}
-	if err := r.push(ctx, t, t.pc, roleSampled); err != nil {
+	inner, err := r.answerAt(ctx, t, place{t.pc, roleSampled})
+	if err != nil {
 		return err
 	}
+	r.sites = append(r.sites[:0], inner.site)
 	if t.extra != 0 {
-		role := roleCaller
+		at := place{t.extra, roleCaller}
 		if t.inCallback {
-			role = roleCallback
+			at.role = roleCallback
 		}
-		if err := r.push(ctx, t, t.extra, role); err != nil {
+		extra, err := r.answerAt(ctx, t, at)
+		if err != nil {
 			return err
 		}
-		if !isCaller(t, &s.Stack[0], &s.Stack[1]) {
-			s.Stack = s.Stack[:1]
+		if isCaller(t, &inner.Location, &extra.Location) {
+			r.sites, inner = append(r.sites, extra.site), extra
 		}
 	}
 	for _, addr := range t.callers {
-		if err := r.push(ctx, t, addr, roleCaller); err != nil {
+		caller, err := r.answerAt(ctx, t, place{addr, roleCaller})
+		if err != nil {
 			return err
 		}
-		if n := len(s.Stack); !s.Stack[n-1].Return && repeats(&s.Stack[n-1], &s.Stack[n-2]) {
-			s.Stack = s.Stack[:n-1]
+		if caller.Return || !repeats(&caller.Location, &inner.Location) {
+			r.sites, inner = append(r.sites, caller.site), caller
 		}
 	}
-	s.SetStack(s.Stack, r.ids[:len(s.Stack)])
+	r.sample.SetStack(r.sites)
 	return nil
 }
 
@@ -68,13 +70,14 @@ func outerStart(l *symbolize.Location) uint64 {
 // only its end.
 type answer struct {
 	symbolize.Location
+	site symbolize.Site
 	finding
 	// library is what answered in place of the finding, whose until still holds.
 	library *library
 }
 
 // role is where in a tick an address stands.
-type role uint8
+type role uint64
 
 const (
 	roleSampled role = iota + 1
@@ -82,24 +85,18 @@ const (
 	roleCaller
 )
 
-func (r *Reader) push(ctx context.Context, t *tick, addr uint64, role role) (err error) {
-	key := identity.Key{Space: uint64(role), Addr: addr}
-	e := r.answers.Get(key)
-	if e == nil || t.time >= e.Value.until {
-		e, err = r.resolve(ctx, t, key, e)
-		if err != nil {
-			return err
-		}
-	}
-	s := &r.sample
-	r.ids = append(r.ids[:len(s.Stack)], e.ID)
-	s.Stack = append(s.Stack, e.Value.Location)
-	return nil
+type place struct {
+	addr uint64
+	role role
 }
 
-// resolve looks an address up anew, and returns old if that is still the answer.
-func (r *Reader) resolve(ctx context.Context, t *tick, key identity.Key, old *identity.Entry[answer]) (_ *identity.Entry[answer], err error) {
-	addr, role := key.Addr, role(key.Space)
+// answerAt looks an address up anew only if its code may have changed.
+func (r *Reader) answerAt(ctx context.Context, t *tick, at place) (_ *answer, err error) {
+	old := r.answers[at]
+	if old != nil && t.time < old.until {
+		return old, nil
+	}
+	addr, role := at.addr, at.role
 	f, lib := r.find(addr, role == roleCaller, t.time)
 	if lib == nil && !f.named() && role == roleCaller && t.state == stateGC {
 		if moving, ok := r.heap.findMoving(addr, t.time); ok {
@@ -108,13 +105,13 @@ func (r *Reader) resolve(ctx context.Context, t *tick, key identity.Key, old *id
 		}
 	}
 	if old != nil {
-		old.Value.until = f.until
-		if old.Value.library == lib && (lib != nil || old.Value.finding == f) {
+		old.until = f.until
+		if old.library == lib && (lib != nil || old.finding == f) {
 			return old, nil
 		}
-		old.Value.until = 0 // in case it cannot be replaced
+		old.until = 0 // in case it cannot be replaced
 	}
-	a := answer{finding: f, library: lib}
+	a := &answer{finding: f, library: lib}
 	if lib != nil {
 		a.Location, err = r.nameNative(ctx, lib, addr, role)
 	} else {
@@ -124,7 +121,11 @@ func (r *Reader) resolve(ctx context.Context, t *tick, key identity.Key, old *id
 	if err != nil {
 		return nil, err
 	}
-	return r.answers.Put(key, a), nil
+	if r.answers == nil || len(r.answers) == maxAnswers {
+		r.answers = map[place]*answer{}
+	}
+	a.site, r.answers[at] = symbolize.SiteOf(&a.Location), a
+	return a, nil
 }
 
 // nameNative names an address in a library. Among the callers, V8 gives the

@@ -1,6 +1,10 @@
 package pclntab
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/symreplay/symreplay/internal/chunked"
+)
 
 const chunkLen = 1024
 
@@ -21,7 +25,7 @@ func (a *arena[E]) add(e E) uint32 {
 		if a.len > 0 {
 			chunks = *a.chunks.Load()
 		}
-		a.chunks.Store(new(append(chunks, new([chunkLen]E))))
+		a.chunks.Store(new(append(chunks, (*[chunkLen]E)(chunked.Table[E](chunkLen)))))
 		a.len = max(a.len, 1)
 	}
 	*a.at(a.len) = e

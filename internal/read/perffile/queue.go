@@ -73,6 +73,9 @@ func (q *queue) push(e entry, body []byte) {
 		e.chunk, e.pos = q.current, uint32(len(c.data))
 		c.data, c.live = append(c.data, body...), c.live+1
 	}
+	if n := len(q.entries); n == cap(q.entries) {
+		q.entries = slices.Grow(q.entries, 3*n) // append would copy them many times over
+	}
 	q.entries = append(q.entries, e)
 	if e.timed {
 		q.latest = max(q.latest, e.key)

@@ -1,6 +1,7 @@
 package perffile
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
@@ -125,21 +126,28 @@ func count(c *cursor.Cursor, itemSize int) int {
 }
 
 func (r *Reader) decodeChain(c *cursor.Cursor, rec *Record) {
-	s := &rec.Sample
-	next := Link{Mode: rec.Mode}
-	for n := count(c, 8); n > 0; n-- {
-		next.Addr = c.U64()
+	s, words := &rec.Sample, c.Bytes(8*uint64(count(c, 8)))
+	chain, next := s.Chain, Link{Mode: rec.Mode}
+	word := func() (w uint64) {
+		w, words = binary.LittleEndian.Uint64(words), words[8:]
+		if r.BigEndian {
+			return bits.ReverseBytes64(w)
+		}
+		return w
+	}
+	for len(words) >= 8 {
+		next.Addr = word()
 		switch {
 		case next.Addr < contextMin:
-			s.Chain = append(s.Chain, next)
+			chain = append(chain, next)
 			next.Return = !r.Simpleperf // which has stepped back into the calls already
-		case next.Addr == contextDeferred && n > 1:
-			n--
-			s.Deferred, s.cookie = true, c.U64()
+		case next.Addr == contextDeferred && len(words) >= 8:
+			s.Deferred, s.cookie = true, word()
 		default:
 			next = Link{Mode: contextMode(next.Addr)}
 		}
 	}
+	s.Chain = chain
 }
 
 func contextMode(marker uint64) Mode {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"github.com/symreplay/symreplay/internal/chunked"
 	"github.com/symreplay/symreplay/internal/cpu"
 	"github.com/symreplay/symreplay/internal/unwinding/step"
 )
@@ -52,7 +53,7 @@ func (s *search) begin(im *cpu.Image, fn bounds, pc uint64, budget int) {
 	s.mask = uint32(2*budget - 1)
 	s.run++
 	if len(s.seen) < 2*budget || s.run == 0 {
-		s.seen, s.run = make([]visit, 2*budget), 1
+		s.seen, s.run = chunked.Table[visit](2*budget), 1
 	}
 }
 
@@ -64,7 +65,8 @@ func (s *search) exhausted() bool { return s.left > 0 && !s.dropped }
 
 // visited returns the slot for an address. It is vacant unless its run is this one.
 func (s *search) visited(pc uint64) *visit {
-	for i := uint32(pc) * 0x9e3779b1 >> 16; ; i++ {
+	// Neighbouring instructions get neighbouring slots, which the processor has at hand.
+	for i := uint32(pc>>6)*0x9e3779b1>>16 + uint32(pc&63)/4; ; i++ {
 		if v := &s.seen[i&s.mask]; v.run != s.run || v.pc == uint32(pc) {
 			return v
 		}
