@@ -85,6 +85,9 @@ func (r *Reader) find(addr uint64, caller bool, t symbolize.Time) (f finding, as
 }
 
 func (r *Reader) lookupNative(ctx context.Context, lib *library, addr uint64, buf []symbolize.Frame) (symbolize.Result, error) {
+	if err := r.preloader.wait(ctx); err != nil {
+		return symbolize.Result{}, err
+	}
 	res, err := r.libraries.lookup(ctx, lib, addr, buf)
 	// Node 22 logs the copy of its builtins, and runs the originals too.
 	if n := len(res.Frames); n > 0 && strings.HasPrefix(res.Frames[n-1].Symbol, "Builtins_") {

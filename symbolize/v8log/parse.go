@@ -28,6 +28,7 @@ type parser struct {
 }
 
 func (r *Reader) parse(in *input.Stream, set *settings.Settings) error {
+	defer r.preloader.end()
 	p := &parser{Reader: r, lines: input.NewLines(in)}
 	for line, ok := p.lines.Next(); ok; line, ok = p.lines.Next() {
 		p.line(line)

@@ -47,6 +47,9 @@ func (p *parser) tickLine(f *fields) {
 			p.builtins.strays[t.pc] = true
 		}
 	}
+	if t.state != stateJS {
+		p.preloader.add(&p.libraries, t.pc)
+	}
 	p.spool.write(t)
 }
 

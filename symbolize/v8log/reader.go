@@ -28,6 +28,7 @@ type Reader struct {
 	libraries libraries
 	files     *symbolize.Files
 	doneFiles func() error
+	preloader *preloader
 	closed    atomic.Bool
 
 	spool   spool
@@ -61,7 +62,7 @@ func Open(path string, opts ...symbolize.Option) (*Reader, error) {
 //
 // Lines and fields that are damaged or unknown are skipped, counted in the
 // Summary and warned of. The options that apply are those on finding binaries,
-// WithoutLines, WithWarnings and WithProgress.
+// WithoutLines, WithShortNames, WithConcurrency, WithWarnings and WithProgress.
 func NewReader(name string, r io.Reader, opts ...symbolize.Option) (*Reader, error) {
 	in, err := input.New(name, r)
 	if err != nil {
@@ -82,8 +83,10 @@ func newReader(in *input.Stream, spoolLimit int, opts []symbolize.Option) (*Read
 		set.Warn(fmt.Errorf("%s: a V8 log names its own code, so the perf maps and jitdumps given are not used", in.Name))
 	}
 	r := &Reader{name: in.Name}
+	r.preloader, opts = newPreloader(set, opts)
 	r.files, r.doneFiles = symbolize.FilesFor(opts...)
 	r.libraries.open(in, r.files, set.Files != nil)
+	r.preloader.start(&r.libraries)
 	r.spool.limit, r.builtins.strays = spoolLimit, make(map[uint64]bool)
 	if err := r.parse(in, set); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -135,5 +138,6 @@ func (r *Reader) Close() error {
 	if r.closed.Swap(true) {
 		return nil
 	}
+	r.preloader.stop()
 	return errors.Join(r.spool.close(), r.doneFiles())
 }

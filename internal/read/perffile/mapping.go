@@ -67,7 +67,7 @@ func (m *mapping) release(s span) {
 	}
 }
 
-// body returns a large sample's body.
+// body returns a sample's body.
 func (m *mapping) body(e entry) []byte {
 	m.touch(e.offset, recordHeaderSize+int64(e.size))
 	return m.Data[e.offset+recordHeaderSize:][:e.size]

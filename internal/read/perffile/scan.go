@@ -10,7 +10,8 @@ import (
 
 const (
 	// largeSample is the size from which a sample in a file is left there while it
-	// waits for its turn: a second read costs less than the memory would.
+	// waits for its turn: a second read costs less than the memory would. In a
+	// mapped file all are.
 	largeSample = 2048
 	// samplePrefix holds a sample's ID and time, wherever they lie.
 	samplePrefix = 48
@@ -86,8 +87,8 @@ func (r *Reader) scanPlain(p *part) (raw, error) {
 		p.mapping.touch(rec.offset, int64(recordHeaderSize+rec.size))
 	}
 	need := rec.size
-	if rec.typ == TypeSample && rec.size >= largeSample && p.src.file != nil {
-		need = samplePrefix
+	if rec.typ == TypeSample && (p.mapping != nil || p.src.file != nil && rec.size >= largeSample) {
+		need = min(samplePrefix, need)
 	}
 	data, err := p.src.peek(recordHeaderSize + need)
 	if err != nil {
