@@ -8,14 +8,14 @@ import (
 // minSplit is the length below which a list is quicker to scan than to search.
 const minSplit = 32
 
-// lives tells a bucket when its stays were born and died.
+// lives tells a bucket when its lifetimes were born and died.
 type lives interface {
-	life(stayID) (born, died Time)
+	life(lifetimeID) (born, died Time)
 }
 
-// An entry carries enough of a stay's range to pass over most stays unread.
+// An entry carries enough of a lifetime's range to pass over most lifetimes unread.
 type entry struct {
-	stay        stayID
+	lifetime    lifetimeID
 	first, last uint16 // offsets
 }
 
@@ -46,8 +46,8 @@ func (b *bucket) entries(i int) *[]entry {
 	return &b.current
 }
 
-func (b *bucket) add(stays lives, e entry) {
-	born, died := stays.life(e.stay)
+func (b *bucket) add(lifetimes lives, e entry) {
+	born, died := lifetimes.life(e.lifetime)
 	if born >= died {
 		return
 	}
@@ -56,14 +56,14 @@ func (b *bucket) add(stays lives, e entry) {
 		list := b.entries(i)
 		*list = append(*list, e)
 		if len(*list) >= minSplit && len(*list) == cap(*list) {
-			b.split(stays, i, born)
+			b.split(lifetimes, i, born)
 		}
 	}
 }
 
-// split cuts epoch i in two if half of its stays die within it. It is tried only
+// split cuts epoch i in two if half of its lifetimes die within it. It is tried only
 // when the list is about to be copied anyway, which bounds its cost.
-func (b *bucket) split(stays lives, i int, now Time) {
+func (b *bucket) split(lifetimes lives, i int, now Time) {
 	from, until := Time(0), Forever
 	if i > 0 {
 		from = b.past[i-1].until
@@ -72,10 +72,10 @@ func (b *bucket) split(stays lives, i int, now Time) {
 		until = b.past[i].until
 	}
 	list := b.entries(i)
-	all := aliveDuring(stays, *list, from, until)
+	all := aliveDuring(lifetimes, *list, from, until)
 	var deaths []Time
 	for _, e := range all {
-		if _, died := stays.life(e.stay); died < until {
+		if _, died := lifetimes.life(e.lifetime); died < until {
 			deaths = append(deaths, died)
 		}
 	}
@@ -90,14 +90,14 @@ func (b *bucket) split(stays lives, i int, now Time) {
 	if now < cut {
 		cut = deaths[len(deaths)/2] // events come out of order: leave room on both sides
 	}
-	*list = aliveDuring(stays, all, cut, until)
-	b.past = slices.Insert(b.past, i, epoch{cut, slices.Clone(aliveDuring(stays, all, from, cut))})
+	*list = aliveDuring(lifetimes, all, cut, until)
+	b.past = slices.Insert(b.past, i, epoch{cut, slices.Clone(aliveDuring(lifetimes, all, from, cut))})
 }
 
-func aliveDuring(stays lives, list []entry, from, until Time) []entry {
+func aliveDuring(lifetimes lives, list []entry, from, until Time) []entry {
 	var alive []entry
 	for _, e := range list {
-		if born, died := stays.life(e.stay); max(born, from) < min(died, until) {
+		if born, died := lifetimes.life(e.lifetime); max(born, from) < min(died, until) {
 			alive = append(alive, e)
 		}
 	}

@@ -40,7 +40,7 @@ func (m *Map[T]) Move(t Time, from, to uint64) error {
 	if !ok {
 		return ErrNoCode
 	}
-	if err := m.admit(to, uint64(m.stays.At(id).size)); err != nil {
+	if err := m.admit(to, uint64(m.lifetimes.At(id).size)); err != nil {
 		return err
 	}
 	m.succeed(id, t, to, Forever)
@@ -90,13 +90,13 @@ func (m *Map[T]) Rename(t Time, addr uint64, value T) error {
 	if !ok {
 		return ErrNoCode
 	}
-	s := *m.stays.At(id)
+	s := *m.lifetimes.At(id)
 	if err := m.admit(addr, uint64(s.size)); err != nil {
 		return err
 	}
 	// A late rename holds for the moves that followed, up to the next rename.
-	for id = m.succeed(id, t, addr, s.died); id != none; id = m.stays.At(id).next {
-		next := m.stays.At(id)
+	for id = m.succeed(id, t, addr, s.died); id != none; id = m.lifetimes.At(id).next {
+		next := m.lifetimes.At(id)
 		if next.renamed && next.born > t {
 			break
 		}
@@ -106,7 +106,7 @@ func (m *Map[T]) Rename(t Time, addr uint64, value T) error {
 }
 
 // Identify gives a value to the Unknown code that starts at addr at time t
-// (zero means now), for all of its stays, past ones too. They become Inferred.
+// (zero means now), for all of its lifetimes, past ones too. They become Inferred.
 // A size other than 0 replaces the one that MoveUnknown was given. The error is
 // ErrNoCode if the code there is not Unknown.
 //
@@ -116,14 +116,14 @@ func (m *Map[T]) Identify(t Time, addr, size uint64, value T) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	id, ok := m.startingAt(addr, queryTime(t))
-	if !ok || m.stays.At(id).origin != unknown {
+	if !ok || m.lifetimes.At(id).origin != unknown {
 		return ErrNoCode
 	}
-	oldSize := uint64(m.stays.At(id).size)
+	oldSize := uint64(m.lifetimes.At(id).size)
 	size = cmp.Or(size, oldSize)
-	var chain []stayID
+	var chain []lifetimeID
 	for id := range m.chain(id) {
-		if s := m.stays.At(id); !fits(s.start, size) {
+		if s := m.lifetimes.At(id); !fits(s.start, size) {
 			return ErrRange
 		} else if s.origin == unknown {
 			chain = append(chain, id)
@@ -133,7 +133,7 @@ func (m *Map[T]) Identify(t Time, addr, size uint64, value T) error {
 		m.resize(chain, uint32(size))
 	}
 	for _, id := range chain {
-		s := m.stays.At(id)
+		s := m.lifetimes.At(id)
 		s.value, s.origin = value, inferred
 	}
 	return nil
@@ -145,7 +145,7 @@ func (h *heap[T]) admit(addr, size uint64) error {
 	switch {
 	case !fits(addr, size):
 		return ErrRange
-	case h.stays.Len() >= maxStays:
+	case h.lifetimes.Len() >= maxLifetimes:
 		return ErrFull
 	}
 	return nil

@@ -21,8 +21,8 @@ func Example() {
 		code, ok := m.Lookup(0x1008, t)
 		fmt.Printf("%d: %q %v\n", t, code.Value, ok)
 	}
-	for _, stay := range m.History(0x2000, 0) {
-		fmt.Printf("%s at %#x from %d\n", stay.Value, stay.Start, stay.Born)
+	for _, lifetime := range m.History(0x2000, 0) {
+		fmt.Printf("%s at %#x from %d\n", lifetime.Value, lifetime.Start, lifetime.Born)
 	}
 	// Output:
 	// 150: "parse" true

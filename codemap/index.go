@@ -7,12 +7,12 @@ import (
 	"slices"
 )
 
-// The index finds the few stays that may hold a point (address, time).
+// The index finds the few lifetimes that may hold a point (address, time).
 //
 // Addresses are cut into buckets, on levels each 16 times as coarse as the one
-// before. A stay goes to the finest level on which it fills at most a quarter of
+// before. A lifetime goes to the finest level on which it fills at most a quarter of
 // a bucket, so it lies in one bucket or two. A bucket's time is cut into epochs,
-// each of which lists the stays alive during it. An epoch is split once half of
+// each of which lists the lifetimes alive during it. An epoch is split once half of
 // its list is dead, so no list is much longer than what is alive at one moment,
 // however many loads an address has seen (Chazelle's filtering search).
 type index struct {
@@ -57,13 +57,13 @@ func (x *index) entriesAt(l level, addr uint64, t Time) []entry {
 	return *b.entries(b.epochAt(t))
 }
 
-// near yields at least the stays that intersect a rectangle, some repeatedly.
-func (x *index) near(start, end uint64, from, until Time) iter.Seq[stayID] {
-	return func(yield func(stayID) bool) {
+// near yields at least the lifetimes that intersect a rectangle, some repeatedly.
+func (x *index) near(start, end uint64, from, until Time) iter.Seq[lifetimeID] {
+	return func(yield func(lifetimeID) bool) {
 		for b := range x.bucketsIn(start, end) {
 			for i, last := b.epochAt(from), b.epochAt(max(until, 1)-1); i <= last; i++ {
 				for _, e := range *b.entries(i) {
-					if !yield(e.stay) {
+					if !yield(e.lifetime) {
 						return
 					}
 				}
@@ -101,24 +101,25 @@ func (x *index) pagesIn(start, end uint64) iter.Seq2[uint64, *page] {
 	}
 }
 
-// add files a stay with the addresses [start, end).
-func (x *index) add(stays lives, id stayID, start, end uint64) {
+// add files a lifetime with the addresses [start, end).
+func (x *index) add(lifetimes lives, id lifetimeID, start, end uint64) {
 	l := levelFor(end - start)
 	if i, ok := slices.BinarySearch(x.levels, l); !ok {
 		x.levels = slices.Insert(x.levels, i, l)
 	}
 	e := entry{id, l.offset(start), l.offset(end - 1)}
 	if start>>l != (end-1)>>l {
-		x.bucketFor(l, start).add(stays, entry{id, e.first, math.MaxUint16})
+		x.bucketFor(l, start).add(lifetimes, entry{id, e.first, math.MaxUint16})
 		e.first = 0
 	}
-	x.bucketFor(l, end-1).add(stays, e)
+	x.bucketFor(l, end-1).add(lifetimes, e)
 }
 
 func (x *index) bucketFor(l level, addr uint64) *bucket {
 	p := x.pages[l.key(addr)]
 	if p == nil {
-		if p = new(page); x.pages == nil {
+		p = new(page)
+		if x.pages == nil {
 			x.pages = map[uint64]*page{}
 		}
 		x.pages[l.key(addr)] = p

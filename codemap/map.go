@@ -19,7 +19,7 @@ type Map[T any] struct {
 	heap[T]
 }
 
-// Code is one stay of a piece of code at one address, under one value.
+// Code is one lifetime of a piece of code at one address, under one value.
 type Code[T any] struct {
 	// Start and Size give the process addresses [Start, Start+Size).
 	Start, Size uint64
@@ -75,7 +75,7 @@ func (m *Map[T]) Range(start, end uint64, t Time) []Code[T] {
 	return found
 }
 
-// History returns every stay of the code that covered addr at time t, before
+// History returns every lifetime of the code that covered addr at time t, before
 // and after t, oldest first: one for its load, and one for each move and
 // rename. It returns nil if there was no code. The slice is the caller's.
 func (m *Map[T]) History(addr uint64, t Time) []Code[T] {
@@ -94,8 +94,8 @@ func (m *Map[T]) Histories() iter.Seq[[]Code[T]] {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	var all [][]Code[T]
-	for id := range m.stays.Len() {
-		if m.stays.At(id).prev != none {
+	for id := range m.lifetimes.Len() {
+		if m.lifetimes.At(id).prev != none {
 			continue
 		}
 		if places := m.history(id); len(places) > 0 {
@@ -113,14 +113,14 @@ func (m *Map[T]) Held(addr uint64) bool {
 		return false
 	}
 	for id := range m.index.near(addr, addr+1, 0, Forever) {
-		if s := m.stays.At(id); addr-s.start < uint64(s.size) {
+		if s := m.lifetimes.At(id); addr-s.start < uint64(s.size) {
 			return true
 		}
 	}
 	return false
 }
 
-func (h *heap[T]) history(id stayID) (places []Code[T]) {
+func (h *heap[T]) history(id lifetimeID) (places []Code[T]) {
 	for id := range h.chain(id) {
 		if !h.forgotten(id) {
 			places = append(places, h.export(id))
@@ -129,8 +129,8 @@ func (h *heap[T]) history(id stayID) (places []Code[T]) {
 	return places
 }
 
-func (h *heap[T]) export(id stayID) Code[T] {
-	s := h.stays.At(id)
+func (h *heap[T]) export(id lifetimeID) Code[T] {
+	s := h.lifetimes.At(id)
 	return Code[T]{
 		Start: s.start, Size: uint64(s.size), Born: s.born, Died: s.died, Value: s.value,
 		Unknown: s.origin == unknown, Inferred: s.origin == inferred,

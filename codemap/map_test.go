@@ -102,7 +102,8 @@ func TestReadersAndAWriter(t *testing.T) {
 	}
 	for n := uint64(1); n <= loads; n++ {
 		assert.NoError(t, m.Load(codemap.Time(n), addr(n), 64, n))
-		if done.Store(n); n%5000 == 0 {
+		done.Store(n)
+		if n%5000 == 0 {
 			m.Forget(codemap.Time(n - 1000))
 		}
 	}

@@ -16,27 +16,27 @@ type code = codemap.Code[int]
 
 // model is the specification: a plain list, searched from end to end.
 type model struct {
-	stays []code
-	who   []int // which piece of code each stay belongs to
+	lifetimes []code
+	who       []int // which piece of code each lifetime belongs to
 }
 
 func (m *model) at(addr uint64, t codemap.Time) int {
 	if t == 0 {
 		t = codemap.Forever - 1
 	}
-	return slices.IndexFunc(m.stays, func(c code) bool {
+	return slices.IndexFunc(m.lifetimes, func(c code) bool {
 		return c.Start <= addr && addr < c.Start+c.Size && c.Born <= t && t < c.Died
 	})
 }
 
 func (m *model) liveAt(addr uint64) int {
-	return slices.IndexFunc(m.stays, func(c code) bool { return c.Start == addr && c.Died == codemap.Forever })
+	return slices.IndexFunc(m.lifetimes, func(c code) bool { return c.Start == addr && c.Died == codemap.Forever })
 }
 
 func (m *model) clear(t codemap.Time, addr, size uint64) {
-	for i, c := range m.stays {
+	for i, c := range m.lifetimes {
 		if c.Died == codemap.Forever && c.Start < addr+size && addr < c.Start+c.Size {
-			m.stays[i].Died = t
+			m.lifetimes[i].Died = t
 		}
 	}
 }
@@ -44,23 +44,23 @@ func (m *model) clear(t codemap.Time, addr, size uint64) {
 func (m *model) add(t codemap.Time, who int, c code) {
 	m.clear(t, c.Start, c.Size)
 	c.Born, c.Died = t, codemap.Forever
-	m.stays, m.who = append(m.stays, c), append(m.who, who)
+	m.lifetimes, m.who = append(m.lifetimes, c), append(m.who, who)
 }
 
-func (m *model) history(i int) (stays []code) {
-	for j, c := range m.stays {
+func (m *model) history(i int) (lifetimes []code) {
+	for j, c := range m.lifetimes {
 		if m.who[j] == m.who[i] {
-			stays = append(stays, c)
+			lifetimes = append(lifetimes, c)
 		}
 	}
-	return stays
+	return lifetimes
 }
 
 func (m *model) forget(before codemap.Time) {
 	var kept model
-	for i, c := range m.stays {
+	for i, c := range m.lifetimes {
 		if c.Died > before {
-			kept.stays, kept.who = append(kept.stays, c), append(kept.who, m.who[i])
+			kept.lifetimes, kept.who = append(kept.lifetimes, c), append(kept.who, m.who[i])
 		}
 	}
 	*m = kept
@@ -87,8 +87,8 @@ func (x *trial) size() uint64 { return 1 + x.Uint64N(max(x.width>>x.IntN(12), 4)
 
 // source mostly picks the start of some code, living or dead.
 func (x *trial) source() uint64 {
-	if n := len(x.want.stays); n > 0 && x.IntN(8) > 0 {
-		return x.want.stays[n-1-x.IntN(min(n, 12))].Start
+	if n := len(x.want.lifetimes); n > 0 && x.IntN(8) > 0 {
+		return x.want.lifetimes[n-1-x.IntN(min(n, 12))].Start
 	}
 	return x.addr()
 }
@@ -113,18 +113,18 @@ func (x *trial) step(n int) {
 			x.want.add(t, n, code{Start: to, Size: size, Value: n, Unknown: true})
 			return
 		}
-		c := x.want.stays[i]
-		x.want.stays[i].Died, c.Start = t, to
+		c := x.want.lifetimes[i]
+		x.want.lifetimes[i].Died, c.Start = t, to
 		x.want.add(t, x.want.who[i], c)
 	case kind < 16:
 		require.Equal(x, wantErr, x.got.Unload(t, from))
 		if i >= 0 {
-			x.want.stays[i].Died = t
+			x.want.lifetimes[i].Died = t
 		}
 	case kind < 18:
 		require.Equal(x, wantErr, x.got.Rename(t, from, n))
 		if i >= 0 {
-			x.want.add(t, x.want.who[i], code{Start: from, Size: x.want.stays[i].Size, Value: n})
+			x.want.add(t, x.want.who[i], code{Start: from, Size: x.want.lifetimes[i].Size, Value: n})
 		}
 	default:
 		x.identify(i, from, n)
@@ -133,13 +133,13 @@ func (x *trial) step(n int) {
 
 func (x *trial) identify(i int, addr uint64, value int) {
 	err := x.got.Identify(0, addr, 0, value)
-	if i < 0 || !x.want.stays[i].Unknown {
+	if i < 0 || !x.want.lifetimes[i].Unknown {
 		require.Equal(x, codemap.ErrNoCode, err)
 		return
 	}
 	require.NoError(x, err)
-	for j := range x.want.stays {
-		if c := &x.want.stays[j]; x.want.who[j] == x.want.who[i] {
+	for j := range x.want.lifetimes {
+		if c := &x.want.lifetimes[j]; x.want.who[j] == x.want.who[i] {
 			c.Value, c.Unknown, c.Inferred = value, false, true
 		}
 	}
@@ -154,13 +154,13 @@ func (x *trial) check() {
 	i := x.want.at(addr, t)
 	require.Equal(x, i >= 0, ok, "%#x at %d", addr, t)
 	if ok {
-		require.Equal(x, x.want.stays[i], got)
+		require.Equal(x, x.want.lifetimes[i], got)
 		require.Equal(x, x.want.history(i), x.got.History(addr, t))
 	}
 	start := x.addr()
 	end, t := start+x.size(), t+1
 	var want []code
-	for _, c := range x.want.stays {
+	for _, c := range x.want.lifetimes {
 		if c.Start < end && start < c.Start+c.Size && c.Born <= t && t < c.Died {
 			want = append(want, c)
 		}
@@ -193,8 +193,8 @@ func TestLoadsInAnyOrder(t *testing.T) {
 			x.now++
 			x.want.add(x.now, n, code{Start: x.addr(), Size: x.size(), Value: n})
 		}
-		for _, i := range x.Perm(len(x.want.stays)) {
-			c := x.want.stays[i]
+		for _, i := range x.Perm(len(x.want.lifetimes)) {
+			c := x.want.lifetimes[i]
 			require.NoError(t, x.got.Load(c.Born, c.Start, c.Size, c.Value))
 		}
 		for range 500 {

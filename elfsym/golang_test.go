@@ -68,7 +68,8 @@ func checkAgainstRuntime(t *testing.T, file string, command ...string) {
 			got = append(got, fmt.Sprintf("%s %s:%d", frame.Function, frame.File, frame.Line))
 		}
 		if len(got) > 2 {
-			if inlined++; minor < 23 {
+			inlined++
+			if minor < 23 {
 				got = got[:2]
 			}
 		}

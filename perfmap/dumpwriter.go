@@ -80,7 +80,8 @@ func (d *DumpWriter) Load(l Load) (*Placed, error) {
 		b = appendRecord(b, recordUnwinding, t, append(append(body, l.EHFrame...), l.EHFrameHeader...))
 	}
 	body := cString(words64(words32(nil, d.pid, d.pid), p.addr, p.addr, p.size, p.index), l.Name)
-	if b = appendRecord(b, recordLoad, t, append(body, l.Bytes...)); uint64(len(b)) > math.MaxUint32 {
+	b = appendRecord(b, recordLoad, t, append(body, l.Bytes...))
+	if uint64(len(b)) > math.MaxUint32 {
 		return nil, fmt.Errorf("%s exceeds the limit on a jitdump record, 4 GiB", l.Name)
 	}
 	return p, d.write(b)

@@ -50,10 +50,12 @@ func trimLeft(b []byte) []byte {
 
 // parseLine splits "START SIZE name". The name borrows from line.
 func parseLine(line []byte) (start, size uint64, name []byte, ok bool) {
-	if start, line, ok = hexField(line); !ok {
+	start, line, ok = hexField(line)
+	if !ok {
 		return 0, 0, nil, false
 	}
-	if size, line, ok = hexField(line); !ok {
+	size, line, ok = hexField(line)
+	if !ok {
 		return 0, 0, nil, false
 	}
 	name = trimLeft(line)

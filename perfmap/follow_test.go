@@ -197,9 +197,9 @@ func BenchmarkFollowOneLine(b *testing.B) {
 	for n := 0; b.Loop(); n++ {
 		for i, s := range stages {
 			s.write(os.O_APPEND, fmt.Sprintf(line, n*7919%10000*64))
-			begun := time.Now()
+			started := time.Now()
 			s.poll()
-			spent[i] += time.Since(begun)
+			spent[i] += time.Since(started)
 		}
 	}
 	b.ReportMetric(float64(spent[1])/float64(b.N), "ns/op")

@@ -62,7 +62,8 @@ func (m *Map) Read(name string, r io.Reader, taken Time) error {
 	defer m.writer.Unlock()
 	o := observation{at: taken}
 	if n := len(m.seen); n > 0 {
-		switch o.after = m.seen[n-1].at; {
+		o.after = m.seen[n-1].at
+		switch {
 		case (taken == 0) != (o.after == 0):
 			return fmt.Errorf("%s: give every snapshot a time, or none", name)
 		case taken < o.after:

@@ -131,7 +131,8 @@ func (d *Dump) move(e *event, t Time) error {
 	} else if code, ok := d.codes.Lookup(last.addr, max(t, 1)); ok && code.Value == last.code {
 		_ = d.codes.Unload(t, last.addr) // a move in between was lost
 	}
-	if last.addr, last.time = e.to, t; traced || !seen {
+	last.addr, last.time = e.to, t
+	if traced || !seen {
 		d.replay.byIndex[e.index] = last
 	}
 	if err := d.codes.MoveUnknown(t, from, e.to, e.size, last.code); err != nil || last.unknown {

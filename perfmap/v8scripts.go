@@ -70,7 +70,8 @@ func mendScripts(rows []Line, script string) {
 				}
 			}
 		}
-		if row.File = mended; mended == "" && written != "" {
+		row.File = mended
+		if mended == "" && written != "" {
 			row.Line, row.Column = 0, 0
 		}
 	}

@@ -115,7 +115,8 @@ func (j *JIT) warnOnce(err error) {
 func setJITFrames(res *Result, frames []Frame, match *perfmap.Match, addr uint64) {
 	name, _ := runtimes.Split(match.Name)
 	if name.Tier == "" { // perf-map-agent, which alone folds names, gives no tier
-		if res.Frames = unfoldedFrames(frames, match.Name); res.Frames != nil {
+		res.Frames = unfoldedFrames(frames, match.Name)
+		if res.Frames != nil {
 			return
 		}
 	}

@@ -81,7 +81,8 @@ func kernelNames(t *testing.T, k *Kernel, addrs ...uint64) string {
 		require.NoError(t, err)
 		name := string(res.Reason)
 		for _, f := range res.Frames {
-			if name += f.Function; f.Line != 0 {
+			name += f.Function
+			if f.Line != 0 {
 				name += fmt.Sprintf(":%d", f.Line)
 			}
 			name += " "

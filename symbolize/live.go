@@ -35,7 +35,7 @@ const (
 // Once the process has exited, the last state seen answers; a later process with
 // the same pid is never read. To name samples from the past, use [Process].
 //
-// A warm lookup costs a system call at most, to check that its mapping stands.
+// A warm lookup costs a system call at most, to check that its mapping is still there.
 // One where no file is mapped may read /proc/PID/maps again.
 type Live struct {
 	proc     *procfs.Process
@@ -98,7 +98,7 @@ func openLive(pid int, opts []Option) (*Live, error) {
 // alone.
 func (l *Live) Lookup(ctx context.Context, q Query) (Result, error) {
 	v := l.view.Load()
-	if v.ended == nil && !l.stands(v.find(q.site())) {
+	if v.ended == nil && !l.inPlace(v.find(q.site())) {
 		v = l.refresh()
 	}
 	res, err := v.Lookup(ctx, q)
@@ -128,8 +128,8 @@ func (v *liveView) find(addr uint64) *liveMapping {
 	return nil
 }
 
-// stands reports whether m is known to be still in place.
-func (l *Live) stands(m *liveMapping) bool {
+// inPlace reports whether m is known to be still in place.
+func (l *Live) inPlace(m *liveMapping) bool {
 	if m == nil {
 		return false
 	}

@@ -37,7 +37,8 @@ func (l *Live) followJIT(name string, empty func(string, *settings.Settings) *JI
 		s := settings.Apply([]Option{WithWarnings(l.settings.Warn), WithFollow(nil)})
 		s.NoLines = l.settings.NoLines
 		var j *JIT
-		if j, err = empty(name, s).follow(s, l.openJIT); err == nil {
+		j, err = empty(name, s).follow(s, l.openJIT)
+		if err == nil {
 			l.jits[name] = j
 			return
 		}

@@ -214,7 +214,8 @@ func (s addressSpace) lookupFile(ctx context.Context, r *region, q Query, res *R
 // lookupUnmapped still asks the JIT maps: they list bytecode too, which lies in
 // memory that is not executable and so is never reported as mapped.
 func (p *Process) lookupUnmapped(ctx context.Context, s addressSpace, q Query, res *Result) (err error) {
-	if *res, err = s.lookupJIT(ctx, q); err != nil || len(res.Frames) > 0 {
+	*res, err = s.lookupJIT(ctx, q)
+	if err != nil || len(res.Frames) > 0 {
 		return err
 	}
 	*res = Result{Reason: ReasonUnmapped}

@@ -29,7 +29,8 @@ func ParseQuery(text string) (Query, error) { return parseQuery([]byte(text)) }
 
 func parseQuery(text []byte) (Query, error) {
 	addr, when, timed := bytes.Cut(text, []byte{'@'})
-	if addr = bytes.TrimSpace(addr); len(addr) > 2 && addr[0] == '0' && addr[1]|0x20 == 'x' {
+	addr = bytes.TrimSpace(addr)
+	if len(addr) > 2 && addr[0] == '0' && addr[1]|0x20 == 'x' {
 		addr = addr[2:]
 	}
 	var t uint64
@@ -58,7 +59,8 @@ func ReadQueries(name string, r io.Reader) iter.Seq2[Query, error] {
 		}
 		lines := input.NewLines(stream)
 		for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-			if line = bytes.TrimSpace(line); len(line) == 0 {
+			line = bytes.TrimSpace(line)
+			if len(line) == 0 {
 				continue
 			}
 			if !lines.Terminated() && lines.Err() != nil {

@@ -196,7 +196,8 @@ func (u *unwinder) jitCode(addr uint64) (unwind.Code, bool) {
 			continue
 		}
 		var res Result
-		if res, u.err = jits[i].Lookup(u.ctx, Query{Addr: addr, Time: t, Buf: u.names[:]}); u.err != nil {
+		res, u.err = jits[i].Lookup(u.ctx, Query{Addr: addr, Time: t, Buf: u.names[:]})
+		if u.err != nil {
 			break
 		}
 		if n := len(res.Frames); n > 0 {

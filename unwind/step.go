@@ -179,8 +179,7 @@ func (w *Walker) stepBySignal(r *step.Rule) Stop {
 // stepByRow steps by the whole row that the FDE gives.
 func (w *Walker) stepByRow() Stop {
 	f := &w.frame
-	found, err := w.machine.Find(w.code.Table.image.CFI, w.lookupPC()-w.code.Bias)
-	if !found {
+	if found, _ := w.machine.Find(w.code.Table.image.CFI, w.lookupPC()-w.code.Bias); !found { // its plan has found it before
 		return StopNoInfo
 	}
 	at := w.point()

@@ -217,7 +217,8 @@ func TestFramePointerIsChecked(t *testing.T) {
 		regs, stack := words(unwind.AMD64, jitStart+9, 1, 1, c.next, c.ra, 0, afterIndirectCall)
 		regs.Set(6, stackAddr+16)
 		frames, stop := new(unwind.Walker).Walk(layout, regs, stack, nil)
-		if assert.Equal(t, c.kept, len(frames) > 1, name); !c.kept {
+		assert.Equal(t, c.kept, len(frames) > 1, name)
+		if !c.kept {
 			assert.Equal(t, unwind.StopNoInfo, stop, name)
 		}
 	}

@@ -61,7 +61,8 @@ func NewTable(name string, data []byte, opts ...Option) (*Table, error) {
 	b := o.Binary
 	if b == nil {
 		var err error
-		if b, err = parse(name, data, o.Debug); err != nil {
+		b, err = parse(name, data, o.Debug)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +86,8 @@ func parse(name string, data, debug []byte) (*object.Binary, error) {
 	}
 	b := object.NewBinary(object.FromELF(f))
 	if len(debug) > 0 {
-		if f, err = elffile.Parse(name+"'s debug file", debug); err != nil {
+		f, err = elffile.Parse(name+"'s debug file", debug)
+		if err != nil {
 			return nil, err
 		}
 		b.Debug = object.FromELF(f)

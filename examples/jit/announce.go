@@ -39,7 +39,8 @@ func newAnnouncer(dir string) (_ *announcer, err error) {
 		a.files = append(a.files, f)
 	}
 	a.perfMap = perfmap.NewWriter(a.files[1])
-	if a.dump, err = perfmap.NewDumpWriter(a.files[0], perfmap.Header{PID: os.Getpid(), Machine: uint32(machine)}); err != nil {
+	a.dump, err = perfmap.NewDumpWriter(a.files[0], perfmap.Header{PID: os.Getpid(), Machine: uint32(machine)})
+	if err != nil {
 		return nil, err
 	}
 	// perf records executable mappings, and that is how a replay finds the dump.

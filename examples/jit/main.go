@@ -52,7 +52,7 @@ func run(out io.Writer, dir string, each time.Duration) (err error) {
 				return err
 			}
 			from := perfmap.Now()
-			for begun := time.Now(); time.Since(begun) < each; {
+			for started := time.Now(); time.Since(started) < each; {
 				call(addr, 100_000)
 			}
 			fmt.Fprintf(out, "%d %d %#x %s\n", from, perfmap.Now(), addr, f.name)

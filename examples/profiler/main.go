@@ -58,7 +58,8 @@ func run(ctx context.Context, cmd *exec.Cmd, rate uint64) ([]byte, error) {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case err := <-ended:
-			if running = false; err != nil {
+			running = false
+			if err != nil {
 				log.Printf("%s: %v", cmd.Path, err)
 			}
 		}

@@ -136,7 +136,8 @@ func BenchmarkELFWarmName(b *testing.B) {
 			var buf []lidia.SourceInfoFrame
 			raceBest(b, "lidia", len(addrs), ours, func() {
 				for _, addr := range addrs {
-					if buf, err = table.Lookup(buf, addr); err != nil {
+					buf, err = table.Lookup(buf, addr)
+					if err != nil {
 						b.Fatal(err)
 					}
 				}

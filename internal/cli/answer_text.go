@@ -36,7 +36,8 @@ func appendAnswer(b []byte, res *symbolize.Result, between string) []byte {
 		if name == res.Frames[0].Symbol {
 			continue
 		}
-		if others++; others <= maxCandidates {
+		others++
+		if others <= maxCandidates {
 			b = appendPrintable(append(b, " or "...), name)
 		}
 	}

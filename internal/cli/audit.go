@@ -50,7 +50,8 @@ Examples:
 				return err
 			}
 			r := auditReport{Audit: a, file: inputName(args[0]), buildID: f.BuildID()}
-			if r.debugFile, _ = f.DebugFile(); *asJSON {
+			r.debugFile, _ = f.DebugFile()
+			if *asJSON {
 				return s.writeJSON(r.json())
 			}
 			r.writeText(s.out, *all)

@@ -159,7 +159,8 @@ func TestGoToolPprofListsTheLinesOfScript(t *testing.T) {
 				byFunction[f.Function] = map[string]int{}
 			}
 			byFunction[f.Function][strconv.Itoa(f.Line)]++
-			if counts[f.Function]++; counts[f.Function] > counts[hottest] {
+			counts[f.Function]++
+			if counts[f.Function] > counts[hottest] {
 				hottest, source = f.Function, f.File
 			}
 		}

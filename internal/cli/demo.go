@@ -68,7 +68,8 @@ func unpackDemo(s *shell, dir string) (string, error) {
 		return "", err
 	}
 	if dir == "" {
-		if dir, err = os.MkdirTemp("", "symreplay-demo-"); err != nil {
+		dir, err = os.MkdirTemp("", "symreplay-demo-")
+		if err != nil {
 			return "", err
 		}
 		s.onExit(func() error { return os.RemoveAll(dir) })

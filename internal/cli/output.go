@@ -91,7 +91,8 @@ func replaceWith(ctx context.Context, path string, write writeFunc, mode fs.File
 		_ = file.Chmod(mode) // undoes the umask; some file systems have no modes
 	}
 	err = write(ctx, file)
-	if err = cmp.Or(err, file.Sync(), file.Close(), context.Cause(ctx)); err == nil {
+	err = cmp.Or(err, file.Sync(), file.Close(), context.Cause(ctx))
+	if err == nil {
 		err = os.Rename(temp, path)
 	}
 	if err != nil {

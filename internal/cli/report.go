@@ -62,7 +62,8 @@ func (f *reportFlags) declare(fs *flag.FlagSet) {
 		return err
 	})
 	fs.Func("sort", "order functions by `self|total` (default self)", func(v string) error {
-		if f.byTotal = v == "total"; !f.byTotal && v != "self" {
+		f.byTotal = v == "total"
+		if !f.byTotal && v != "self" {
 			return errors.New("want self or total")
 		}
 		return nil

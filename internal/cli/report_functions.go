@@ -130,7 +130,8 @@ func (p *reportPage) writeCallers() {
 		if len(f.Callers) == 0 {
 			continue
 		}
-		if shown++; shown == 1 {
+		shown++
+		if shown == 1 {
 			p.printf("\nCallers of the hottest functions, as shares of the callee above\n")
 		}
 		p.printf("%s  %s\n", p.cell(f.Self), p.label(f))

@@ -38,7 +38,8 @@ type shell struct {
 
 func newShell(stdin io.Reader, stdout, stderr io.Writer) *shell {
 	s := &shell{stdin: stdin, stderr: stderr, showProgress: isTerminal(stderr), nextProgress: time.Now().Add(time.Second)}
-	if s.outIsTerminal = isTerminal(stdout); s.showProgress && s.outIsTerminal {
+	s.outIsTerminal = isTerminal(stdout)
+	if s.showProgress && s.outIsTerminal {
 		stdout = sharedTerminal{stdout, s}
 	}
 	s.out = bufio.NewWriterSize(stdout, 64<<10)

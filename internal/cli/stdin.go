@@ -64,7 +64,8 @@ func (s *shell) withoutCopy(text string) string {
 // hideCopy makes a result speak of standard input, and not of its copy.
 func (s *shell) hideCopy(res *symbolize.Result) {
 	if s.stdinCopy != "" && res.Module == s.stdinCopy {
-		if res.Module = stdinName; res.Err != nil {
+		res.Module = stdinName
+		if res.Err != nil {
 			res.Err = errors.New(s.withoutCopy(res.Err.Error()))
 		}
 	}

@@ -57,7 +57,8 @@ type hexNumber struct {
 
 func (h *hexNumber) UnmarshalText(text []byte) (err error) {
 	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(string(text))), "0x")
-	if h.value, err = strconv.ParseUint(digits, 16, 64); err != nil {
+	h.value, err = strconv.ParseUint(digits, 16, 64)
+	if err != nil {
 		return fmt.Errorf("%.40q is not a hexadecimal number of 64 bits", text)
 	}
 	h.given = true

@@ -86,7 +86,7 @@ func (w *watcher) run(ctx context.Context, interval time.Duration) error {
 }
 
 func (w *watcher) keep(text []byte, taken perfmap.Time) error {
-	begun := time.Now()
+	started := time.Now()
 	w.last = max(taken, w.last+1)
 	path := filepath.Join(w.dir, fmt.Sprintf("perf-%d.%d.map", perfmap.PIDOf(w.path), w.last))
 	// The copy is no more readable than the map, which gives away a process's layout.
@@ -97,7 +97,7 @@ func (w *watcher) keep(text []byte, taken perfmap.Time) error {
 	if err := replaceFile(context.Background(), path, text, mode); err != nil {
 		return outputError(path, err)
 	}
-	w.copying = time.Since(begun)
+	w.copying = time.Since(started)
 	if !w.asJSON {
 		fmt.Fprintln(w.s.out, printable(path))
 	} else if err := w.s.writeJSON(map[string]any{"file": path, "time": w.last, "bytes": len(text)}); err != nil {

@@ -46,7 +46,8 @@ func (g *goTable) table() *pclntab.Table {
 	defer g.mu.Unlock()
 	if !g.tried.Load() {
 		t, err := pclntab.New(g.file, g.config)
-		if g.err = err; err != nil && !errors.Is(err, pclntab.ErrOld) {
+		g.err = err
+		if err != nil && !errors.Is(err, pclntab.ErrOld) {
 			g.config.Warn(err)
 		}
 		g.found.Store(t)
@@ -69,7 +70,8 @@ func appendSites(frames []Frame, site *pclntab.Site, line int32, start uint64) [
 		to := &frames[len(frames)-1]
 		to.Function, to.Symbol, to.File, to.Line = site.Function, site.Symbol, site.File, int(line)
 		to.StartLine = int(site.StartLine)
-		if to.Inlined = site.Caller != nil; !to.Inlined {
+		to.Inlined = site.Caller != nil
+		if !to.Inlined {
 			to.Start = start
 		}
 	}

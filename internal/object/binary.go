@@ -30,8 +30,8 @@ type Binary struct {
 	mu    sync.Mutex // held to add to owned
 	owned atomic.Pointer[[]*Object]
 
-	opened   time.Time
-	checkDue atomic.Int64 // see Unwritten
+	opened    time.Time
+	nextCheck atomic.Int64 // see Unwritten
 }
 
 // NewBinary returns the Binary of main alone.
@@ -76,14 +76,6 @@ func (b *Binary) ShiftOf(o *Object) uint64 {
 		return b.Shift
 	}
 	return 0
-}
-
-// DebugFrames returns Debug if its .debug_frame describes Main's addresses, or nil.
-func (b *Binary) DebugFrames() *Object {
-	if b.Shift != 0 {
-		return nil
-	}
-	return b.Debug
 }
 
 // MiniDebugInfo returns the small debug file that Fedora and Android keep in
@@ -138,11 +130,11 @@ func (b *Binary) Intact() error {
 func (b *Binary) Unwritten() (checked bool, err error) {
 	const interval, burst = int64(500 * time.Microsecond), 64
 	if len(b.Main.idBytes) > 0 {
-		now, due := int64(time.Since(b.opened)), b.checkDue.Load()
-		if due > now+burst*interval {
+		now, next := int64(time.Since(b.opened)), b.nextCheck.Load()
+		if next > now+burst*interval {
 			return false, nil
 		}
-		b.checkDue.Store(max(due, now) + interval)
+		b.nextCheck.Store(max(next, now) + interval)
 	}
 	for _, o := range b.Objects() {
 		if o.Rewritten() {

@@ -62,10 +62,12 @@ func measureXZ(packed []byte) (size int64, largest uint64, err error) {
 	// A block's header starts with its length in words, and the index with 0.
 	for words := uint64(c.U8()); words != 0; words = uint64(c.U8()) {
 		largest = max(largest, xzDictionary(c.Bytes(4*words+3)))
-		if blocks++; largest > maxDictionary || blocks*largest > maxDictionaries {
+		blocks++
+		if largest > maxDictionary || blocks*largest > maxDictionaries {
 			c.Fail("a dictionary of %d bytes is over the limit, %d MiB each and %d MiB in all", largest, maxDictionary>>20, maxDictionaries>>20)
 		}
-		if size += skipLZMA2(&c); size > maxUnpacked {
+		size += skipLZMA2(&c)
+		if size > maxUnpacked {
 			c.Fail("%v", errUnpackedSize)
 		}
 		c.Skip(-uint64(c.Off())&3 + checkSize)
@@ -93,7 +95,8 @@ func skipLZMA2(c *cursor.Cursor) (size int64) {
 		stored := plain
 		if control >= 0x80 {
 			plain += uint64(control&0x1f) << 16
-			if stored = uint64(c.U16()) + 1; control >= 0xc0 {
+			stored = uint64(c.U16()) + 1
+			if control >= 0xc0 {
 				stored++ // new properties
 			}
 		}

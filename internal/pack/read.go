@@ -100,7 +100,8 @@ func (in *reader) open(entry string, limit int64) (io.ReadCloser, error) {
 // newFolder makes an empty folder of that name.
 func (in *reader) newFolder(name string) (dir string, err error) {
 	if in.dir == "" {
-		if in.dir, err = os.MkdirTemp("", "symreplay-*"); err != nil {
+		in.dir, err = os.MkdirTemp("", "symreplay-*")
+		if err != nil {
 			return "", err
 		}
 	}

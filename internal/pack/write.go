@@ -75,7 +75,8 @@ func plainName(path string) string {
 		}
 		return r
 	}, text.BaseName(path))
-	if name = name[max(len(name)-maxLen, 0):]; name == "." || !filepath.IsLocal(name) {
+	name = name[max(len(name)-maxLen, 0):]
+	if name == "." || !filepath.IsLocal(name) {
 		return "_" + name
 	}
 	return name

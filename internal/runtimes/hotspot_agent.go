@@ -21,7 +21,8 @@ func Unfold(dst []string, name string) []string {
 		if !isAgentName(part) {
 			return append(dst[:before], name)
 		}
-		if dst = append(dst, part); i < 0 {
+		dst = append(dst, part)
+		if i < 0 {
 			return dst
 		}
 	}

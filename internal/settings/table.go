@@ -10,8 +10,8 @@ type Table = struct {
 	Binary *object.Binary
 }
 
-// WithBinary, as WithBinary[unwind.Option](b), is the option for a file that is
-// parsed already. The unwind.Table borrows it.
+// WithBinary is the option for a file that is parsed already, and is called as
+// WithBinary[unwind.Option](b). The unwind.Table borrows it.
 func WithBinary[O ~func(*T), T ~Table](b *object.Binary) O {
 	return func(options *T) {
 		t := Table(*options)

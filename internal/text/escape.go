@@ -72,7 +72,8 @@ func AppendPrintable(b []byte, s string) []byte {
 	}
 	for {
 		n := plainPrefix(s, 0, 0)
-		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+		b, s = append(b, s[:n]...), s[n:]
+		if s == "" {
 			return b
 		}
 		r, size := utf8.DecodeRuneInString(s)
@@ -99,7 +100,8 @@ func AppendJSON(b []byte, s string) []byte {
 	b = append(b, '"')
 	for {
 		n := plainPrefix(s, '"', '\\')
-		if b, s = append(b, s[:n]...), s[n:]; s == "" {
+		b, s = append(b, s[:n]...), s[n:]
+		if s == "" {
 			return append(b, '"')
 		}
 		r, size := utf8.DecodeRuneInString(s)

@@ -28,7 +28,8 @@ func elide(text string, opening, closing byte) string {
 		case c == opening && (depth > 0 || i > 0 && text[i-1] != ' ' && text[i-1] != ':'):
 			depth++
 		case c == closing && depth > 0:
-			if depth--; depth == 0 && text[i-1] == opening {
+			depth--
+			if depth == 0 && text[i-1] == opening {
 				b = append(b, opening, closing)
 			} else if depth == 0 {
 				b = append(b, opening, '.', '.', closing)

@@ -117,7 +117,8 @@ func readHeaders(path string) (http.Header, error) {
 	lines := bufio.NewScanner(input.Text(file))
 	for n := 1; lines.Scan(); n++ {
 		name, value, ok := strings.Cut(lines.Text(), ":")
-		if name = strings.TrimSpace(name); ok && name != "" {
+		name = strings.TrimSpace(name)
+		if ok && name != "" {
 			header.Add(name, strings.TrimSpace(value))
 		} else if ok || name != "" {
 			// The line itself may be a secret.

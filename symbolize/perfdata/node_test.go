@@ -45,7 +45,8 @@ func TestFreshRecordingOfNode(t *testing.T) {
 				}
 				require.NoError(t, err)
 				if strings.HasPrefix(s.Event, "cpu-clock") {
-					if all++; calls(s, "node::Start") && calls(s, "spinInJavaScript") {
+					all++
+					if calls(s, "node::Start") && calls(s, "spinInJavaScript") {
 						through++
 					}
 				}

@@ -85,7 +85,8 @@ func checkFields(data []byte) error {
 				entries++
 			case field == profileSample:
 				n := max(countNumbers(packed.Rest()), 1)
-				if numbers += n; inner == sampleLocation {
+				numbers += n
+				if inner == sampleLocation {
 					depth += n
 				}
 			}

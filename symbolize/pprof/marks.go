@@ -60,7 +60,8 @@ func parseMiss(name string) (reason symbolize.Reason, region string, ok bool) {
 func parseMarks(name string) (string, symbolize.Flags) {
 	var flags symbolize.Flags
 	if i := strings.LastIndex(name, " ["); i >= 0 && strings.HasSuffix(name, "]") {
-		if flags = parseFlags(name[i+2 : len(name)-1]); flags != 0 {
+		flags = parseFlags(name[i+2 : len(name)-1])
+		if flags != 0 {
 			name = name[:i]
 		}
 	}

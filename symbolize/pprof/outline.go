@@ -50,7 +50,8 @@ func readOutline(data []byte) (*outline, error) {
 			continue
 		case field == profileLocation && isMessage:
 			head := readLocation(&body)
-			if heads = append(heads, head); !head.hasLines && body.OK() {
+			heads = append(heads, head)
+			if !head.hasLines && body.OK() {
 				continue
 			}
 		case field == profileString:
@@ -106,7 +107,8 @@ func (o *outline) findUnnamed(heads []locationHead) ([]uint64, error) {
 	ids, decoded := make([]uint64, len(heads)), o.Location
 	o.unnamed = make([]unnamed, 0, len(heads))
 	for i, head := range heads {
-		if ids[i] = head.id; !head.hasLines {
+		ids[i] = head.id
+		if !head.hasLines {
 			o.unnamed = append(o.unnamed, unnamed{site: site{mapping: mappings[head.mapping], addr: head.addr}, index: i})
 			continue
 		}

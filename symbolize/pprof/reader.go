@@ -79,7 +79,8 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 			r.events = append(r.events, symbolize.Event{Name: p.SampleType[i].Type, Unit: p.SampleType[i].Unit})
 		}
 	}
-	if r.resolver, err = newResolver(in, p, opts); err != nil {
+	r.resolver, err = newResolver(in, p, opts)
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -138,7 +139,8 @@ func (r *Reader) convert(ctx context.Context, s *profile.Sample, count int64) er
 		res := r.results[l]
 		if res == nil {
 			var err error
-			if res, err = r.resolve(ctx, l); err != nil {
+			res, err = r.resolve(ctx, l)
+			if err != nil {
 				return err
 			}
 			r.results[l] = res
@@ -189,7 +191,8 @@ func (r *Reader) place(l *profile.Location) (res symbolize.Result) {
 		if r.mappings[m] == nil {
 			r.mappings[m] = new(mappingOf(m))
 		}
-		if res.Mapping = r.mappings[m]; res.Origin == symbolize.OriginNative {
+		res.Mapping = r.mappings[m]
+		if res.Origin == symbolize.OriginNative {
 			res.Offset = l.Address - m.Start + m.Offset
 		}
 	}

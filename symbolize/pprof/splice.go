@@ -58,7 +58,8 @@ func (pt *patch) apply(data []byte, updated []*profile.Mapping) []byte {
 		case profileString:
 			strings++
 		}
-		if pt.scratch = b; len(b) > 0 {
+		pt.scratch = b
+		if len(b) > 0 {
 			out = appendMessage(out, field, b)
 		} else {
 			out = append(out, raw...)

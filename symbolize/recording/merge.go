@@ -57,7 +57,8 @@ func (m *merged) open(path string, opts []symbolize.Option) error {
 		}
 	}
 	var err error
-	if p.Recording, err = Open(path, opts...); err != nil {
+	p.Recording, err = Open(path, opts...)
+	if err != nil {
 		return err
 	}
 	m.parts = append(m.parts, p)

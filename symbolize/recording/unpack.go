@@ -45,7 +45,8 @@ func (u *unpacked) open(opts []symbolize.Option, warn func(error)) error {
 	if err != nil {
 		return err
 	}
-	if u.journal, err = pack.NewReader(u.in.Name, file, info.Size(), warn); err != nil {
+	u.journal, err = pack.NewReader(u.in.Name, file, info.Size(), warn)
+	if err != nil {
 		return err
 	}
 	// The replay would repeat the stored warnings, in terms of the extracted copies.
@@ -66,11 +67,13 @@ func (u *unpacked) open(opts []symbolize.Option, warn func(error)) error {
 	}
 	paths := make([]string, len(u.journal.Recordings))
 	for i, rec := range u.journal.Recordings {
-		if paths[i], err = u.journal.Extract(rec); err != nil {
+		paths[i], err = u.journal.Extract(rec)
+		if err != nil {
 			return err
 		}
 	}
-	if u.Recording, err = OpenAll(paths, opts...); err != nil {
+	u.Recording, err = OpenAll(paths, opts...)
+	if err != nil {
 		return fmt.Errorf("%s: %w", u.in.Name, err)
 	}
 	for _, text := range u.journal.Warnings {

@@ -30,7 +30,8 @@ func TestCopyOfTheBuiltins(t *testing.T) {
 			for i := range c.ticks {
 				n := 500 + i*7%500
 				l.tick(c.copyStart + n*640 + i*37%500)
-				if want = append(want, fmt.Sprintf("B%d name-inferred", n)); !c.named {
+				want = append(want, fmt.Sprintf("B%d name-inferred", n))
+				if !c.named {
 					want[len(want)-1] = "!not-in-jit-map"
 				}
 			}

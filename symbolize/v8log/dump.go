@@ -29,20 +29,20 @@ func (h *heap) startDump() {
 }
 
 func (h *heap) noteInDump(t symbolize.Time, addr, size uint64, c *code) {
-	if len(h.lost.stays) == 0 {
+	if len(h.lost.lifetimes) == 0 {
 		return
 	}
 	d := &h.dump
 	if c.fn.class == classBuiltin {
 		d.builtins++
 	}
-	stay, ok := h.code.Lookup(addr, t)
-	switch fate, _ := h.pages.fate(addr, stay.Born, t); {
-	case !ok || stay.Start != addr || fate == dead:
+	lifetime, ok := h.code.Lookup(addr, t)
+	switch fate, _ := h.pages.fate(addr, lifetime.Born, t); {
+	case !ok || lifetime.Start != addr || fate == dead:
 		d.fresh++
-	case stay.Value.fn == nil:
-		d.names = append(d.names, dumpName{stay.Value, c, size})
-	case stay.Value.fn == c.fn && stay.Size == size && c.fn.class != classStub:
+	case lifetime.Value.fn == nil:
+		d.names = append(d.names, dumpName{lifetime.Value, c, size})
+	case lifetime.Value.fn == c.fn && lifetime.Size == size && c.fn.class != classStub:
 		d.repeats++
 	default:
 		d.fresh++

@@ -39,7 +39,8 @@ const mixedRemedy = "Workers, child processes and repeated runs share one file u
 
 func (fs *faults) add(kind fault, line int, example []byte) {
 	f := &fs.byKind[kind]
-	if f.count++; f.count == 1 {
+	f.count++
+	if f.count == 1 {
 		f.line, f.example = line, string(example[:min(len(example), 40)])
 	}
 }

@@ -38,9 +38,9 @@ func (hs *headers) learn(m *codemap.Map[*code], moves []move) {
 	}
 	changed := false
 	for _, mv := range moves {
-		for _, stay := range m.Range(mv.from, mv.from+maxHeader+1, 0) {
-			if stay.Start >= mv.from && stay.Value.unlogged == nil {
-				changed = hs.vote(stay.Value.kind, stay.Start-mv.from) || changed
+		for _, lifetime := range m.Range(mv.from, mv.from+maxHeader+1, 0) {
+			if lifetime.Start >= mv.from && lifetime.Value.unlogged == nil {
+				changed = hs.vote(lifetime.Value.kind, lifetime.Start-mv.from) || changed
 			}
 		}
 	}

@@ -65,8 +65,8 @@ func (h *heap) create(t symbolize.Time, addr, size uint64, c *code) error {
 
 func (h *heap) delete(t symbolize.Time, addr uint64) {
 	h.applyMoves()
-	if stay, ok := h.source(addr); ok {
-		_ = h.code.Unload(t, stay.Start) // fails only if there is no code
+	if lifetime, ok := h.source(addr); ok {
+		_ = h.code.Unload(t, lifetime.Start) // fails only if there is no code
 	}
 }
 
@@ -119,24 +119,24 @@ func (f *finding) named() bool { return f.code != nil && f.code.fn != nil }
 
 // find applies hindsight to what the map has at addr.
 func (h *heap) find(addr uint64, t symbolize.Time) (f finding) {
-	stay, ok := h.code.Lookup(addr, t)
+	lifetime, ok := h.code.Lookup(addr, t)
 	if ok {
-		f = stay.Value.finding(stay.Start)
-		if t < stay.Value.lastMove {
-			f.until = min(stay.Died, stay.Value.lastMove)
+		f = lifetime.Value.finding(lifetime.Start)
+		if t < lifetime.Value.lastMove {
+			f.until = min(lifetime.Died, lifetime.Value.lastMove)
 			return f
 		}
-		switch fate, until := h.pages.fate(stay.Start, stay.Born, t); {
+		switch fate, until := h.pages.fate(lifetime.Start, lifetime.Born, t); {
 		case fate == dead:
-			f, ok = finding{other: stay.Value.fn}, false
+			f, ok = finding{other: lifetime.Value.fn}, false
 		case fate == doubtful:
 			f.flags |= symbolize.FlagAmbiguous
 		case !h.lost.near(addr):
-			f.until = min(stay.Died, until)
+			f.until = min(lifetime.Died, until)
 		}
 	}
-	if h.lost.near(addr) && (!ok || stay.Value.unlogged == nil) {
-		return h.lost.overrule(f, stay.Born, addr, t)
+	if h.lost.near(addr) && (!ok || lifetime.Value.unlogged == nil) {
+		return h.lost.overrule(f, lifetime.Born, addr, t)
 	}
 	return f
 }

@@ -76,13 +76,13 @@ func (h *heap) applyMoves() {
 }
 
 func (h *heap) apply(m *move) {
-	stay, ok := h.source(m.from)
-	if !ok || h.wasReplaced(stay, m) {
+	lifetime, ok := h.source(m.from)
+	if !ok || h.wasReplaced(lifetime, m) {
 		h.moveUnlogged(m)
 		return
 	}
-	header, c := stay.Start-m.from, stay.Value
-	if h.code.Move(m.t, stay.Start, m.to+header) != nil {
+	header, c := lifetime.Start-m.from, lifetime.Value
+	if h.code.Move(m.t, lifetime.Start, m.to+header) != nil {
 		return // to the end of the address space
 	}
 	c.lastMove = m.t
@@ -96,9 +96,9 @@ func (h *heap) apply(m *move) {
 // source returns the code whose object, or whose first instruction, is at addr.
 func (h *heap) source(addr uint64) (codemap.Code[*code], bool) {
 	for _, header := range h.headers.likely() {
-		stay, ok := h.code.Lookup(addr+header, 0)
-		if ok && stay.Start == addr+header && h.headers.fits(stay.Value, header) {
-			return stay, true
+		lifetime, ok := h.code.Lookup(addr+header, 0)
+		if ok && lifetime.Start == addr+header && h.headers.fits(lifetime.Value, header) {
+			return lifetime, true
 		}
 	}
 	return codemap.Code[*code]{}, false
@@ -106,10 +106,10 @@ func (h *heap) source(addr uint64) (codemap.Code[*code], bool) {
 
 // wasReplaced reports whether what moved cannot be the code that the log put at
 // that address, but must be unlogged code that took its place.
-func (h *heap) wasReplaced(stay codemap.Code[*code], m *move) bool {
+func (h *heap) wasReplaced(lifetime codemap.Code[*code], m *move) bool {
 	// An evacuation proves death only if code was created since, for otherwise
 	// this move may belong to it.
-	left := m.page.evacuationAfter(stay.Born)
+	left := m.page.evacuationAfter(lifetime.Born)
 	return left.sure && left.last <= h.lastCreation ||
-		m.page.freedAfter(stay.Born) <= m.t || m.fromGap != 0 && stay.Size > m.fromGap
+		m.page.freedAfter(lifetime.Born) <= m.t || m.fromGap != 0 && lifetime.Size > m.fromGap
 }

@@ -163,7 +163,8 @@ func (p *parser) versionLine(f *fields) {
 	if f.bad {
 		return
 	}
-	if p.versions++; p.versions > 1 {
+	p.versions++
+	if p.versions > 1 {
 		p.mixedIsolates("a second header")
 		return
 	}
@@ -175,7 +176,8 @@ func (p *parser) versionLine(f *fields) {
 func (p *parser) profilerLine(f *fields) {
 	switch string(bytes.Trim(f.text(), `"`)) {
 	case "begin":
-		if p.begins++; p.begins > 1 {
+		p.begins++
+		if p.begins > 1 {
 			p.mixedIsolates("a second start of profiling")
 		}
 		if n := f.micros(); !f.bad && n < 1<<32 {

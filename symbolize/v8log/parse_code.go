@@ -86,7 +86,8 @@ func cutDescriptor(text []byte) (name, mark []byte, ok bool) {
 	for tries := 0; end >= 0 && tries < 4; tries++ {
 		start := bytes.LastIndexByte(text[:end], ',')
 		if f := (fields{rest: text[start+1 : end]}); start >= 0 && isAddress(f.rest) {
-			if f.hex(); !f.bad {
+			f.hex()
+			if !f.bad {
 				return text[:start], text[end+1:], true
 			}
 		}

@@ -132,7 +132,8 @@ func (r *Reader) answerAt(ctx context.Context, t *tick, at place) (_ *answer, er
 // native function that JavaScript called by its entry, not by a return address.
 func (r *Reader) nameNative(ctx context.Context, lib *library, addr uint64, role role) (at symbolize.Location, err error) {
 	at.Addr = addr
-	if at.Result, err = r.lookupNative(ctx, lib, addr, nil); err != nil || role == roleSampled {
+	at.Result, err = r.lookupNative(ctx, lib, addr, nil)
+	if err != nil || role == roleSampled {
 		return at, err
 	}
 	if n := len(at.Frames); n > 0 && outerStart(&at) == addr {

@@ -36,9 +36,9 @@ func (u *unlogged) reach() uint64 {
 // lostCode keeps where unlogged code may have reached, beyond its least size.
 type lostCode struct {
 	// pages holds the numbers of the pages that any of it may have reached.
-	pages map[uint64]bool
-	stays []lostStay
-	// since holds the stays whose start the log shows. In until are those that
+	pages     map[uint64]bool
+	lifetimes []lostStay
+	// since holds the lifetimes whose start the log shows. In until are those that
 	// it shows only the end of: the code came at some time before it moved away.
 	since, until codemap.Map[*code]
 	// moves counts the moves of unlogged code, and recovered those that got a name.
@@ -48,7 +48,7 @@ type lostCode struct {
 type lostStay struct {
 	code       *code
 	addr       uint64
-	born, died symbolize.Time // died is zero until finish, for a stay in since
+	born, died symbolize.Time // died is zero until finish, for a lifetime in since
 }
 
 // createUnlogged records code that shows only by the line that gives its source.
@@ -58,7 +58,7 @@ func (h *heap) createUnlogged(t symbolize.Time, addr, size uint64, span sourceSp
 	if h.code.Load(t, addr, size, c) == nil {
 		h.pages.get(addr)
 		h.lastCreation = t
-		h.lost.stays = append(h.lost.stays, lostStay{code: c, addr: addr, born: t})
+		h.lost.lifetimes = append(h.lost.lifetimes, lostStay{code: c, addr: addr, born: t})
 	}
 }
 
@@ -67,7 +67,7 @@ func (h *heap) moveUnlogged(m *move) {
 	header := h.headers.likely()[0]
 	c := &code{unlogged: &unlogged{least: 1}, lastMove: m.t}
 	if h.code.MoveUnknown(m.t, m.from+header, m.to+header, 1, c) == nil {
-		h.lost.stays = append(h.lost.stays, lostStay{c, m.from + header, m.page.emptySince(), m.t})
+		h.lost.lifetimes = append(h.lost.lifetimes, lostStay{c, m.from + header, m.page.emptySince(), m.t})
 		h.lost.moved(c, m, header)
 	}
 }
@@ -82,27 +82,27 @@ func (l *lostCode) moved(c *code, m *move, header uint64) {
 	}
 	// Two objects that are as far apart after the move as before were neighbours.
 	u.exact = u.exact || m.fromGap == m.toGap && m.fromGap == u.most+header && u.most > 0
-	l.stays = append(l.stays, lostStay{code: c, addr: m.to + header, born: m.t})
+	l.lifetimes = append(l.lifetimes, lostStay{code: c, addr: m.to + header, born: m.t})
 }
 
-// finish names what the source of other code names, and maps each stay at its
+// finish names what the source of other code names, and maps each lifetime at its
 // full reach, which is known only now.
 func (l *lostCode) finish(h *heap) {
 	type event struct {
-		t    symbolize.Time
-		stay *lostStay
-		in   *codemap.Map[*code]
+		t        symbolize.Time
+		lifetime *lostStay
+		in       *codemap.Map[*code]
 	}
 	var events []event
 	spans := sync.OnceValue(h.functionsBySpan)
-	for i := range l.stays {
-		s, in := &l.stays[i], &l.until
+	for i := range l.lifetimes {
+		s, in := &l.lifetimes[i], &l.until
 		if s.code.fn == nil && s.code.unlogged.span != (sourceSpan{}) {
 			s.code.fn = spans()[s.code.unlogged.span]
 		}
 		if s.died == 0 {
-			stay, _ := h.code.Lookup(s.addr, s.born)
-			s.died, in = stay.Died, &l.since
+			lifetime, _ := h.code.Lookup(s.addr, s.born)
+			s.died, in = lifetime.Died, &l.since
 		}
 		if s.born < s.died {
 			events = append(events, event{s.born, s, in}, event{s.died, s, in})
@@ -112,17 +112,17 @@ func (l *lostCode) finish(h *heap) {
 	l.pages = make(map[uint64]bool)
 	counted := make(map[*code]bool)
 	for _, e := range events {
-		// A stay that the map refuses lies past the end of the address space.
-		if c := e.stay.code; e.t == e.stay.born {
-			_ = e.in.Load(e.t, e.stay.addr, c.unlogged.reach(), c)
-			l.pages[e.stay.addr/pageSize] = true
-			l.pages[(e.stay.addr+c.unlogged.reach()-1)/pageSize] = true
+		// A lifetime that the map refuses lies past the end of the address space.
+		if c := e.lifetime.code; e.t == e.lifetime.born {
+			_ = e.in.Load(e.t, e.lifetime.addr, c.unlogged.reach(), c)
+			l.pages[e.lifetime.addr/pageSize] = true
+			l.pages[(e.lifetime.addr+c.unlogged.reach()-1)/pageSize] = true
 			l.count(c, counted)
-		} else if stay, ok := e.in.Lookup(e.stay.addr, 0); ok && stay.Value == c && e.t != codemap.Forever {
-			_ = e.in.Unload(e.t, stay.Start)
+		} else if lifetime, ok := e.in.Lookup(e.lifetime.addr, 0); ok && lifetime.Value == c && e.t != codemap.Forever {
+			_ = e.in.Unload(e.t, lifetime.Start)
 		}
 	}
-	l.stays = nil
+	l.lifetimes = nil
 }
 
 func (l *lostCode) near(addr uint64) bool { return l.pages[addr/pageSize] }
@@ -140,24 +140,26 @@ func (l *lostCode) count(c *code, counted map[*code]bool) {
 // overrule weighs a finding, of code that came at born and is not proved alive,
 // against unlogged code that may have covered addr.
 func (l *lostCode) overrule(f finding, born symbolize.Time, addr uint64, t symbolize.Time) finding {
-	stay, ok := l.since.Lookup(addr, t)
-	certain := ok && stay.Value.unlogged.exact
-	if !ok || f.code != nil && stay.Born < born {
-		if stay, ok = l.until.Lookup(addr, t); !ok {
+	lifetime, ok := l.since.Lookup(addr, t)
+	certain := ok && lifetime.Value.unlogged.exact
+	if !ok || f.code != nil && lifetime.Born < born {
+		lifetime, ok = l.until.Lookup(addr, t)
+		if !ok {
 			return f
 		}
 		certain = false
 	}
-	c := stay.Value
+	c := lifetime.Value
 	if f.code != nil && !certain {
 		f.flags, f.other = f.flags|symbolize.FlagAmbiguous, c.fn
 		return f
 	}
-	found := c.finding(stay.Start)
-	if found.other = f.other; f.code != nil {
+	found := c.finding(lifetime.Start)
+	found.other = f.other
+	if f.code != nil {
 		found.other = f.code.fn
 	}
-	if c.fn != nil && !c.unlogged.exact && addr-stay.Start >= c.unlogged.least {
+	if c.fn != nil && !c.unlogged.exact && addr-lifetime.Start >= c.unlogged.least {
 		found.flags |= symbolize.FlagSizeInferred
 	}
 	return found

@@ -162,11 +162,13 @@ func (t *abbrevTable) read(f *file, off uint64, enc encoding) {
 	c := f.abbrev.at(off, maxAbbrevSize)
 	for t.err == nil && (c.Len() > 0 || !c.OK()) && f.d.mayGrow(len(t.dense)+len(t.sparse)+len(t.specs)) {
 		code := c.ULEB()
-		if t.err = c.Err(); code == 0 {
+		t.err = c.Err()
+		if code == 0 {
 			break
 		}
 		a := t.parse(&c, sizes)
-		if t.err = c.Err(); t.err == nil {
+		t.err = c.Err()
+		if t.err == nil {
 			t.add(code, a)
 		}
 		f.abbrev.refill(&c, maxAbbrevSize)
@@ -207,7 +209,8 @@ func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 			return a
 		} else {
 			c.Skip(uint64(i))
-			if name, f = attrOf(c.ULEB()), formOf(c.ULEB()); f == formImplicitConst {
+			name, f = attrOf(c.ULEB()), formOf(c.ULEB())
+			if f == formImplicitConst {
 				constant = uint32(c.SLEB())
 			}
 			rest, i = c.Rest(), 0
@@ -216,7 +219,8 @@ func (t *abbrevTable) parse(c *cursor.Cursor, sizes *formSizes) abbrev {
 			name = attrOther
 		}
 		size := sizes[f]
-		if total += int(size); size == variable {
+		total += int(size)
+		if size == variable {
 			total = math.MinInt16
 		} else if name == attrOther {
 			gap += int(size)

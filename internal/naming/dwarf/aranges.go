@@ -19,7 +19,8 @@ func (d *Data) readAranges() *unitIndex {
 	for off := 0; off < size; {
 		c, offsetSize := f.aranges.record(uint64(off))
 		start := off
-		if off = c.Off() + c.Len(); c.OK() && c.Len() == 0 {
+		off = c.Off() + c.Len()
+		if c.OK() && c.Len() == 0 {
 			continue // padding
 		}
 		unitOff, addrSize := readSetHeader(&c, start, offsetSize)

@@ -92,7 +92,8 @@ func (w *walker) uleb() uint64 {
 	for p, shift := w.pos, uint(0); p < len(w.data); shift += 7 {
 		b := w.data[p]
 		p++
-		if v |= uint64(b&0x7f) << shift; b < 0x80 {
+		v |= uint64(b&0x7f) << shift
+		if b < 0x80 {
 			w.pos = p
 			return v
 		}
@@ -117,10 +118,13 @@ func (w *walker) fixed(size int) uint64 {
 	if w.pos+8 <= len(w.data) && size <= 8 {
 		v = binary.LittleEndian.Uint64(w.data[w.pos:])
 		w.pos += size
-	} else if w.advance(uint64(size)); w.err == nil && size <= 8 {
-		var padded [8]byte
-		copy(padded[:], w.data[w.pos-size:])
-		v = binary.LittleEndian.Uint64(padded[:])
+	} else {
+		w.advance(uint64(size))
+		if w.err == nil && size <= 8 {
+			var padded [8]byte
+			copy(padded[:], w.data[w.pos-size:])
+			v = binary.LittleEndian.Uint64(padded[:])
+		}
 	}
 	unused := uint(64 - 8*size)
 	if w.big {
@@ -158,7 +162,8 @@ func (w *walker) varying(f form) (form, uint64) {
 	case formAddrxOffset:
 		return f, w.uleb()<<32 | w.fixed(4)
 	case formIndirect:
-		if f = formOf(w.uleb()); f == formIndirect {
+		f = formOf(w.uleb())
+		if f == formIndirect {
 			w.fail("an indirect form names itself")
 			break
 		}
@@ -208,7 +213,8 @@ func (w *walker) skipVarying(a *abbrev) {
 	specs := w.table.specs[a.first:][:a.count]
 	for i := range specs {
 		s := &specs[i]
-		if w.pos += int(s.gap); s.size >= 0 {
+		w.pos += int(s.gap)
+		if s.size >= 0 {
 			w.pos += int(s.size)
 		} else {
 			w.varying(s.form)
@@ -223,7 +229,10 @@ func (w *walker) skipToSibling(a *abbrev) {
 		var e entry
 		w.read(a, &e)
 		w.jump(e.forms[attrSibling], e.values[attrSibling])
-	} else if w.skip(a); w.err == nil {
+		return
+	}
+	w.skip(a)
+	if w.err == nil {
 		w.pos -= 4
 		w.jump(formRef4, w.fixed(4))
 	}

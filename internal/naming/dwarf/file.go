@@ -132,7 +132,8 @@ func (f *file) extendChain() bool {
 	}
 	if !f.unit(next).readHeader() {
 		// This header is damaged, or the length in the one before it.
-		if next = f.findHeader(resume); next < 0 {
+		next = f.findHeader(resume)
+		if next < 0 {
 			f.chainEnded = true
 			return false
 		}

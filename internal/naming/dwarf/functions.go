@@ -90,7 +90,8 @@ func (u *unit) readFunctions(pass int) *functionTable {
 		}
 		t.complete = t.complete && !leap
 	}
-	if t.damaged = w.err != nil; t.damaged {
+	t.damaged = w.err != nil
+	if t.damaged {
 		u.damaged(w.err)
 	}
 	room.intervals, t.spans = found, u.d.flatten(found)
@@ -134,7 +135,8 @@ func endOfBlocks(w walker) (end uint64) {
 			depth--
 			continue
 		}
-		if w.read(a, &e); a.tag == tagBlock && e.forms[attrHighPC] == formAddr {
+		w.read(a, &e)
+		if a.tag == tagBlock && e.forms[attrHighPC] == formAddr {
 			end = max(end, e.values[attrHighPC])
 		}
 		if a.children {

@@ -66,7 +66,8 @@ func (d *Data) scanUnits(addr uint64) {
 	}
 	d.hold(-old.bytes())
 	d.scanned.Store(&unitIndex{spans: d.flatten(claims), units: units, complete: complete})
-	if d.claims = claims; complete {
+	d.claims = claims
+	if complete {
 		d.claims = nil
 	}
 }
@@ -79,7 +80,8 @@ func (u *unit) appendClaims(dst []interval, value int32) []interval {
 	var e entry
 	_, err := u.entryAt(u.first, &e)
 	if err == nil && (e.has(attrRanges) || e.has(attrHighPC)) {
-		if dst, err = u.appendRanges(dst, &e, value); err == nil {
+		dst, err = u.appendRanges(dst, &e, value)
+		if err == nil {
 			return dst
 		}
 	}

@@ -116,7 +116,8 @@ func (r *bodyReader) readChildren(room *scratch) {
 			continue
 		}
 		if a.children {
-			if open = append(open, inside); len(open) > maxInlineDepth {
+			open = append(open, inside)
+			if len(open) > maxInlineDepth {
 				r.fail("inlined calls and blocks pass the limit of %d levels", maxInlineDepth)
 			}
 		}
@@ -141,7 +142,8 @@ func (r *bodyReader) addCall(a *abbrev, pos int, parent int32) int32 {
 
 	before := len(r.ranges)
 	var err error
-	if r.ranges, err = r.unit.appendRanges(r.ranges, &e, id); err != nil {
+	r.ranges, err = r.unit.appendRanges(r.ranges, &e, id)
+	if err != nil {
 		r.failWith(err)
 	}
 	// A call comes after the calls that it is in, so the latest is innermost.

@@ -125,7 +125,8 @@ func (p *lineProgram) run(c *cursor.Cursor, s *lineState, rows *rowBuffer) (n in
 			s.addr, s.place = addr, at
 			c.Seek(uint64(s.pos + i))
 			ended := p.execute(op, c, s)
-			if addr, at, i = s.addr, s.place, c.Off()-s.pos; !ended {
+			addr, at, i = s.addr, s.place, c.Off()-s.pos
+			if !ended {
 				continue
 			}
 			stop, rows = stopSequence, nil
@@ -137,7 +138,8 @@ func (p *lineProgram) run(c *cursor.Cursor, s *lineState, rows *rowBuffer) (n in
 		if addr != last {
 			n++
 		}
-		if last = addr; rows == nil || uint(n) >= blockRows || addr-base >= math.MaxUint16 {
+		last = addr
+		if rows == nil || uint(n) >= blockRows || addr-base >= math.MaxUint16 {
 			stop = why(stop, stopFull)
 			break
 		}

@@ -28,7 +28,8 @@ func (n *namer) ok(err error) bool {
 }
 
 func (n *namer) hop() bool {
-	if n.hops++; n.hops > maxHops {
+	n.hops++
+	if n.hops > maxHops {
 		return n.ok(fmt.Errorf("the references behind a name form a cycle, or pass the limit of %d", maxHops))
 	}
 	return true

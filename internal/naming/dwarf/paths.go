@@ -71,7 +71,8 @@ func (t *lineTable) readList(h *cursor.Cursor, format []field, list []uint32) ([
 		}
 		start := h.Off()
 		list = append(list, uint32(uint64(start)-t.unit.stmtList))
-		if t.readItem(h, format); h.Off() == start {
+		t.readItem(h, format)
+		if h.Off() == start {
 			h.Fail("a list of files or directories is cut short, or has no fields")
 		}
 	}

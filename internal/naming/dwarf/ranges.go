@@ -119,7 +119,8 @@ func (u *unit) appendRnglist(dst []interval, c *cursor.Cursor, value int32) []in
 			lo = u.readAddrx(c)
 			hi = lo + c.ULEB()
 		case 4: // offset_pair
-			if lo, hi = base+c.ULEB(), base+c.ULEB(); !live {
+			lo, hi = base+c.ULEB(), base+c.ULEB()
+			if !live {
 				continue
 			}
 		case 5: // base_address

@@ -72,7 +72,8 @@ func (n *namer) parent(r ref) (parent ref, ok bool) {
 			return parent, ok
 		}
 		s := list[i-1]
-		if pos = r.off + int(s.pos); s.tag != tagBlock && s.tag != tagOther {
+		pos = r.off + int(s.pos)
+		if s.tag != tagBlock && s.tag != tagOther {
 			parent, ok = ref{r.unit, pos}, true
 		}
 	}
@@ -99,7 +100,8 @@ func (u *unit) children(pos int) ([]scope, error) {
 		if a == nil {
 			break
 		}
-		if w.skipTree(a); a.children && w.err == nil {
+		w.skipTree(a)
+		if a.children && w.err == nil {
 			list = append(list, scope{uint32(start - u.off), uint32(w.pos - u.off), a.tag})
 		}
 	}

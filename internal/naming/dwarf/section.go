@@ -184,7 +184,8 @@ func (s *section) decompress(want int) (err error) {
 		}
 	case n == s.stored.Size:
 		// Only the end of the stream may follow.
-		if _, err = io.ReadFull(s.stream, make([]byte, 1)); err == nil {
+		_, err = io.ReadFull(s.stream, make([]byte, 1))
+		if err == nil {
 			err = io.ErrShortBuffer
 		}
 		s.file.object.Release(s.stored.Payload)

@@ -78,7 +78,8 @@ func (d *Data) flatten(in []interval) spans {
 	for _, key := range f.keys {
 		i := int32(key & mask)
 		f.endUpTo(in[i].lo)
-		if f.push(i); f.active[0] == i {
+		f.push(i)
+		if f.active[0] == i {
 			f.emit(in[i].lo, in[i].value)
 		}
 	}

@@ -138,7 +138,8 @@ func (t *tile) fill(b *body) {
 			rows = append(rows, r)
 			t.starts[addr%tileSize/64] |= 1 << (addr % 64)
 		}
-		if addr = t.hi; len(lines) > 0 {
+		addr = t.hi
+		if len(lines) > 0 {
 			addr = lines[0].addr
 		}
 		if next < len(calls.starts) {

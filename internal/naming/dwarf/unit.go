@@ -62,7 +62,8 @@ type root struct {
 
 // readLength reads an initial length (7.4), which also tells the offset size.
 func readLength(c *cursor.Cursor) (length uint64, offsetSize uint8) {
-	if length = uint64(c.U32()); length == 0xffffffff {
+	length = uint64(c.U32())
+	if length == 0xffffffff {
 		return c.U64(), 8
 	}
 	return length, 4

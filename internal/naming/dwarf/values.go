@@ -87,11 +87,13 @@ func (u *unit) follow(f form, v uint64) (ref, error) {
 	target := u.file
 	switch {
 	case f.isLocalRef():
-		if v += uint64(u.off); !u.holds(v) {
+		v += uint64(u.off)
+		if !u.holds(v) {
 			return ref{}, fmt.Errorf("a reference to offset %#x of .debug_info leaves its unit", v)
 		}
 	case f == formRefAlt, f == formRefSup4, f == formRefSup8:
-		if target = u.d.alt; target == nil {
+		target = u.d.alt
+		if target == nil {
 			return ref{}, errNoAlt
 		}
 	case f == formRefSig8:

@@ -31,7 +31,8 @@ func Haskell(symbol string) (name string, sure bool) {
 		if !ok {
 			continue
 		}
-		if name, sure = haskellStem(stem); name != "" {
+		name, sure = haskellStem(stem)
+		if name != "" {
 			return name + entry.shown, sure
 		}
 	}

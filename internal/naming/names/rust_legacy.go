@@ -28,13 +28,15 @@ func rustLegacy(symbol string) (string, bool) {
 			return "", false
 		}
 		part := rest[digits : digits+n]
-		if rest = rest[digits+n:]; rest[0] == 'E' {
+		rest = rest[digits+n:]
+		if rest[0] == 'E' {
 			return string(out), len(out) > 0 && isRustHash(part) && (len(rest) == 1 || rest[1] == '.')
 		}
 		if len(out) > 0 {
 			out = append(out, "::"...)
 		}
-		if out, ok = appendLegacyPart(out, part); !ok {
+		out, ok = appendLegacyPart(out, part)
+		if !ok {
 			return "", false
 		}
 	}

@@ -72,7 +72,8 @@ func (p *v0) print(texts ...string) {
 // enter counts one level of nesting. If it reports true, leave must follow.
 func (p *v0) enter() bool {
 	p.steps++
-	if p.failed = p.failed || p.depth >= maxRustDepth || p.steps > maxRustSteps; p.failed {
+	p.failed = p.failed || p.depth >= maxRustDepth || p.steps > maxRustSteps
+	if p.failed {
 		return false
 	}
 	p.depth++
@@ -134,7 +135,8 @@ func (p *v0) identifier() string {
 func (p *v0) backref(read func()) {
 	at := p.pos - 1
 	to := p.base62()
-	if p.failed = p.failed || to >= uint64(at); p.failed || p.mute > 0 {
+	p.failed = p.failed || to >= uint64(at)
+	if p.failed || p.mute > 0 {
 		return
 	}
 	resume := p.pos

@@ -93,7 +93,8 @@ func (p *v0) lifetime(n uint64) {
 func (p *v0) binder(body func()) {
 	outer := p.lifetimes
 	n := p.tagged('G')
-	if p.failed = p.failed || n > maxRustDepth; p.failed {
+	p.failed = p.failed || n > maxRustDepth
+	if p.failed {
 		return
 	}
 	p.steps += int(n)

@@ -74,7 +74,8 @@ func (d *decoder) decode(i int, start uint64, offset, room uint32) *Function {
 	fn := &Function{Start: start, offset: offset, Name: d.own}
 	d.held += int64(unsafe.Sizeof(*fn))
 	// C functions and the linker's markers are listed too, but without lines.
-	if d.readPlaces(room); d.err == nil && len(d.places) > 0 {
+	d.readPlaces(room)
+	if d.err == nil && len(d.places) > 0 {
 		fn.Size = d.places[len(d.places)-1].end
 		if d.config.Lines {
 			d.fillRows(fn)
@@ -105,7 +106,8 @@ func (d *decoder) readRecord(i int) (r record) {
 		tables.Skip(4 * pcDataInlineIndex)
 		r.inlineRefs = tables.U32()
 	}
-	if r.inlineTree = math.MaxUint32; funcData > funcDataInlineTree {
+	r.inlineTree = math.MaxUint32
+	if funcData > funcDataInlineTree {
 		c.Skip(4 * funcDataInlineTree)
 		r.inlineTree = c.U32()
 	}
@@ -124,7 +126,8 @@ type run struct {
 
 func (d *decoder) run(table uint32) run {
 	r := run{c: d.file.Cursor("pclntab's values", d.values), quantum: uint64(d.quantum), value: -1}
-	if r.c.Seek(uint64(table)); table == 0 {
+	r.c.Seek(uint64(table))
+	if table == 0 {
 		r.end = math.MaxUint64
 	}
 	return r
@@ -152,7 +155,8 @@ func (d *decoder) readPlaces(room uint32) {
 		files, calls = d.run(d.record.files), d.run(d.record.inlineRefs)
 	}
 	for at := uint64(0); at < uint64(room); {
-		if lines.reach(at); lines.end == math.MaxUint64 {
+		lines.reach(at)
+		if lines.end == math.MaxUint64 {
 			break
 		}
 		files.reach(at)
@@ -212,7 +216,8 @@ func (d *decoder) fileName(index int32) string {
 	c := d.file.Cursor("pclntab's units", d.units)
 	c.Seek(4 * (uint64(d.record.unit) + uint64(index)))
 	offset := c.U32()
-	if d.fail(c.Err()); offset == math.MaxUint32 || !c.OK() {
+	d.fail(c.Err())
+	if offset == math.MaxUint32 || !c.OK() {
 		return ""
 	}
 	name := d.fileAt[offset]

@@ -84,7 +84,8 @@ func headers(f *object.Object) iter.Seq2[header, error] {
 					continue
 				}
 				if h, err := readHeader(f, start); err == nil {
-					if found++; !yield(h, nil) {
+					found++
+					if !yield(h, nil) {
 						return
 					}
 				}
@@ -120,7 +121,8 @@ func readHeader(f *object.Object, addr uint64) (header, error) {
 		return h, errMagic
 	}
 	padding, quantum, addrSize := c.U16(), c.U8(), int(c.U8())
-	if h.quantum = uint32(quantum); padding != 0 || quantum == 0 || quantum > 4 || addrSize != f.AddrSize {
+	h.quantum = uint32(quantum)
+	if padding != 0 || quantum == 0 || quantum > 4 || addrSize != f.AddrSize {
 		c.Fail("instructions of %d bytes and addresses of %d", quantum, addrSize)
 	}
 	h.count = c.Uint(f.AddrSize)

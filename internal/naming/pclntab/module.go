@@ -112,7 +112,8 @@ func (p *pointers) readModule(addr uint64, h *header) (m module, ok bool) {
 			m.sections = append(m.sections, textSection{p.at(list, 3*j), p.at(list, 3*j+1), p.at(list, 3*j+2)})
 		}
 		// Go 1.26 stopped filling in textStart, and put epclntab after gofunc.
-		if m.funcData = p.at(addr, i-1); p.at(h.addr+8, headerTextStart) == 0 {
+		m.funcData = p.at(addr, i-1)
+		if p.at(h.addr+8, headerTextStart) == 0 {
 			m.funcData = p.at(addr, i-2)
 		}
 		return m, true

@@ -71,7 +71,8 @@ func (t *Table) index() error {
 	c := t.decoder.file.Cursor("pclntab's functions", t.decoder.functions)
 	t.slots = make([]slot, t.decoder.count+1)
 	for i := range t.slots {
-		if t.slots[i].offset = c.U32(); i > 0 && t.slots[i].offset < t.slots[i-1].offset {
+		t.slots[i].offset = c.U32()
+		if i > 0 && t.slots[i].offset < t.slots[i-1].offset {
 			c.Fail("function %d starts before the one ahead of it", i)
 		}
 		c.Skip(4)

@@ -80,7 +80,8 @@ func (l layout) build() []byte {
 	for i, name := range []uint32{0, 29} {
 		at := recordsAt + 0x60*i
 		u32s(at, uint32(32*i), name, 0, 0, 0, 1, 8, 3, 0)
-		if at += 36; l.magic != magic118 {
+		at += 36
+		if l.magic != magic118 {
 			u32s(at, 9)
 			at += 4
 		}

@@ -18,7 +18,8 @@ type arm struct{ code, data binary.ByteOrder }
 func newARM(f *elffile.File) arm {
 	a := arm{binary.LittleEndian, binary.LittleEndian}
 	if f.BigEndian {
-		if a.data = binary.BigEndian; f.Flags&flagBE8 == 0 {
+		a.data = binary.BigEndian
+		if f.Flags&flagBE8 == 0 {
 			a.code = binary.BigEndian
 		}
 	}
@@ -37,7 +38,8 @@ func (a arm) appendStubs(stubs []Stub, code []byte, addr uint64) []Stub {
 			at = start + 4
 			continue
 		}
-		if at += n; at+4 <= len(code) && a.code.Uint32(code[at:]) == lldFiller {
+		at += n
+		if at+4 <= len(code) && a.code.Uint32(code[at:]) == lldFiller {
 			at += 4
 		}
 		stubs = append(stubs, Stub{Start: addr + uint64(start), Size: uint32(at - start), Slot: uint64(slot)})
@@ -47,7 +49,8 @@ func (a arm) appendStubs(stubs []Stub, code []byte, addr uint64) []Stub {
 
 // decode returns the slot and the length of the stub at code, or a zero length.
 func (a arm) decode(code []byte, addr uint32) (slot uint32, n int) {
-	if slot, n = a.immediates(code, addr); n > 0 || len(code) < 16 {
+	slot, n = a.immediates(code, addr)
+	if n > 0 || len(code) < 16 {
 		return slot, n
 	}
 	word := func(i int) uint32 { return a.code.Uint32(code[4*i:]) }

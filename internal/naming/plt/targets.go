@@ -33,7 +33,8 @@ func NewTargets(f *elffile.File, stubs []Stub) *Targets {
 		case bound[0], bound[1]:
 			target.Symbol = r.Symbol
 		case indirect:
-			if target.Resolver = r.Addend; s.Type == elf.SHT_REL {
+			target.Resolver = r.Addend
+			if s.Type == elf.SHT_REL {
 				target.Resolver = f.Word(r.Place)
 			}
 		}

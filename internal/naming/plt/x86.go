@@ -40,7 +40,8 @@ func (x x86) appendStubs(stubs []Stub, code []byte, addr uint64) []Stub {
 		stub, n, calls := x.decode(code[at:], addr+uint64(at))
 		if n > 0 {
 			closeAt(at)
-			if open = calls; open {
+			open = calls
+			if open {
 				stubs = append(stubs, stub)
 			}
 		}
@@ -82,7 +83,8 @@ func (x x86) decode(code []byte, addr uint64) (stub Stub, n int, calls bool) {
 	// jmp *slot; bnd jmp *slot; a retpoline's mov slot, %r11
 	for _, opcode := range [...]string{"\xff\x25", "\xf2\xff\x25", "\x4c\x8b\x1d"} {
 		if v, ok := operand(opcode); ok {
-			if stub.Slot = uint64(v); !x.is32 {
+			stub.Slot = uint64(v)
+			if !x.is32 {
 				stub.Slot = addr + uint64(n) + uint64(int32(v))
 			}
 			return stub, n, true

@@ -64,7 +64,8 @@ func (s *source) alias(i int, oldNames [][]byte) alias {
 		len(a.name)-len(plain) > 0,
 		binding == elf.STB_WEAK,
 	} {
-		if a.flaws <<= 1; flaw {
+		a.flaws <<= 1
+		if flaw {
 			a.flaws++
 		}
 	}

@@ -68,7 +68,8 @@ func (t *Table) newEntry(i int) *Entry {
 		return t.gap(t.spans[i].start, i-1, i+1)
 	}
 	s := &t.symbols[t.owners[i]]
-	if e.Start, e.End = s.start, s.end(t.areaOf(s.start)); s.size > 0 {
+	e.Start, e.End = s.start, s.end(t.areaOf(s.start))
+	if s.size > 0 {
 		return e
 	}
 	e.End, e.Inferred = t.spans[i+1].start, true

@@ -56,7 +56,8 @@ func withoutParameters(name string) string {
 		case ')':
 			depth++
 		case '(':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return strings.TrimSuffix(end[:i], " ")
 			}
 		}

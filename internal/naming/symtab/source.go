@@ -39,10 +39,12 @@ func sectionSource(f *elffile.File, s *elffile.Section) (source, error) {
 		return source{}, fmt.Errorf("%s: %s: entries of %d bytes, not %d", f.Name, s.Name, s.EntSize, src.entrySize())
 	}
 	var err error
-	if src.strings, err = f.Data(&f.Sections[s.Link]); err != nil {
+	src.strings, err = f.Data(&f.Sections[s.Link])
+	if err != nil {
 		return source{}, err
 	}
-	if src.symbols, err = f.Data(s); err != nil {
+	src.symbols, err = f.Data(s)
+	if err != nil {
 		return source{}, err
 	}
 	src.locals = int(min(uint64(s.Info), uint64(src.count())))

@@ -48,7 +48,8 @@ func disjoint(areas []area) []area {
 	slices.SortStableFunc(areas, func(a, b area) int { return cmp.Compare(a.start, b.start) })
 	kept, end := areas[:0], uint64(0)
 	for _, a := range areas {
-		if a.start = max(a.start, end); a.start < a.end {
+		a.start = max(a.start, end)
+		if a.start < a.end {
 			kept, end = append(kept, a), a.end
 		}
 	}
@@ -112,7 +113,8 @@ func (f *flattener) closeThrough(addr uint64) {
 		for n > 0 && f.open[n-1].end <= end {
 			n--
 		}
-		if f.open = f.open[:n]; n > 0 {
+		f.open = f.open[:n]
+		if n > 0 {
 			f.emit(end, f.open[n-1].index)
 		}
 	}

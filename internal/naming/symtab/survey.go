@@ -48,7 +48,8 @@ func (t *Table) Stretches() iter.Seq[Stretch] {
 					s.Flawed = t.flawed(t.aliases(int(owner)))
 				}
 			}
-			if rest.Start = s.End; !yield(s) || rest.Start < rest.End && !yield(rest) {
+			rest.Start = s.End
+			if !yield(s) || rest.Start < rest.End && !yield(rest) {
 				return
 			}
 		}

@@ -49,7 +49,8 @@ func model(extents []extent, addr uint64) (found extent, ok bool) {
 		}
 		return found, ok
 	}
-	if found, ok = sizedAt(addr); ok {
+	found, ok = sizedAt(addr)
+	if ok {
 		return found, true
 	}
 	for at := addr; at <= addr; at-- {
@@ -109,7 +110,8 @@ func BenchmarkNew(b *testing.B) {
 		for _, n := range []uint64{100_000, 1_000_000} {
 			extents, codeSize := make([]extent, n), 256*n
 			for i, place := range rand.New(rand.NewPCG(1, 2)).Perm(int(n)) {
-				if extents[i] = (extent{256 * uint64(place), 200}); shape == "nested" {
+				extents[i] = (extent{256 * uint64(place), 200})
+				if shape == "nested" {
 					extents[i].size = codeSize
 				}
 			}

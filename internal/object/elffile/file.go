@@ -171,7 +171,8 @@ func (f *File) readSections(t table, namesIndex uint32) error {
 	if t.offset > uint64(len(f.Bytes)) {
 		return fmt.Errorf("cut short or damaged: the section headers at offset %#x lie beyond the file's end, %#x", t.offset, len(f.Bytes))
 	}
-	if c = f.open("section headers", t, minEntSize); !c.OK() {
+	c = f.open("section headers", t, minEntSize)
+	if !c.OK() {
 		return c.Err()
 	}
 	f.Sections = make([]Section, t.count)

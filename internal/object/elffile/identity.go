@@ -63,7 +63,8 @@ func (f *File) DebugLink() (name string, crc uint32) {
 	c := f.small(".gnu_debuglink")
 	name = string(c.CString())
 	c.Skip(-uint64(c.Off()) & 3)
-	if crc = c.U32(); !c.OK() {
+	crc = c.U32()
+	if !c.OK() {
 		return "", 0
 	}
 	return name, crc

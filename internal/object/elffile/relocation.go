@@ -24,7 +24,8 @@ func (f *File) Relocations() iter.Seq2[*Section, Relocation] {
 				continue
 			}
 			data, _ := f.Raw(s)
-			if left -= len(data); left < 0 || !f.relocationsIn(s, data, yield) {
+			left -= len(data)
+			if left < 0 || !f.relocationsIn(s, data, yield) {
 				return
 			}
 		}

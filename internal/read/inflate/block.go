@@ -7,7 +7,8 @@ func (s *Stream) blockHeader() error {
 	case 0:
 		s.align()
 		size, inverse := s.take(16), s.take(16)
-		if s.align(); size != inverse^0xffff || s.overrun() {
+		s.align()
+		if size != inverse^0xffff || s.overrun() {
 			return s.damaged("a stored block's two lengths differ")
 		}
 		s.stored, s.state = size, inStored

@@ -58,7 +58,8 @@ func (s *Stream) careful(dst []byte) error {
 
 func (s *Stream) symbol(table []uint32, root uint) (e uint32, value int) {
 	s.fill()
-	if e = table[s.word&(1<<root-1)]; e&isLink != 0 {
+	e = table[s.word&(1<<root-1)]
+	if e&isLink != 0 {
 		s.take(root)
 		e = table[e>>16+uint32(s.word)&(1<<(e>>8&15)-1)]
 	}

@@ -64,7 +64,8 @@ func TestStopsEarlyAndResumesInALargerBuffer(t *testing.T) {
 		var err error
 		for err != io.EOF {
 			asked := n + 777
-			switch n, err = s.Inflate(got, asked); err {
+			n, err = s.Inflate(got, asked)
+			switch err {
 			case io.ErrShortBuffer:
 				got = append(got, make([]byte, 5000)...)
 			case nil:

@@ -66,7 +66,8 @@ func build(table []uint32, root int, lengths []uint8, meaning []uint32) bool {
 	}
 	free := 1
 	for n := 1; n <= maxCodeBits; n++ {
-		if free = free<<1 - count[n]; free < 0 {
+		free = free<<1 - count[n]
+		if free < 0 {
 			return false
 		}
 		next[n+1] = next[n] + count[n]
@@ -103,7 +104,8 @@ func build(table []uint32, root int, lengths []uint8, meaning []uint32) bool {
 		n, reversed := int(lengths[symbol]), int(bits.Reverse16(code))
 		if low := reversed & (1<<root - 1); low != prefix {
 			prefix, start, width = low, end, subtableBits(count[root:], n-root)
-			if end += 1 << width; end > len(table) {
+			end += 1 << width
+			if end > len(table) {
 				return false
 			}
 			table[low] = uint32(start<<16 | isRare | isLink | width<<8 | root)

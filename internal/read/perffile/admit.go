@@ -143,7 +143,8 @@ func (r *Reader) stamp(rec raw) (entry, error) {
 			return e, errors.New("it is too short for its event's ID")
 		}
 		// The records that perf makes up have ID 0 and the first event's layout.
-		if e.event, ok = r.eventByID[id]; !ok && id != 0 {
+		e.event, ok = r.eventByID[id]
+		if !ok && id != 0 {
 			return e, fmt.Errorf("no event has its ID, %d", id)
 		}
 	}

@@ -39,7 +39,8 @@ func (cs *counts) decode(c *cursor.Cursor, format uint64) {
 	cs.room = cs.room[:0]
 	for range n {
 		value := c.U64()
-		if c.Skip(times); format&readID != 0 {
+		c.Skip(times)
+		if format&readID != 0 {
 			cs.room = append(cs.room, reading{value, c.U64()})
 		}
 		if format&readLost != 0 {
@@ -61,11 +62,13 @@ func (cs *counts) next(r *Reader) bool {
 		}
 		// Threads that inherit an event share its ID, and count apart.
 		thread := int32(-1)
-		if s.Event = r.Events[event]; s.Event.inherited {
+		s.Event = r.Events[event]
+		if s.Event.inherited {
 			thread = r.record.TID
 		}
 		last := cs.readings(thread)
-		if s.Period, last[now.id] = now.value-last[now.id], now.value; s.Period != 0 {
+		s.Period, last[now.id] = now.value-last[now.id], now.value
+		if s.Period != 0 {
 			return true
 		}
 	}

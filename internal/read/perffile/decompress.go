@@ -99,7 +99,8 @@ func (d *decompressor) peek(n int) ([]byte, error) {
 		if !ok {
 			return nil, fmt.Errorf("damaged compressed record at offset %#x: %v", d.offset, d.err)
 		}
-		if d.decoded += int64(len(block)); d.decoded > max(freeExpansion, maxExpansion*d.fed) {
+		d.decoded += int64(len(block))
+		if d.decoded > max(freeExpansion, maxExpansion*d.fed) {
 			return nil, fmt.Errorf("the compressed records up to offset %#x exceed the limit on expansion, %d to 1", d.offset, maxExpansion)
 		}
 		d.hungry = block == nil

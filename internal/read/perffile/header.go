@@ -131,7 +131,8 @@ func (r *Reader) readEvents(f file, table section, entrySize uint64) error {
 		if err != nil {
 			return err
 		}
-		if idBytes += uint64(len(ids)); idBytes > 8*maxIDs {
+		idBytes += uint64(len(ids))
+		if idBytes > 8*maxIDs {
 			return fmt.Errorf("more event IDs than the limit of %d", maxIDs)
 		}
 		if err := r.addEvent(data[:entrySize-16], ids); err != nil {

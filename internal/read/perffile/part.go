@@ -42,7 +42,8 @@ type part struct {
 
 func (r *Reader) addPart(name string, src *source) *part {
 	p := &part{name: name, index: uint16(len(r.parts)), src: src}
-	if p.mapping = mapInput(src.file, src.end); p.mapping != nil {
+	p.mapping = mapInput(src.file, src.end)
+	if p.mapping != nil {
 		src.window = p.mapping.Data[src.offset:src.end]
 	}
 	r.parts = append(r.parts, p)

@@ -146,7 +146,8 @@ func (q *queue) pop() (e entry, body []byte, ok bool) {
 		return e, nil, true
 	}
 	c := &q.chunks[e.chunk]
-	if c.live--; c.live == 0 && e.chunk != q.current {
+	c.live--
+	if c.live == 0 && e.chunk != q.current {
 		q.free = append(q.free, e.chunk)
 	}
 	return e, c.data[e.pos:][:e.size], true

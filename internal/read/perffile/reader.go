@@ -65,7 +65,8 @@ func newReader(name string, head []byte, warn func(error)) (r *Reader, pipe bool
 		eventByID: map[uint64]uint16{}, queue: queue{limit: maxQueued},
 		deferred: deferredChains{near: map[uint64]deferredChain{}, execs: map[int32]uint64{}},
 	}
-	switch r.BigEndian, pipe, err = parseMagic(head); {
+	r.BigEndian, pipe, err = parseMagic(head)
+	switch {
 	case err == errOtherKind:
 		return nil, false, input.WrongKind(name, input.PerfData, head)
 	case err != nil:
@@ -164,7 +165,8 @@ func (r *Reader) next(ctx context.Context) (_ *Record, err error) {
 			continue
 		}
 		if e.chunk == inFile {
-			if body, err = r.reread(e); err != nil {
+			body, err = r.reread(e)
+			if err != nil {
 				return nil, fmt.Errorf("%s: reading the record at offset %#x: %w", r.parts[e.part].name, e.offset, err)
 			}
 		}

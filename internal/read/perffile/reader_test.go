@@ -52,7 +52,8 @@ func (o *outcome) times() (times []uint64) {
 
 func read(data []byte) (o *outcome, err error) {
 	o = &outcome{}
-	if o.Reader, err = Open("test.data", bytes.NewReader(data), int64(len(data)), o.warn); err != nil {
+	o.Reader, err = Open("test.data", bytes.NewReader(data), int64(len(data)), o.warn)
+	if err != nil {
 		return nil, err
 	}
 	return o, o.drain()

@@ -39,7 +39,8 @@ func (r *Reader) scan(p *part) (raw, error) {
 		piece := rec.body
 		if rec.typ == typeCompressed2 {
 			c := r.cursor("compressed record", rec.body)
-			if piece = c.Bytes(c.U64()); c.Err() != nil {
+			piece = c.Bytes(c.U64())
+			if c.Err() != nil {
 				return raw{}, damage{fmt.Errorf("at offset %#x: %w", rec.offset, c.Err())}
 			}
 		}
@@ -118,7 +119,8 @@ func (r *Reader) appendixSize(rec raw) int64 {
 func (r *Reader) scanCompressed(p *part) (rec raw, ok bool, err error) {
 	data, err := p.zstd.peek(recordHeaderSize)
 	if data != nil {
-		if rec, err = r.parseRecordHeader(data, p.zstd.offset); err == nil {
+		rec, err = r.parseRecordHeader(data, p.zstd.offset)
+		if err == nil {
 			data, err = p.zstd.peek(recordHeaderSize + rec.size)
 		}
 	}

@@ -48,13 +48,15 @@ func Open(pid int) (*Process, error) {
 		return nil, fmt.Errorf("process %d: %w: a running process is read from Linux's /proc", p.PID, errors.ErrUnsupported)
 	}
 	var err error
-	if p.folder, err = os.Open("/proc/" + name); errors.Is(err, fs.ErrNotExist) {
+	p.folder, err = os.Open("/proc/" + name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("process %d: no such process, or /proc hides it from this user: %w", p.PID, fs.ErrNotExist)
 	} else if err != nil {
 		return nil, p.explain("", err)
 	}
 	p.base = fmt.Sprintf("/proc/self/fd/%d/", p.folder.Fd())
-	if err = p.identify(); err != nil {
+	err = p.identify()
+	if err != nil {
 		p.Close()
 		return nil, err
 	}

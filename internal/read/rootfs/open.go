@@ -53,7 +53,8 @@ func open(root, name string) (*os.File, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	if name, err = resolve(dir, name); err != nil {
+	name, err = resolve(dir, name)
+	if err != nil {
 		return nil, err
 	}
 	return openRegular(name, dir.Lstat, dir.OpenFile)
@@ -73,7 +74,8 @@ func openRegular(name string, stat func(string) (fs.FileInfo, error), open func(
 	if err != nil {
 		return nil, err
 	}
-	if info, err = f.Stat(); err == nil && (!info.Mode().IsRegular() || isSynthetic(f)) {
+	info, err = f.Stat()
+	if err == nil && (!info.Mode().IsRegular() || isSynthetic(f)) {
 		err = ErrNotRegular
 	}
 	if err != nil {
@@ -108,14 +110,16 @@ func resolve(dir *os.Root, name string) (string, error) {
 			done = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("more than the limit of %d symbolic links", maxLinks)
 		}
 		target, err := dir.Readlink(next)
 		if err != nil {
 			return "", err
 		}
-		if target = filepath.ToSlash(target); path.IsAbs(target) {
+		target = filepath.ToSlash(target)
+		if path.IsAbs(target) {
 			done = "."
 		}
 		name = target + "/" + name

@@ -82,7 +82,8 @@ func (r *Recording) Encode(fields ...any) (out []byte) {
 			field = append([]byte(s), make([]byte, 8-len(s)%8)...)
 		}
 		var err error
-		if out, err = binary.Append(out, order, field); err != nil {
+		out, err = binary.Append(out, order, field)
+		if err != nil {
 			panic(err)
 		}
 	}

@@ -38,11 +38,13 @@ func (s *stub) ask(packet string) string {
 		sum += b
 	}
 	// The leading + acknowledges the last reply.
-	if _, s.err = fmt.Fprintf(s.conn, "+$%s#%02x", packet, sum); s.err != nil {
+	_, s.err = fmt.Fprintf(s.conn, "+$%s#%02x", packet, sum)
+	if s.err != nil {
 		return ""
 	}
 	var reply string
-	if reply, s.err = s.in.ReadString('#'); s.err == nil {
+	reply, s.err = s.in.ReadString('#')
+	if s.err == nil {
 		_, s.err = s.in.Discard(2)
 	}
 	_, reply, _ = strings.Cut(strings.TrimSuffix(reply, "#"), "$")

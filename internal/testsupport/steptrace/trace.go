@@ -136,7 +136,8 @@ func (t *tracer) track(regs *registers, pc, sp uint64) {
 		}
 		t.stack = t.stack[:len(t.stack)-1]
 		// qemu may have run the interrupted instruction in the same step.
-		if pc, sp = top.ret, top.sp; regs.pc() == pc {
+		pc, sp = top.ret, top.sp
+		if regs.pc() == pc {
 			return
 		}
 	}

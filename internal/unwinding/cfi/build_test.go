@@ -47,7 +47,8 @@ func (l layout) encoded(b []byte, v uint64) []byte {
 func (l layout) entry(b []byte, id func(at int) uint64, fill func([]byte) []byte) []byte {
 	size, idSize := 4, 4
 	if l.wide {
-		if b, size = append(b, 0xff, 0xff, 0xff, 0xff), 8; l.debug {
+		b, size = append(b, 0xff, 0xff, 0xff, 0xff), 8
+		if l.debug {
 			idSize = 8
 		}
 	}
@@ -67,10 +68,12 @@ func (l layout) bytes(program ...byte) []byte {
 	}
 	hasData := len(l.aug) > 0 && l.aug[0] == 'z'
 	b := l.entry(nil, cieID, func(b []byte) []byte {
-		if b = append(append(append(b, l.version), l.aug...), 0); l.version == 4 {
+		b = append(append(append(b, l.version), l.aug...), 0)
+		if l.version == 4 {
 			b = append(b, byte(l.addrSize), 0)
 		}
-		if b = append(b, 1, 0x78, 16); hasData {
+		b = append(b, 1, 0x78, 16)
+		if hasData {
 			b = append(append(b, byte(len(l.augData))), l.augData...)
 		}
 		return append(b, 0x0c, 7, 8, 0x90, 1)
@@ -83,7 +86,8 @@ func (l layout) bytes(program ...byte) []byte {
 		case peAligned:
 			b = append(b, make([]byte, -len(b)&(l.addrSize-1))...)
 		}
-		if b = l.encoded(l.encoded(b, start), 256); hasData {
+		b = l.encoded(l.encoded(b, start), 256)
+		if hasData {
 			b = append(b, 2, 0xaa, 0xbb)
 		}
 		return append(b, program...)
@@ -93,7 +97,8 @@ func (l layout) bytes(program ...byte) []byte {
 func (l layout) info(data []byte) *Info {
 	in := &Info{}
 	s := in.newSection(".eh_frame", data, 8, l.bigEndian)
-	if s.eh, s.addr = !l.debug, testSectionAddr; l.addrSize != 0 {
+	s.eh, s.addr = !l.debug, testSectionAddr
+	if l.addrSize != 0 {
 		s.addrSize = l.addrSize
 	}
 	in.sources = append(in.sources, func() (*section, error) { return s, nil })

@@ -79,8 +79,11 @@ func (s *section) readEntry(c *cursor.Cursor) entry {
 	var id, cieID uint64
 	if wide && !s.eh {
 		id, cieID = c.U64(), math.MaxUint64
-	} else if id = uint64(c.U32()); !s.eh {
-		cieID = math.MaxUint32
+	} else {
+		id = uint64(c.U32())
+		if !s.eh {
+			cieID = math.MaxUint32
+		}
 	}
 	switch {
 	case c.Off() > e.end:
@@ -195,7 +198,8 @@ func (s *section) readCIE(off int) (cie, error) {
 		aug = nil
 	}
 	if version == 4 {
-		if ci.addrSize, ci.segmentSize = c.U8(), c.U8(); ci.addrSize != 4 && ci.addrSize != 8 {
+		ci.addrSize, ci.segmentSize = c.U8(), c.U8()
+		if ci.addrSize != 4 && ci.addrSize != 8 {
 			c.Fail("unknown address size %d", ci.addrSize)
 		}
 	}
@@ -217,7 +221,8 @@ func (s *section) readCIE(off int) (cie, error) {
 
 func (s *section) readAugmentation(c *cursor.Cursor, aug []byte, ci *cie) {
 	var data cursor.Cursor
-	if ci.hasAugData = len(aug) > 0 && aug[0] == 'z'; ci.hasAugData {
+	ci.hasAugData = len(aug) > 0 && aug[0] == 'z'
+	if ci.hasAugData {
 		data, aug = *c, aug[1:]
 		data.ULEB()
 		skipBlock(c)

@@ -48,7 +48,8 @@ func (m *Machine) Evaluate(r Rule, ctx Context, initial ...uint64) (uint64, erro
 			e.c.Fail("expression runs for more than the limit of %d operations", maxOperations)
 			break
 		}
-		if e.step(op.Opcode(e.c.U8())); e.unavailable {
+		e.step(op.Opcode(e.c.U8()))
+		if e.unavailable {
 			return 0, ErrUnavailable
 		}
 	}

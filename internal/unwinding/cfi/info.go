@@ -146,7 +146,8 @@ func (in *Info) Bounds(addr uint64) (start, end uint64, ok bool) {
 		cies cieCache
 		fde  FDE
 	)
-	if ok, _ = in.find(addr, &cies, &fde); !ok {
+	ok, _ = in.find(addr, &cies, &fde)
+	if !ok {
 		return 0, 0, false
 	}
 	return fde.Start, fde.End, true
@@ -175,7 +176,8 @@ func (in *Info) scan(visit func(*FDE) bool) (damage error) {
 		if s != nil {
 			err = cmp.Or(err, s.scan(func(_ int, f *FDE) bool { more = visit(f); return more }))
 		}
-		if damage = errors.Join(damage, err); !more {
+		damage = errors.Join(damage, err)
+		if !more {
 			break
 		}
 	}

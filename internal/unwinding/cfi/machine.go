@@ -58,7 +58,8 @@ func (m *Machine) Find(in *Info, addr uint64) (bool, error) {
 		return false, err
 	}
 	s := m.FDE.section
-	if m.cie, err = m.cies.get(s, m.FDE.cie); err != nil {
+	m.cie, err = m.cies.get(s, m.FDE.cie)
+	if err != nil {
 		return false, err
 	}
 	if m.cie.returnReg >= NumRegs {
@@ -137,7 +138,8 @@ func (m *Machine) run(at, to int, addr uint64) error {
 		default:
 			m.c, m.loc = cursor.New(m.FDE.section.name, code, m.FDE.section.bigEndian), loc
 			m.c.Skip(uint64(at + 1))
-			if m.execute(op); !m.c.OK() {
+			m.execute(op)
+			if !m.c.OK() {
 				return m.c.Err()
 			}
 			loc, at = m.loc, m.c.Off()

@@ -151,7 +151,7 @@ func (r *Reader) check(at cpu.Point, p *cpu.Plan) {
 		r.withoutTable(at, p)
 		switch {
 		case p.Verdict == cpu.Outermost:
-		case len(p.Rules) == 0 && !(at.Returned && table.Return == step.In(r.isa.Link)), p.Has(table) && r.agree(&p.Rules[0], table):
+		case len(p.Rules) == 0 && (!at.Returned || table.Return != step.In(r.isa.Link)), p.Has(table) && r.agree(&p.Rules[0], table):
 			p.Settle(table)
 		default:
 			table.Rank = cpu.MaxRules

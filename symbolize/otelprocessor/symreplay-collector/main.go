@@ -49,10 +49,12 @@ func version() string {
 
 func factories() (f otelcol.Factories, err error) {
 	f.Telemetry = newTelemetryFactory()
-	if f.Receivers, err = otelcol.MakeFactoryMap(otlpreceiver.NewFactory()); err != nil {
+	f.Receivers, err = otelcol.MakeFactoryMap(otlpreceiver.NewFactory())
+	if err != nil {
 		return f, err
 	}
-	if f.Processors, err = otelcol.MakeFactoryMap(otelprocessor.NewFactory()); err != nil {
+	f.Processors, err = otelcol.MakeFactoryMap(otelprocessor.NewFactory())
+	if err != nil {
 		return f, err
 	}
 	f.Exporters, err = otelcol.MakeFactoryMap(otlpexporter.NewFactory(), debugexporter.NewFactory())

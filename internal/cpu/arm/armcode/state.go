@@ -170,8 +170,11 @@ func (s *state) transfer(in *inst) {
 	move := func(reg uint8) {
 		if in.op == opStore {
 			s.store(addr, s.regs[reg], stack)
-		} else if s.regs[reg] = s.load(addr); stack {
-			s.popped |= bit(reg)
+		} else {
+			s.regs[reg] = s.load(addr)
+			if stack {
+				s.popped |= bit(reg)
+			}
 		}
 		addr = plus(addr, 4)
 	}

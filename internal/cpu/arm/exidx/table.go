@@ -135,7 +135,8 @@ func (t *Table) opcodes(dst []byte, i int) ([]byte, error) {
 	var rest []byte
 	if word>>31 == 0 {
 		addr = prel31(word, addr)
-		if rest = t.file.At(uint64(addr)); len(rest) < 4 {
+		rest = t.file.At(uint64(addr))
+		if len(rest) < 4 {
 			return nil, fmt.Errorf("its .ARM.extab entry at %#x is outside the file", addr)
 		}
 		word, rest = t.order.Uint32(rest), rest[4:]
