@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/btree"
-
 	"github.com/symreplay/symreplay/codemap"
 )
 
@@ -63,21 +61,11 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-// BenchmarkCodemapPast sets a lookup in the past of a million events against a
-// btree lookup among a million live ranges. B/event includes the name's header.
+// BenchmarkCodemapPast looks into the past of a million events. B/event includes the
+// name's header.
 func BenchmarkCodemapPast(b *testing.B) {
 	const lookups = 200_000
-	type span struct {
-		start, size uint64
-		name        string
-	}
-	tree := btree.NewG(32, func(a, b span) bool { return a.start < b.start })
-	r, top := rand.New(rand.NewPCG(3, 4)), uint64(0)
-	for range codemapEvents {
-		s := span{top, codeSize(r), "name"}
-		tree.ReplaceOrInsert(s)
-		top += s.size
-	}
+	r := rand.New(rand.NewPCG(3, 4))
 	for _, shape := range []struct {
 		name        string
 		heap        uint64
@@ -90,7 +78,7 @@ func BenchmarkCodemapPast(b *testing.B) {
 			filling := cpuTimeOf(func() { fillHeap(b, &m, shape.heap, shape.movePercent, moments) })
 			held := liveHeap() - empty
 			r.Shuffle(len(moments), func(i, j int) { moments[i], moments[j] = moments[j], moments[i] })
-			var ours, peer time.Duration
+			var ours time.Duration
 			for b.Loop() {
 				ours += cpuTimeOf(func() {
 					for _, q := range moments[:lookups] {
@@ -99,14 +87,8 @@ func BenchmarkCodemapPast(b *testing.B) {
 						}
 					}
 				})
-				peer += cpuTimeOf(func() {
-					for range lookups {
-						tree.DescendLessOrEqual(span{start: r.Uint64N(top)}, func(span) bool { return false })
-					}
-				})
 			}
 			b.ReportMetric(float64(ours)/float64(b.N)/lookups, "ns/op")
-			b.ReportMetric(float64(peer)/float64(ours), "x-btree")
 			b.ReportMetric(float64(held)/codemapEvents, "B/event")
 			b.ReportMetric(float64(filling)/codemapEvents, "ns/event")
 		})

@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"debug/elf"
@@ -19,7 +18,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/grafana/pyroscope/lidia"
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/internal/testsupport/testenv"
@@ -114,37 +112,14 @@ func BenchmarkELFOpen(b *testing.B) {
 	b.ReportMetric(float64(peerTime)/float64(ourTime), "x-debug/elf")
 }
 
-type tableInMemory struct{ *bytes.Reader }
-
-func (tableInMemory) Close() error { return nil }
-
-// BenchmarkELFWarmName names addresses of node. lidia reads its table from a
-// file, or at its best from memory, and does not demangle.
+// BenchmarkELFWarmName names addresses of node.
 func BenchmarkELFWarmName(b *testing.B) {
-	path, tablePath := testenv.Tool(b, "node"), filepath.Join(b.TempDir(), "table")
-	addrs := functionAddresses(b, path, warmAddresses)
-	require.NoError(b, lidia.CreateLidia(path, tablePath))
-	file, err := os.Open(tablePath)
-	require.NoError(b, err)
-	data, err := os.ReadFile(tablePath)
-	require.NoError(b, err)
-	ours := warmLookups(b, path, addrs, 1, symbolize.WithoutLines())
-	for name, source := range map[string]lidia.ReaderAtCloser{"file": file, "memory": tableInMemory{bytes.NewReader(data)}} {
-		b.Run(name, func(b *testing.B) {
-			table, err := lidia.OpenReader(source)
-			require.NoError(b, err)
-			var buf []lidia.SourceInfoFrame
-			raceBest(b, "lidia", len(addrs), ours, func() {
-				for _, addr := range addrs {
-					buf, err = table.Lookup(buf, addr)
-					if err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-		})
+	path := testenv.Tool(b, "node")
+	lookups := warmLookups(b, path, functionAddresses(b, path, warmAddresses), 1, symbolize.WithoutLines())
+	for b.Loop() {
+		lookups()
 	}
-	require.NoError(b, file.Close())
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/warmAddresses, "ns/op")
 }
 
 // BenchmarkELFTwoCores reports how much more work two goroutines do than one.

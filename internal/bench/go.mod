@@ -6,14 +6,13 @@ replace github.com/symreplay/symreplay => ../..
 
 require (
 	github.com/go-delve/delve v1.27.2
-	github.com/google/btree v1.1.3
 	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
-	github.com/grafana/pyroscope/lidia v0.0.2
 	github.com/stretchr/testify v1.12.1
 	github.com/symreplay/symreplay v0.0.0
 )
 
 require (
+	github.com/google/btree v1.1.3 // indirect
 	github.com/ianlancetaylor/demangle v0.0.0-20260724033716-83e58baca724 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/ulikunitz/xz v0.5.18 // indirect

@@ -18,10 +18,10 @@ import (
 	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
-// BenchmarkLookup races the lookup verb against llvm-symbolizer, from a cold start,
-// with lines, inlined frames and demangling.
+// BenchmarkLookup races the lookup verb against Rust's addr2line and llvm-symbolizer,
+// from a cold start, with lines, inlined frames and demangling.
 func BenchmarkLookup(b *testing.B) {
-	command, peer := symreplayCommand(b), testenv.Tool(b, "llvm-symbolizer-22")
+	command, gimli, llvm := symreplayCommand(b), testenv.Tool(b, "gimli-lookup"), testenv.Tool(b, "llvm-symbolizer-22")
 	for _, input := range []struct {
 		name string
 		path func(*testing.B) string
@@ -36,9 +36,12 @@ func BenchmarkLookup(b *testing.B) {
 			for _, n := range []int{1000, len(addrs)} {
 				b.Run(fmt.Sprint(n), func(b *testing.B) {
 					raceCommands(b, strings.Join(addrs[:n], ""), []string{command, "lookup", "--elf", path},
-						[]string{peer, "--obj=" + path, "--inlines", "--demangle", "--output-style=GNU", "-a"})
+						[]string{gimli, path}, []string{llvm, "--obj=" + path, "--inlines", "--demangle", "--output-style=GNU", "-a"})
 				})
 			}
+			b.Run("short-names", func(b *testing.B) {
+				raceCommands(b, strings.Join(addrs, ""), []string{command, "lookup", "--short-names", "--elf", path}, []string{command, "lookup", "--elf", path})
+			})
 		})
 	}
 }

@@ -4,16 +4,21 @@ package bench
 
 import (
 	"debug/elf"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/symreplay/symreplay/internal/testsupport/testenv"
+	"github.com/symreplay/symreplay/symbolize"
+	"github.com/symreplay/symreplay/symbolize/pprof"
 )
 
 // BenchmarkPprofSymbolize races convert against go tool pprof -symbolize=local, on
@@ -40,6 +45,27 @@ func BenchmarkPprofSymbolize(b *testing.B) {
 				[]string{peer, "-symbolize=local", "-proto", "-output", out, in})
 		})
 	}
+}
+
+// BenchmarkPprofMillion writes a profile of a million distinct addresses, as convert
+// does for any recording.
+func BenchmarkPprofMillion(b *testing.B) {
+	var before, after runtime.MemStats
+	for b.Loop() {
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		var p pprof.Profile
+		at := symbolize.Location{Result: symbolize.Result{Frames: []symbolize.Frame{{File: "a.c"}}, Module: "app"}}
+		for i := range 1_000_000 {
+			at.Addr, at.Frames[0].Function, at.Frames[0].Line = uint64(4*i), "f"+strconv.Itoa(i/100), i%1000
+			p.Add(&symbolize.Sample{Stack: []symbolize.Location{at}})
+		}
+		if err := p.Write(io.Discard); err != nil {
+			b.Fatal(err)
+		}
+		runtime.ReadMemStats(&after)
+	}
+	b.ReportMetric(float64(after.HeapSys-before.HeapInuse)/1e6, "heap-MB")
 }
 
 // cxxProgram is small, because the peer reads a whole unit for each address.

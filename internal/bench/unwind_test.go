@@ -60,7 +60,6 @@ func runBacktrace(b *testing.B, program string, walks int) (bt backtrace) {
 }
 
 // BenchmarkUnwindStep walks one stack of 68 frames with libgcc and with us.
-// The target for x-libgcc is 5.
 func BenchmarkUnwindStep(b *testing.B) {
 	program := filepath.Join(b.TempDir(), "backtrace")
 	out, err := exec.Command(testenv.Tool(b, "gcc"), "-O2", "-o", program, "testdata/backtrace.c").CombinedOutput()
@@ -115,7 +114,7 @@ func BenchmarkUnwindStep(b *testing.B) {
 }
 
 // BenchmarkUnwindRule finds the rule, with no cache, for addresses spread evenly
-// over a library's code. The target for x-delve is 10.
+// over a library's code.
 func BenchmarkUnwindRule(b *testing.B) {
 	for _, name := range []string{"libc.so.6", "libstdc++.so.6"} {
 		b.Run(name, func(b *testing.B) {
