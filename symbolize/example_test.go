@@ -96,3 +96,29 @@ func ExampleOpenPID() {
 	}
 	fmt.Println(res.Frames, res.Reason)
 }
+
+// A profiler that meets the same addresses again and again has each named once, and
+// keeps its own work under the LocationID.
+func ExampleNamer() {
+	files := symbolize.NewFiles(symbolize.NewDirFinder("../elfsym/testdata/debugfile"))
+	defer files.Close()
+	namer := symbolize.NewNamer()
+
+	var sample symbolize.Sample
+	seen := map[symbolize.LocationID]int{}
+	for _, base := range []uint64{0x7f0000000000, 0x7e0000000000} {
+		process := symbolize.NewProcess(files)
+		process.Map(100, symbolize.Mapping{Start: base, End: base + 0x1000, File: symbolize.FileID{Path: "/id.so"}})
+		stack := []symbolize.Site{{Addr: base + 0x21a}}
+		if err := namer.Name(context.Background(), process, 150, stack); err != nil {
+			log.Fatal(err)
+		}
+		sample.SetStack(stack)
+		id := sample.IDs()[0]
+		seen[id]++
+		fmt.Printf("%#x %s %d\n", sample.Stack[0].Addr, sample.Stack[0].Frames[0].Function, seen[id])
+	}
+	// Output:
+	// 0x7f000000021a hidden 1
+	// 0x7e000000021a hidden 2
+}
