@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/elfsym"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // sectionHeaderIn returns the header of a section within a 64-bit little-endian file.
@@ -135,7 +136,7 @@ func TestCloseDuringLookups(t *testing.T) {
 func TestWarmLookupsAllocateNothing(t *testing.T) {
 	f, base := openFixture(t, "symbols/x86_64.so"), addrOfSymbol(t, "symbols/x86_64.so", "first")
 	cold, buf := f.Size(), make([]elfsym.Frame, 1)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
+	assert.Zero(t, testenv.PooledAllocs(10, func() {
 		for _, p := range shapes {
 			f.Lookup(base+p.end-1, buf)
 			f.Bounds(base + p.end - 1)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/elfsym"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // foldedSources gives the first line of each function in testdata/folded, which
@@ -53,7 +54,7 @@ func TestFoldedFunctionsAreCandidates(t *testing.T) {
 					}
 				}
 				buf := make([]elfsym.Frame, 2)
-				assert.Zero(t, testing.AllocsPerRun(10, func() { f.Lookup(start, buf) }))
+				assert.Zero(t, testenv.PooledAllocs(10, func() { f.Lookup(start, buf) }))
 			})
 		}
 	}

@@ -168,7 +168,7 @@ func TestGoAgainstGosym(t *testing.T) {
 		require.Equal(t, fn.Entry, start)
 	}
 	assert.Greater(t, len(known), 10000)
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	assert.Zero(t, testenv.PooledAllocs(1, func() {
 		for _, addr := range known {
 			f.Lookup(addr, buf)
 		}

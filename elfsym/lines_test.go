@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/symreplay/symreplay/elfsym"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // dwarfBuilds holds one C++ program as many compilers build it.
@@ -42,7 +43,7 @@ func TestInlinedFrames(t *testing.T) {
 	}
 	f, buf := openBytes(t, data), make([]elfsym.Frame, 4)
 	got := f.Lookup(leaf, nil).Frames
-	assert.Zero(t, testing.AllocsPerRun(10, func() { f.Lookup(leaf, buf) }))
+	assert.Zero(t, testenv.PooledAllocs(10, func() { f.Lookup(leaf, buf) }))
 	require.NoError(t, f.Close())
 	clear(data)
 	assert.Equal(t, want, got, "frames outlive the file")

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -58,7 +59,7 @@ func TestELFAnswers(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 
 	q := symbolize.Query{Addr: 0x460, Buf: make([]symbolize.Frame, 1)}
-	assert.Zero(t, testing.AllocsPerRun(100, func() { _, _ = r.Lookup(context.Background(), q) }))
+	assert.Zero(t, testenv.PooledAllocs(100, func() { _, _ = r.Lookup(context.Background(), q) }))
 }
 
 func TestELFFindsDebugFileBelowRoot(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/symreplay/symreplay/internal/filecache"
 	"github.com/symreplay/symreplay/internal/testsupport/backendtest"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
 
 // testStore is a Finder over files in memory that counts its calls, and can
@@ -287,7 +288,7 @@ func TestWarmLookupThroughFilesAllocatesNothing(t *testing.T) {
 	lookupHidden(t, files, present)
 	lookupHidden(t, files, absent)
 	q := Query{Addr: backendtest.Hidden, Buf: make([]Frame, 4)}
-	allocs := testing.AllocsPerRun(99, func() {
+	allocs := testenv.PooledAllocs(99, func() {
 		_, _ = files.Resolver(present).Lookup(context.Background(), q)
 		_, _ = files.Resolver(absent).Lookup(context.Background(), q)
 	})

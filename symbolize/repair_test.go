@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -28,7 +29,7 @@ func TestRepairChainGoesByTheMappingsAtItsTime(t *testing.T) {
 	for at, want := range map[Time][]unwindtest.Word{5: s.Callers[1:], 15: s.Callers} {
 		var chain []unwind.Frame
 		var err error
-		allocs := testing.AllocsPerRun(3, func() { chain, err = f.RepairChain(t.Context(), at, regs, append(buf[:0], recorded...)) })
+		allocs := testenv.PooledAllocs(3, func() { chain, err = f.RepairChain(t.Context(), at, regs, append(buf[:0], recorded...)) })
 		require.NoError(t, err)
 		assert.Equal(t, want, unwindtest.Addrs(chain[1:]))
 		assert.Zero(t, allocs)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/internal/testsupport/unwindtest"
 	"github.com/symreplay/symreplay/unwind"
 )
@@ -143,5 +144,5 @@ func TestWarmUnwindAllocatesNothing(t *testing.T) {
 	f.AddJIT(newFramelessJIT())
 	s, ctx, buf := f.set.In(t, "from_jit2")[1], t.Context(), make([]unwind.Frame, 16)
 	regs := s.Regs(true)
-	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _, _ = f.Unwind(ctx, 35, regs, s.Stack(), buf) }))
+	assert.Zero(t, testenv.PooledAllocs(10, func() { _, _, _ = f.Unwind(ctx, 35, regs, s.Stack(), buf) }))
 }

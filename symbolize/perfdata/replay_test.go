@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
+	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -196,7 +197,7 @@ func TestWarmSampleAllocatesNothing(t *testing.T) {
 	for range 500 {
 		next()
 	}
-	assert.Zero(t, testing.AllocsPerRun(200, next))
+	assert.Zero(t, testenv.PooledAllocs(200, next))
 }
 
 // shellLoop is a recording of a process that starts one short program after another.
