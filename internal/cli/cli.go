@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -53,17 +52,10 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 // Main runs the command on the process's own arguments and standard files, and
 // returns its exit status.
 func Main() int {
-	// The ballast puts off the first garbage collections, which would take a
-	// tenth of a short run. Its pages are never touched, so it takes no memory.
-	var ballast []byte
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, 24<<20)
-	}
+	collector = newPacer()
 	// A closed pipe is then an error like any other, and the cleanups run.
 	signal.Ignore(syscall.SIGPIPE)
-	status := run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	runtime.KeepAlive(ballast)
-	return status
+	return run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 }
 
 // run returns the exit status: 0 done, 1 failed, 2 wrong usage.

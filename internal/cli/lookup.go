@@ -6,8 +6,6 @@ import (
 	"errors"
 	"flag"
 	"iter"
-	"os"
-	"runtime/debug"
 
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
@@ -62,9 +60,8 @@ each, and each is answered before the next is awaited.
 			if len(args) == 0 {
 				queries = symbolize.ReadQueries("standard input", batch.input(ctx))
 			}
-			if b != nil && b.Indexed() && os.Getenv("GOGC") == "" {
-				// The heap is then little but names, which cost nothing to scan.
-				defer debug.SetGCPercent(debug.SetGCPercent(12))
+			if b != nil && b.Indexed() {
+				collector.keep(&indexHeadroom)
 			}
 			if b != nil {
 				queries = withPlaces(ctx, queries, b, source.offsets)

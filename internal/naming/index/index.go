@@ -33,8 +33,8 @@ type Index struct {
 	seed        uint32
 	directories [numTables][]byte
 
-	texts []atomic.Pointer[record] // by number, modulo its length
-	held  atomic.Int64             // bytes of those records
+	short, long slots
+	held        atomic.Int64 // bytes of their records
 }
 
 // New opens an index in memory, which it borrows. It reads only the header.
@@ -86,7 +86,8 @@ func (x *Index) readHeader() error {
 		}
 		x.directories[t] = x.data[start:end]
 	}
-	x.texts = make([]atomic.Pointer[record], x.cacheSize())
+	x.short = make(slots, x.shortSlots())
+	x.long = make(slots, min(len(x.short), longSlots))
 	return nil
 }
 
@@ -181,7 +182,7 @@ func (x *Index) Copy() (data []byte, err error) {
 // Size returns the bytes of heap and of mapped file that the Index holds.
 func (x *Index) Size() (heap, mapped int64) {
 	const base = 4096
-	heap = base + 8*int64(len(x.texts)) + x.held.Load()
+	heap = base + 8*int64(len(x.short)+len(x.long)) + x.held.Load()
 	if x.mapping == nil {
 		return heap + int64(cap(x.data)), 0
 	}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/symreplay/symreplay/internal/naming"
@@ -39,6 +40,8 @@ func (x *Index) lookup(addr uint64, res *naming.Result) error {
 	if !rows.OK() {
 		return rows.Err()
 	}
+	records := recordReader{Index: x}
+	defer records.release()
 	for c := cursor.New("a block's nodes", nodes, false); ; {
 		c.Seek(at)
 		back, id, a, b := c.ULEB(), c.ULEB(), c.ULEB(), c.ULEB()
@@ -49,9 +52,9 @@ func (x *Index) lookup(addr uint64, res *naming.Result) error {
 			return c.Err()
 		}
 		if back == 0 {
-			return x.finish(res, id, a, b)
+			return records.finish(res, id, a, b)
 		}
-		r, err := x.record(textTable, id)
+		r, err := records.record(textTable, id)
 		if err != nil {
 			return err
 		}
@@ -64,7 +67,7 @@ func (x *Index) lookup(addr uint64, res *naming.Result) error {
 }
 
 // finish adds what an outcome says.
-func (x *Index) finish(res *naming.Result, note, start, flags uint64) error {
+func (x *recordReader) finish(res *naming.Result, note, start, flags uint64) error {
 	res.SizeInferred = flags&flagSizeInferred != 0
 	if note != 0 {
 		r, err := x.record(noteTable, note-1)
@@ -88,14 +91,18 @@ func (x *Index) finish(res *naming.Result, note, start, flags uint64) error {
 // Functions is naming.File.Functions.
 func (x *Index) Functions() (list []naming.Function, err error) {
 	err = x.read(func() error {
+		records := recordReader{Index: x}
+		defer records.release()
 		for range len(x.directories[functionTable]) / entrySize {
-			err := x.records(functionTable, uint64(len(list)), func(_ uint64, stored []byte) error {
-				r, err := parseRecord(stored)
+			if err := records.decompress(functionTable, uint64(len(list))); err != nil {
+				return err
+			}
+			for c := cursor.New("a block's records", *records.room, false); uint64(len(list)) <= records.last; {
+				r, err := parseRecord(c.Bytes(c.ULEB()))
+				if err := cmp.Or(c.Err(), err); err != nil {
+					return err
+				}
 				list = append(list, naming.Function{Symbol: r.fields[0], Shown: r.fields[1], Start: r.numbers[0], End: r.numbers[0] + r.numbers[1]})
-				return err
-			})
-			if err != nil {
-				return err
 			}
 		}
 		return nil

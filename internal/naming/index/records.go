@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/klauspost/compress/s2"
@@ -14,9 +15,13 @@ import (
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
-// maxCached bounds the names that are kept decoded. Those of a large C++ library
-// average a kilobyte, and are several times the size of its index.
-const maxCached = 1 << 14
+// Decoded records are kept, since the names of a large C++ library are several times
+// the size of its index. Short ones are asked for most, and so get the most slots.
+const (
+	longRecord    = 1 << 10 // bytes
+	maxShortSlots = 1 << 16
+	longSlots     = 1 << 11
+)
 
 // A record is two numbers and some strings. It never changes.
 type record struct {
@@ -28,36 +33,57 @@ type record struct {
 	size    int64
 }
 
-// cacheSize is a power of two. The directories that it goes by are unchecked, but no
+// shortSlots is a power of two. The directories that it goes by are unchecked, but no
 // answer depends on it.
-func (x *Index) cacheSize() int {
+func (x *Index) shortSlots() int {
 	const usualPerBlock = 128
 	var count uint64
 	for _, dir := range [...][]byte{x.directories[textTable], x.directories[noteTable]} {
 		if len(dir) > 0 {
-			count += min(le.Uint64(dir[len(dir)-entrySize:]), maxCached) + usualPerBlock
+			count += min(le.Uint64(dir[len(dir)-entrySize:]), maxShortSlots) + usualPerBlock
 		}
 	}
-	return min(1<<bits.Len64(count), maxCached)
+	return min(1<<bits.Len64(count), maxShortSlots)
 }
 
-func (x *Index) record(table int, id uint64) (*record, error) {
-	// Notes fill the cache from its other end.
-	place := id
+// A slots keeps records by number, modulo its length. Notes fill it from its other end.
+type slots []atomic.Pointer[record]
+
+func (s slots) of(table int, id uint64) *atomic.Pointer[record] {
 	if table == noteTable {
-		place = ^id
+		id = ^id
 	}
-	slot := &x.texts[place&uint64(len(x.texts)-1)]
-	if r := slot.Load(); r != nil && r.id == id && r.table == table {
-		return r, nil
+	return &s[id&uint64(len(s)-1)]
+}
+
+// A recordReader holds the block that it decompressed last, which the other frames of
+// an address often share. It serves one call.
+type recordReader struct {
+	*Index
+	room        *[]byte // from plainBlocks; nil at first
+	table       int
+	first, last uint64
+}
+
+var plainBlocks = sync.Pool{New: func() any { return new([]byte) }}
+
+func (x *recordReader) release() {
+	if x.room != nil {
+		plainBlocks.Put(x.room)
 	}
-	var r *record
-	err := x.records(table, id, func(n uint64, stored []byte) (err error) {
-		if n == id {
-			r, err = parseRecord(stored)
+}
+
+func (x *recordReader) record(table int, id uint64) (*record, error) {
+	for _, kept := range [...]slots{x.short, x.long} {
+		if r := kept.of(table, id).Load(); r != nil && r.id == id && r.table == table {
+			return r, nil
 		}
-		return err
-	})
+	}
+	stored, err := x.stored(table, id)
+	if err != nil {
+		return nil, err
+	}
+	r, err := parseRecord(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -65,17 +91,33 @@ func (x *Index) record(table int, id uint64) (*record, error) {
 	if x.Short && table == textTable {
 		r.fields[0] = names.Short(r.fields[1], func() string { return r.fields[0] })
 	}
+	kept := x.short
+	if r.size >= longRecord {
+		kept = x.long
+	}
 	x.held.Add(r.size)
-	if old := slot.Swap(r); old != nil {
+	if old := kept.of(table, id).Swap(r); old != nil {
 		x.held.Add(-old.size)
 	}
 	return r, nil
 }
 
-var plainBlocks = sync.Pool{New: func() any { return new([]byte) }}
+// stored returns the bytes of a record, which the next call may overwrite.
+func (x *recordReader) stored(table int, id uint64) ([]byte, error) {
+	if x.room == nil || table != x.table || id < x.first || id > x.last {
+		if err := x.decompress(table, id); err != nil {
+			return nil, err
+		}
+	}
+	c := cursor.New("a block's records", *x.room, false)
+	for n := x.first; n < id && c.OK(); n++ {
+		c.Bytes(c.ULEB())
+	}
+	stored := c.Bytes(c.ULEB())
+	return stored, c.Err()
+}
 
-// records visits every record of the block that has the number id.
-func (x *Index) records(table int, id uint64, visit func(n uint64, stored []byte) error) error {
+func (x *recordReader) decompress(table int, id uint64) error {
 	packed, first, last, err := x.block(table, id)
 	if err != nil {
 		return err
@@ -84,22 +126,15 @@ func (x *Index) records(table int, id uint64, visit func(n uint64, stored []byte
 	if err != nil || size/maxExpansion > packed.Len() {
 		return errors.New("a block claims an impossible size")
 	}
-	room := plainBlocks.Get().(*[]byte)
-	defer plainBlocks.Put(room)
-	*room = slices.Grow((*room)[:0], size)
-	plain, err := s2.Decode((*room)[:size], packed.Rest())
-	if err != nil {
+	if x.room == nil {
+		x.room = plainBlocks.Get().(*[]byte)
+	}
+	*x.room = slices.Grow((*x.room)[:0], size)[:size]
+	if _, err := s2.Decode(*x.room, packed.Rest()); err != nil {
 		return fmt.Errorf("the block of record %d: %w", id, err)
 	}
-	for c, n := cursor.New("a block's records", plain, false), first; ; n++ {
-		stored := c.Bytes(c.ULEB())
-		if !c.OK() {
-			return c.Err()
-		}
-		if err := visit(n, stored); err != nil || n == last {
-			return err
-		}
-	}
+	x.table, x.first, x.last = table, first, last
+	return nil
 }
 
 // parseRecord copies the bytes once, for all the fields.

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+)
+
+// A headroom is how far the heap may grow beyond what is live before it is collected.
+type headroom struct{ percent, bytes uint64 }
+
+var (
+	// Go's own rule collects first at 4 MB, and early collections take a tenth of a short run.
+	usualHeadroom = headroom{100, 24 << 20}
+	// An index's heap is little but names, which cost nothing to scan.
+	indexHeadroom = headroom{0, 10 << 20}
+)
+
+// A pacer keeps a headroom, by setting the collector's percentage after each collection.
+// A ballast would do too, but allocating one starts a collection, which is a quarter of
+// a lookup in an index. A nil pacer leaves the collector alone.
+type pacer struct{ room atomic.Pointer[headroom] }
+
+// collector is nil except under Main.
+var collector *pacer
+
+// newPacer returns nil if the user has set the collector's pace.
+func newPacer() *pacer {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
+	}
+	p := new(pacer)
+	p.keep(&usualHeadroom)
+	p.await()
+	return p
+}
+
+func (p *pacer) keep(room *headroom) {
+	if p != nil {
+		p.room.Store(room)
+		p.pace(0)
+	}
+}
+
+func (p *pacer) pace(live uint64) {
+	const leastHeap = 4 << 20 // that the percentage is taken of
+	room := p.room.Load()
+	debug.SetGCPercent(int(room.percent + 100*room.bytes/max(live, leastHeap)))
+}
+
+// await has pace called after the next collection, and so on.
+func (p *pacer) await() {
+	runtime.AddCleanup(new(*byte), func(p *pacer) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		p.pace(live[0].Value.Uint64())
+		p.await()
+	}, p)
+}
