@@ -11,6 +11,7 @@ import (
 type planner struct {
 	readers [len(cpus)]cpu.Reader
 	places  cache[place]
+	last    cacheSlot[*place] // the latest answer of places
 	// routes remembers whether a call of one address can lead to another.
 	routes cache[bool]
 	// smallCallees remembers whether a function is worth that search for a table's answer.
@@ -38,16 +39,24 @@ func (w *Walker) reader() cpu.Reader {
 
 // place returns the entry for a point. It is valid until the next call.
 func (w *Walker) place(t *Table, at cpu.Point) *place {
-	key := at.Addr << 3
-	for i, set := range [...]bool{at.Returned, at.AnyMode, at.NoTable} {
-		if set {
-			key |= 1 << i
-		}
+	key := at.Addr<<3 | bit(at.Returned) | bit(at.AnyMode)<<1 | bit(at.NoTable)<<2
+	// A step checks the place that it leads to, and the next one starts from there.
+	if last := &w.last; last.value != nil && last.holds(t, key) {
+		return last.value
 	}
-	if p := w.places.get(t, key); p != nil {
-		return p
+	p := w.places.get(t, key)
+	if p == nil {
+		p = w.places.put(t, key, place{})
 	}
-	return w.places.put(t, key, place{})
+	w.last.table, w.last.key, w.last.value = t.image.ID, key, p
+	return p
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // point returns the current frame's place in its Table.
@@ -65,10 +74,13 @@ func (w *Walker) plan(at cpu.Point) *cpu.Plan { return w.planned(at).plan }
 
 // planned returns the entry for a point of the current code's Table, with its plan.
 func (w *Walker) planned(at cpu.Point) *place {
-	t := w.code.Table
-	if known := w.place(t, at); known.plan != nil {
+	if known := w.place(w.code.Table, at); known.plan != nil {
 		return known
 	}
+	return w.makePlan(w.code.Table, at)
+}
+
+func (w *Walker) makePlan(t *Table, at cpu.Point) *place {
 	w.draft = cpu.Plan{Rules: w.draft.Rules[:0]}
 	switch signal := w.cpu.Trampoline(&t.image, at); {
 	case signal != nil:
@@ -102,7 +114,7 @@ func (w *Walker) intern(draft *cpu.Plan) *cpu.Plan {
 		}
 	}
 	if w.plans == nil || len(w.plans) == maxPlans {
-		w.plans, w.places = map[uint64]*cpu.Plan{}, cache[place]{}
+		w.plans, w.places, w.last.value = map[uint64]*cpu.Plan{}, cache[place]{}, nil
 	}
 	p := *draft
 	p.Rules, p.Start = slices.Clone(p.Rules), 0

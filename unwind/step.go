@@ -35,7 +35,6 @@ func (w *Walker) step() Stop {
 
 func (w *Walker) stepByPlan(p *cpu.Plan) Stop {
 	f := &w.frame
-	status, hasStatus := f.Get(step.Status)
 	switch {
 	case p.Verdict == cpu.Outermost:
 		return StopEnd
@@ -48,10 +47,12 @@ func (w *Walker) stepByPlan(p *cpu.Plan) Stop {
 		return w.stepSurely(&p.Rules[1], nil)
 	case p.Verdict == cpu.Sure:
 		return w.stepSurely(&p.Rules[0], p.Rules[1:])
-	case p.Verdict == cpu.Conditional && hasStatus && w.cpu.Holds(p.Cond, uint32(status)):
-		return w.stepSurely(&p.Rules[0], nil)
-	case p.Verdict == cpu.Conditional && hasStatus:
-		return w.stepSurely(&p.Rules[len(p.Rules)-1], nil)
+	case p.Verdict == cpu.Conditional:
+		if status, ok := f.Get(step.Status); ok && w.cpu.Holds(p.Cond, uint32(status)) {
+			return w.stepSurely(&p.Rules[0], nil)
+		} else if ok {
+			return w.stepSurely(&p.Rules[len(p.Rules)-1], nil)
+		}
 	}
 	if w.code.Table.isGo {
 		return w.stepGo(p)
@@ -68,9 +69,8 @@ type move struct {
 
 // aim works out where a rule leads.
 func (w *Walker) aim(r *step.Rule) (move, Stop) {
-	ra, hasRA := w.frame.Eval(r, r.Return)
-	sp, hasSP := w.frame.Eval(r, r.SP)
-	if !hasRA || !hasSP {
+	ra, sp, ok := w.frame.Aim(r)
+	if !ok {
 		return move{}, w.lost(r)
 	}
 	return move{r, w.strip(ra), sp}, 0
@@ -89,16 +89,14 @@ func (w *Walker) take(m move) Stop {
 // returnTo ends a step: the caller goes on at ra, with the stack pointer sp.
 func (w *Walker) returnTo(ra, sp uint64, source step.Source) {
 	f, c := &w.frame, w.cpu
-	f.Set(c.PC, ra&^c.ModeBit)
-	f.Set(c.SP, sp)
 	f.source, f.Interrupted = source, source == step.Signal
 	f.Loose, f.inferred, f.forged = false, false, false
 	if source != step.Signal {
-		f.Lose(c.Link) // The call overwrote it.
-		f.Lose(step.Status)
-		f.Set(step.Mode, ra&c.ModeBit)
+		f.Return(ra&^c.ModeBit, sp, ra&c.ModeBit)
 		return
 	}
+	f.Set(c.PC, ra&^c.ModeBit)
+	f.Set(c.SP, sp)
 	f.doubted = false
 	f.Lose(step.Mode)
 	if status, ok := f.Get(step.Status); ok {
@@ -132,6 +130,11 @@ func (w *Walker) stepSurely(r *step.Rule, others []step.Rule) Stop {
 	case stop == StopStackCut, stop == StopOtherStack && len(others) == 0:
 		return stop
 	}
+	return w.reconsider(r, others, m, stop, site)
+}
+
+// reconsider steps where r has led to a stop, or to the site of no fitting call.
+func (w *Walker) reconsider(r *step.Rule, others []step.Rule, m move, stop Stop, site callSite) Stop {
 	at := w.point()
 	at.NoTable = true
 	second := w.plan(at)

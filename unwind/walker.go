@@ -62,9 +62,9 @@ var (
 // frame is the pc itself; then come its callers, innermost first. The frames
 // are written to buf[:0], which grows if need be.
 //
-// Once buf has room and the rules are cached, Walk allocates nothing and takes
-// some tens of nanoseconds a frame. Whatever the input, the work for one frame
-// is bounded, and the frames found before a stop are kept. regs is not changed.
+// Once buf has room and the rules are cached, Walk allocates nothing. Whatever
+// the input, the work for one frame is bounded, and the frames found before a
+// stop are kept. regs is not changed.
 func (w *Walker) Walk(space Space, regs *Regs, stack Stack, buf []Frame) ([]Frame, Stop) {
 	w.begin(space, regs, stack)
 	frames, stop := w.walk(buf[:0])
@@ -170,6 +170,10 @@ func (w *Walker) codeAt(addr uint64) *Code {
 	if w.code.holds(addr) {
 		return &w.code
 	}
+	return w.otherAt(addr)
+}
+
+func (w *Walker) otherAt(addr uint64) *Code {
 	if !w.other.holds(addr) {
 		code, ok := w.space.CodeAt(addr)
 		if !ok {
@@ -186,8 +190,14 @@ func (w *Walker) codeAt(addr uint64) *Code {
 // strip takes any signature off a code address. No recording says how wide
 // signatures are, so the width that leads to code is taken.
 func (w *Walker) strip(addr uint64) uint64 {
-	widths := w.cpu.AddressBits
-	if widths == nil || w.codeAt(addr-1) != nil || w.codeAt(addr) != nil {
+	if w.cpu.AddressBits == nil {
+		return addr
+	}
+	return w.stripToCode(addr, w.cpu.AddressBits)
+}
+
+func (w *Walker) stripToCode(addr uint64, widths []uint) uint64 {
+	if w.codeAt(addr-1) != nil || w.codeAt(addr) != nil {
 		return addr
 	}
 	for _, n := range widths {

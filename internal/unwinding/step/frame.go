@@ -58,6 +58,22 @@ func (f *Frame) Eval(r *Rule, v Value) (uint64, bool) {
 	return word, ok
 }
 
+// Aim returns a rule's return address and stack pointer.
+func (f *Frame) Aim(r *Rule) (ra, sp uint64, ok bool) {
+	// Nearly every rule has both from one register.
+	if base, ok := f.Get(r.SP.Reg); ok && r.Return.Reg == r.SP.Reg && r.SP.Kind == Sum && r.Return.Kind == Saved && f.plain() {
+		if b := f.Memory.Window(f.ABI.Wrap(base+uint64(r.Return.Off)), f.ABI.Word); b != nil {
+			return f.littleEndian(b), f.ABI.Wrap(base + uint64(r.SP.Off)), true
+		}
+	}
+	ra, hasRA := f.Eval(r, r.Return)
+	sp, hasSP := f.Eval(r, r.SP)
+	return ra, sp, hasRA && hasSP
+}
+
+// plain reports whether the stack's words can be taken from where a rule says, as they are.
+func (f *Frame) plain() bool { return !f.Loose && !f.Memory.BigEndian }
+
 func (f *Frame) base(r *Rule, reg uint8) (uint64, bool) {
 	switch {
 	case reg == Via && r.Via.Reg != Via:
@@ -95,17 +111,34 @@ func (f *Frame) Popped(slot uint64) bool {
 // Restore gives the registers the caller's values, or loses them. Setting the
 // pc and the stack pointer is left to the walk.
 func (f *Frame) Restore(r *Rule) {
-	const always = 1 << VectorLength
+	if r.changed == 0 || f.restoreBlock(r) {
+		f.valid = f.valid&(r.Kept|always) | r.changed
+	} else {
+		f.restoreEach(r)
+	}
+}
+
+// always is the set of registers that no call changes.
+const always = 1 << VectorLength
+
+func (f *Frame) restoreBlock(r *Rule) bool {
 	base, ok := f.Get(r.SP.Reg)
 	block := f.Memory.Window(f.ABI.Wrap(base+uint64(r.block)), uint64(r.size))
-	if r.changed == 0 || ok && len(block) > 0 && !f.Loose && !f.Memory.BigEndian {
-		for m := r.changed; m != 0; m &= m - 1 {
-			reg := bits.TrailingZeros64(m)
-			f.values[reg] = f.littleEndian(block[r.regs[reg].Off-r.block:])
-		}
-		f.valid = f.valid&(r.Kept|always) | r.changed
-		return
+	if !ok || len(block) == 0 || !f.plain() {
+		return false
 	}
+	for m, low, wide := r.changed, r.block, f.ABI.Word == 8; m != 0; m &= m - 1 {
+		reg := bits.TrailingZeros64(m)
+		if slot := block[r.regs[reg].Off-low:]; wide {
+			f.values[reg] = binary.LittleEndian.Uint64(slot)
+		} else {
+			f.values[reg] = uint64(binary.LittleEndian.Uint32(slot))
+		}
+	}
+	return true
+}
+
+func (f *Frame) restoreEach(r *Rule) {
 	caller := f.Regs
 	caller.valid &= r.Kept | always
 	for m := r.changed; m != 0; m &= m - 1 {
@@ -115,4 +148,11 @@ func (f *Frame) Restore(r *Rule) {
 		}
 	}
 	f.Regs = caller
+}
+
+// Return ends a step over a call, which overwrote the link register and the flags.
+func (f *Frame) Return(pc, sp, mode uint64) {
+	a := f.ABI
+	f.values[a.PC], f.values[a.SP], f.values[Mode] = pc, sp, mode
+	f.valid = (f.valid | 1<<(a.PC&63) | 1<<(a.SP&63) | 1<<Mode) &^ (1<<(a.Link&63) | 1<<Status)
 }

@@ -69,7 +69,7 @@ type Regs struct {
 
 // Get returns a register, and whether it has a value.
 func (r *Regs) Get(reg uint8) (uint64, bool) {
-	if reg >= NumRegs || r.valid>>reg&1 == 0 {
+	if reg >= NumRegs || r.valid>>(reg&63)&1 == 0 {
 		return 0, false
 	}
 	return r.values[reg], true
