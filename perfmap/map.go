@@ -144,7 +144,7 @@ func (m *Map) goneAt(line uint32) uint32 {
 
 // surveyCodeCache notes what the latest snapshot, of a JVM, says of other moments.
 func (m *Map) surveyCodeCache() {
-	var blobs []runtimes.Blob
+	blobs := make([]runtimes.Blob, 0, m.lines.Len())
 	for line := range m.lines.Len() {
 		if m.goneAt(line) == 0 {
 			blobs = append(blobs, runtimes.Blob(*m.lines.At(line)))

@@ -83,8 +83,8 @@ func splitHotSpot(written string) (Name, bool) {
 func splitJavaMethod(written string) (Name, bool) {
 	result, method, _ := strings.Cut(written, " ")
 	path, _, _ := strings.Cut(method, "(")
-	ok := strings.HasSuffix(method, ")") && strings.Contains(path, ".") && !strings.ContainsAny(path, ":") &&
-		!strings.ContainsAny(result, "(:") && !strings.HasPrefix(path, " ")
+	ok := strings.HasSuffix(method, ")") && strings.Contains(path, ".") && !strings.Contains(path, ":") &&
+		!strings.Contains(result, "(") && !strings.Contains(result, ":") && !strings.HasPrefix(path, " ")
 	return Name{Function: method}, ok
 }
 

@@ -37,9 +37,11 @@ const heapGap = 1 << 20
 func SurveyCodeCache(blobs []Blob) CodeCache {
 	slices.SortFunc(blobs, func(a, b Blob) int { return cmp.Compare(a.Start, b.Start) })
 	cache := CodeCache{Fixed: map[[2]uint64]bool{}, Packed: true}
-	var methods []uint64
+	methods := make([]uint64, 0, len(blobs))
+	var stubs []Blob
 	for i, b := range blobs {
 		if !isJavaCode(b.Name) {
+			stubs = append(stubs, b)
 			continue
 		}
 		methods = append(methods, b.Start)
@@ -47,10 +49,10 @@ func SurveyCodeCache(blobs []Blob) CodeCache {
 			cache.Packed = false
 		}
 	}
-	for _, b := range blobs {
+	for _, b := range stubs {
 		next, _ := slices.BinarySearch(methods, b.Start-min(b.Start, heapGap/4))
 		amongMethods := next < len(methods) && (methods[next] < b.Start || methods[next]-b.Start < heapGap/4)
-		if !isJavaCode(b.Name) && (!amongMethods || !IsLateHotSpotStub(b.Name)) {
+		if !amongMethods || !IsLateHotSpotStub(b.Name) {
 			cache.Fixed[[2]uint64{b.Start, b.Size}] = true
 		}
 	}
