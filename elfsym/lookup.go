@@ -70,7 +70,12 @@ type Result struct {
 // the symbols, and the first in each function reads its name and lines; after
 // that, a lookup with enough room in buf allocates nothing and takes no lock.
 func (f *File) Lookup(addr uint64, buf []Frame) Result {
-	frames, res := naming.LookupInto(f.names, addr, buf, func(frame *naming.Frame) Frame { return Frame(*frame) })
+	res := naming.Borrow(f.names, addr)
+	defer res.Return()
+	frames := buf[:0]
+	for i := range res.Frames {
+		frames = append(frames, Frame(res.Frames[i]))
+	}
 	return Result{
 		Frames: frames, SizeInferred: res.SizeInferred, Candidates: res.Candidates,
 		Reason: Reason(res.Reason), Region: res.Region, Err: res.Err,

@@ -25,20 +25,14 @@ func (b *Binary) LookupEach(ctx context.Context, addrs []uint64, visit func(inde
 			if ctx.Err() != nil {
 				return false
 			}
-			res = Result{Frames: appendFrames(res.Frames[:0], found), Module: b.path}
-			res.setNative(found, layout, addrs[index])
+			buf := res.Frames
+			res = Result{Module: b.path}
+			res.setNative(found, buf, layout, addrs[index])
 			visit(index, &res)
 			return true
 		}
 	})
 	return ctx.Err()
-}
-
-func appendFrames(frames []Frame, found *naming.Result) []Frame {
-	for i := range found.Frames {
-		frames = append(frames, frameOf(&found.Frames[i]))
-	}
-	return frames
 }
 
 // LookupEach is Binary.LookupEach for file offsets.

@@ -105,12 +105,12 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 // Query.Buf, a warm Lookup allocates nothing.
 //
 // Without a build ID, whatever file lies at the path serves, with FlagUnverified.
-func (f *Files) Resolver(id FileID) Resolver { return f.ref(id) }
+func (f *Files) Resolver(id FileID) Resolver { return &fileRef{files: f, key: fileKey{FileID: id}} }
 
 // VirtualResolver is Resolver for the file's virtual addresses, as nm prints them. With
 // those, a debug file serves without its binary and needs no guess at its layout.
 func (f *Files) VirtualResolver(id FileID) Resolver {
-	return fileRef{files: f, key: fileKey{FileID: id}, virtual: true}
+	return &fileRef{files: f, key: fileKey{FileID: id}, virtual: true}
 }
 
 func (f *Files) ref(id FileID) fileRef { return fileRef{files: f, key: fileKey{FileID: id}} }
@@ -144,7 +144,8 @@ func (f *Files) CodeMappings(ctx context.Context, id FileID, machine elf.Machine
 // Functions lists the file's functions. It takes time in proportion to their number,
 // so keep the result. The error is as for Load.
 func (f *Files) Functions(ctx context.Context, id FileID) (*Functions, error) {
-	pin, err := f.ref(id).pin(ctx)
+	ref := f.ref(id)
+	pin, err := ref.pin(ctx)
 	if pin.Entry == nil {
 		return nil, cmp.Or(err, pin.Err)
 	}

@@ -116,10 +116,10 @@ func (b *fileBatch) lookup(ctx context.Context, results []Result) error {
 	return err
 }
 
-func (b *fileBatch) refFor(item *batchItem) fileRef {
+func (b *fileBatch) refFor(item *batchItem) *fileRef {
 	ref := b.ref
 	ref.virtual = item.virtual
-	return ref
+	return &ref
 }
 
 func (b *fileBatch) name(ctx context.Context) error {
@@ -181,9 +181,8 @@ func (b *fileBatch) decode(pin *filePin, unverified Flags, wanted func() bool) {
 				return wanted()
 			}
 			item, res := items[i], &items[i].result
-			res.Frames = appendFrames(room.next(len(items)), found)
 			res.Module, res.Degraded = cmp.Or(b.ref.key.Path, b.ref.key.BuildID), pin.Value.degraded.Load()
-			res.setNative(found, layout, addrs[i])
+			res.setNative(found, room.next(len(items)), layout, addrs[i])
 			if !item.virtual {
 				res.setOffset(layout, item.addr)
 			}

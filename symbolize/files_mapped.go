@@ -137,7 +137,7 @@ func (f *mappedFile) lookup(ctx context.Context, offset uint64, buf []Frame, res
 	if err != nil {
 		return err
 	}
-	err = f.named.nameOne(ctx, pin, offset+j.Shift, buf, res)
+	err = f.named.nameOne(ctx, &pin, offset+j.Shift, buf, res)
 	res.Offset = offset
 	if n := len(res.Frames); n > 0 {
 		if outer := &res.Frames[n-1]; outer.Start != 0 {

@@ -13,7 +13,8 @@ import (
 	"github.com/symreplay/symreplay/internal/read/mapfile"
 )
 
-// fileRef is the Resolver of one file of a Files.
+// fileRef is the Resolver of one file of a Files. It keeps no entry of the cache: with an
+// atomic pointer in it, Resolver(id).Lookup would allocate.
 type fileRef struct {
 	files *Files
 	key   fileKey // with the build ID as it was given
@@ -22,7 +23,7 @@ type fileRef struct {
 }
 
 // Lookup implements Resolver.
-func (r fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
+func (r *fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return res, err
 	}
@@ -31,7 +32,7 @@ func (r fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 		return res, err
 	}
 	unverified := r.unverified(&pin)
-	if err := r.nameOne(ctx, pin, q.site(), q.Buf, &res); err != nil {
+	if err := r.nameOne(ctx, &pin, q.site(), q.Buf, &res); err != nil {
 		return Result{}, err
 	}
 	if len(res.Frames) > 0 {
@@ -41,7 +42,7 @@ func (r fileRef) Lookup(ctx context.Context, q Query) (res Result, err error) {
 }
 
 // pin loads the file if need be. The error is ctx's.
-func (r fileRef) pin(ctx context.Context) (filePin, error) {
+func (r *fileRef) pin(ctx context.Context) (filePin, error) {
 	if pin, known := r.peek(); known {
 		return pin, nil
 	}
@@ -49,7 +50,10 @@ func (r fileRef) pin(ctx context.Context) (filePin, error) {
 }
 
 // peek answers from what is known without a load.
-func (r fileRef) peek() (pin filePin, known bool) {
+func (r *fileRef) peek() (pin filePin, known bool) {
+	if pin, known = r.files.cache.Peek(r.key); known { // most IDs are canonical as given
+		return pin, true
+	}
 	key := r.key
 	key.BuildID, pin.Err = locate.CanonicalID(key.BuildID)
 	if pin.Err != nil {
@@ -60,7 +64,7 @@ func (r fileRef) peek() (pin filePin, known bool) {
 
 // keptKey returns the key for the cache to keep. The caller's strings may be slices
 // of a whole request.
-func (r fileRef) keptKey() fileKey {
+func (r *fileRef) keptKey() fileKey {
 	key := r.key
 	key.BuildID, _ = locate.CanonicalID(strings.Clone(key.BuildID)) // peek has seen to an error
 	key.Path = strings.Clone(key.Path)
@@ -68,7 +72,7 @@ func (r fileRef) keptKey() fileKey {
 }
 
 // unverified returns the flag for a file that was asked for without a mapping.
-func (r fileRef) unverified(pin *filePin) Flags {
+func (r *fileRef) unverified(pin *filePin) Flags {
 	if pin.Entry == nil || pin.Value.found.Verified() {
 		return 0
 	}
@@ -81,19 +85,20 @@ func (r fileRef) unverified(pin *filePin) Flags {
 
 // nameOne is name for a caller with one address, and releases the file. The error is
 // ctx's, if its deadline passes while the file is being decoded.
-func (r fileRef) nameOne(ctx context.Context, pin filePin, addr uint64, buf []Frame, res *Result) error {
+func (r *fileRef) nameOne(ctx context.Context, pin *filePin, addr uint64, buf []Frame, res *Result) error {
 	if _, timed := ctx.Deadline(); !timed || pin.Entry == nil || r.decoded(pin.Value, addr) {
-		err := r.name(ctx, &pin, addr, buf, res)
+		err := r.name(ctx, pin, addr, buf, res)
 		pin.Release()
 		return err
 	}
-	found, err := r.nameDetached(ctx, pin, addr)
+	found, err := nameDetached(ctx, *r, *pin, addr)
 	*res = found
 	res.Frames = append(buf[:0], found.Frames...)
 	return err
 }
 
-func (r fileRef) nameDetached(ctx context.Context, pin filePin, addr uint64) (Result, error) {
+// nameDetached takes copies, since the work may outlast its caller.
+func nameDetached(ctx context.Context, r fileRef, pin filePin, addr uint64) (Result, error) {
 	var res Result
 	err := r.files.detach(ctx, func(func() bool) {
 		_ = r.name(context.WithoutCancel(ctx), &pin, addr, nil, &res)
@@ -106,7 +111,7 @@ func (r fileRef) nameDetached(ctx context.Context, pin filePin, addr uint64) (Re
 }
 
 // decoded reports whether naming an address is a matter of microseconds.
-func (r fileRef) decoded(file *loadedFile, addr uint64) bool {
+func (r *fileRef) decoded(file *loadedFile, addr uint64) bool {
 	if file.index != nil {
 		return true
 	}
@@ -119,7 +124,7 @@ func (r fileRef) decoded(file *loadedFile, addr uint64) bool {
 
 // name fills res for an address of the pinned file. If that is an index and proves
 // damaged, a new one takes its place in pin. The error is ctx's.
-func (r fileRef) name(ctx context.Context, pin *filePin, addr uint64, buf []Frame, res *Result) (err error) {
+func (r *fileRef) name(ctx context.Context, pin *filePin, addr uint64, buf []Frame, res *Result) (err error) {
 	r.nameOnce(pin, addr, buf, res)
 	if r.files.repair(pin, res) {
 		*res = Result{}
@@ -133,7 +138,7 @@ func (r fileRef) name(ctx context.Context, pin *filePin, addr uint64, buf []Fram
 	return nil
 }
 
-func (r fileRef) nameOnce(pin *filePin, addr uint64, buf []Frame, res *Result) {
+func (r *fileRef) nameOnce(pin *filePin, addr uint64, buf []Frame, res *Result) {
 	if pin.Err == nil {
 		if r.virtual {
 			nameAddr(pin.Value.namer, addr, buf, res)
@@ -152,7 +157,7 @@ func (r fileRef) nameOnce(pin *filePin, addr uint64, buf []Frame, res *Result) {
 }
 
 // miss fills res for an address of a file that could not be had.
-func (r fileRef) miss(err error, addr uint64, buf []Frame, res *Result) {
+func (r *fileRef) miss(err error, addr uint64, buf []Frame, res *Result) {
 	*res = Result{
 		Frames: buf[:0], Reason: ReasonNoFile, Err: err, Degraded: locate.Degraded(err) || err == filecache.ErrStalled,
 		Origin: OriginNative, Module: cmp.Or(r.key.Path, r.key.BuildID),
@@ -168,6 +173,6 @@ func (r fileRef) miss(err error, addr uint64, buf []Frame, res *Result) {
 }
 
 // invalidate drops a file that changed under its mapping.
-func (r fileRef) invalidate(pin *filePin, err error) {
+func (r *fileRef) invalidate(pin *filePin, err error) {
 	pin.Invalidate(r.keptKey(), object.BadContent(err))
 }

@@ -180,7 +180,8 @@ func TestFileOverTheBudgetStaysOnlyWhileInUse(t *testing.T) {
 
 func TestDecodingCountsAgainstTheBudget(t *testing.T) {
 	files := testFiles(t, storeOf(2))
-	pin, err := files.ref(idOf(buildA)).pin(t.Context())
+	ref := files.ref(idOf(buildA))
+	pin, err := ref.pin(t.Context())
 	require.NoError(t, err)
 	file := pin.Value
 	opened, _ := file.Size()

@@ -183,7 +183,7 @@ func (f *kernelFile) improve(ctx context.Context, listed Result, q Query) (Resul
 func (f *kernelFile) lookup(ctx context.Context, q Query) (res Result, err error) {
 	pin, err := f.ref.pin(ctx)
 	if err == nil {
-		err = f.ref.nameOne(ctx, pin, q.Addr+f.shift, q.Buf, &res)
+		err = f.ref.nameOne(ctx, &pin, q.Addr+f.shift, q.Buf, &res)
 	}
 	res.Origin, res.Module, res.Offset = OriginKernel, kernelModule, 0
 	if len(res.Frames) == 0 {

@@ -27,9 +27,7 @@ func (f *File) Answers(ctx context.Context, visit func(last uint64, res *Result)
 		}
 		err := f.Read(func() {
 			for n := 0; n < runsPerRead && !done; n++ {
-				buf := res.Frames[:0]
-				res = Result{}
-				f.lookup(addr, buf, &res)
+				f.lookup(addr, &res)
 				last := f.sameThrough(addr)
 				visit(last, &res)
 				addr, done = last+1, last == math.MaxUint64

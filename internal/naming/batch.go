@@ -70,7 +70,8 @@ func (b *batch) work(visit Visitor, first, second *queue) {
 			frames = frames[:0]
 			for i := range part {
 				frames = slices.Grow(frames, 32)
-				b.file.lookup(part[i].addr, frames[len(frames):], &results[i])
+				results[i].Frames = frames[len(frames):]
+				b.file.lookup(part[i].addr, &results[i])
 				frames = frames[:min(len(frames)+len(results[i].Frames), cap(frames))]
 			}
 		})

@@ -5,7 +5,7 @@
 //	f, err := naming.New(binary, naming.Config{Warn: warn})
 //	...
 //	defer f.Close()
-//	res := f.Lookup(addr, nil)
+//	f.Lookup(addr, &res)
 package naming
 
 import (

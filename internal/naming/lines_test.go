@@ -41,7 +41,7 @@ func TestSkeletonPathsStayInsideTheRoot(t *testing.T) {
 		root := filepath.Join(t.TempDir(), "root")
 		require.NoError(t, os.Mkdir(root, 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(root, folder, dwo), readBuild(t, dwo), 0o600))
-		assert.Len(t, loadUnder(t, root, program).Lookup(leaf, nil).Frames, frames, folder)
+		assert.Len(t, naming.Borrow(loadUnder(t, root, program), leaf).Frames, frames, folder)
 	}
 }
 
@@ -50,7 +50,7 @@ func TestKnownMeansThatNothingIsDecoded(t *testing.T) {
 	assert.False(t, f.Known(leaf))
 	for addr := uint64(leaf); addr < leaf+100; addr++ {
 		known, size := f.Known(addr), f.Size()
-		f.Lookup(addr, nil)
+		naming.Borrow(f, addr)
 		assert.True(t, !known || size == f.Size(), "%#x", addr)
 		assert.True(t, f.Known(addr), "%#x", addr)
 	}

@@ -9,15 +9,16 @@ import (
 	"github.com/symreplay/symreplay/internal/object/elffile"
 )
 
-// Lookup names a virtual address. The frames are written over buf, which may be nil.
-func (f *File) Lookup(addr uint64, buf []Frame) (res Result) {
-	if err := f.Read(func() { f.lookup(addr, buf[:0], &res) }); err != nil {
-		return Result{Frames: buf[:0], Reason: ReasonBadFile, Err: err}
+// Lookup implements Namer.
+func (f *File) Lookup(addr uint64, res *Result) {
+	if err := f.Read(func() { f.lookup(addr, res) }); err != nil {
+		res.Fail(err)
 	}
-	return res
 }
 
-func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
+func (f *File) lookup(addr uint64, res *Result) {
+	res.Reset()
+	buf := res.Frames
 	askDWARF := f.lines != nil
 	if table := f.golang.table(); table != nil {
 		if site, line, start := table.Shortcut(addr); site != nil {
@@ -31,7 +32,6 @@ func (f *File) lookup(addr uint64, buf []Frame, res *Result) {
 		askDWARF = askDWARF && !table.Covers(addr)
 	}
 	t := f.symbols()
-	res.Frames = buf
 	e := t.Lookup(addr)
 	if e == nil {
 		res.Reason = ReasonUnmapped

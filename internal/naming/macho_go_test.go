@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/naming"
 	"github.com/symreplay/symreplay/internal/object"
 	"github.com/symreplay/symreplay/internal/testsupport/testenv"
 )
@@ -55,7 +56,7 @@ func TestGoForMacOSAgainstLLVM(t *testing.T) {
 	answers, inlined := strings.Split(strings.TrimSpace(string(out)), "\n\n"), 0
 	require.Len(t, answers, len(addrs))
 	for i, addr := range addrs {
-		frames := f.Lookup(addr, nil).Frames
+		frames := naming.Borrow(f, addr).Frames
 		if len(frames) == 0 || frames[0].Line == 0 || answers[i] == "??:0:0" {
 			continue // padding, to which DWARF's last row stretches, or a wrapper without DWARF
 		}
@@ -69,8 +70,8 @@ func TestGoForMacOSAgainstLLVM(t *testing.T) {
 		}
 		require.Equal(t, want, got, "%#x", addr)
 		inlined += len(frames) - 1
-		require.Equal(t, frames, compressed.Lookup(addr, nil).Frames)
-		bare := stripped.Lookup(textOf(addr, f.Binary.Main, stripped.Binary.Main), nil).Frames
+		require.Equal(t, frames, naming.Borrow(compressed, addr).Frames)
+		bare := naming.Borrow(stripped, textOf(addr, f.Binary.Main, stripped.Binary.Main)).Frames
 		require.Equal(t, []any{frames[0].Function, frames[0].Line}, []any{bare[0].Function, bare[0].Line})
 	}
 	assert.Greater(t, inlined, 500)

@@ -77,7 +77,7 @@ func linkerMap(t testing.TB, arch string) (entries []mapEntry) {
 	return entries
 }
 
-func outerSymbol(res naming.Result) string {
+func outerSymbol(res *naming.Result) string {
 	if len(res.Frames) == 0 {
 		return "!" + string(res.Reason)
 	}
@@ -90,13 +90,13 @@ func TestMachOAgainstTheLinkersMap(t *testing.T) {
 		entries := linkerMap(t, arch)
 		for _, e := range entries {
 			for addr := e.addr; addr < e.addr+e.size; addr++ {
-				res := f.Lookup(addr, nil)
+				res := naming.Borrow(f, addr)
 				require.Equal(t, e.symbol, outerSymbol(res), "%s %#x", arch, addr)
 				require.False(t, res.SizeInferred)
 			}
 		}
-		assert.Equal(t, "shop::total(int)", f.Lookup(entries[1].addr, nil).Frames[0].Function)
-		assert.Equal(t, "!unmapped", outerSymbol(f.Lookup(entries[0].addr-1, nil)), "the header has a symbol, but is no code")
+		assert.Equal(t, "shop::total(int)", naming.Borrow(f, entries[1].addr).Frames[0].Function)
+		assert.Equal(t, "!unmapped", outerSymbol(naming.Borrow(f, entries[0].addr-1)), "the header has a symbol, but is no code")
 		assert.Empty(t, *warnings)
 	}
 	_, err := object.Open(machOData+"universal", object.Part{}, nil)
@@ -111,11 +111,11 @@ func TestMachOStrippedLocalsTakeNoOtherName(t *testing.T) {
 		if e.symbol == "_ZL8round_upi" || e.symbol == "wrap" {
 			e.symbol = "!stripped"
 		}
-		assert.Equal(t, e.symbol, outerSymbol(f.Lookup(e.addr+e.size-1, nil)))
+		assert.Equal(t, e.symbol, outerSymbol(naming.Borrow(f, e.addr+e.size-1)))
 	}
 	// Without function starts nothing shows where shop::total ends.
 	f, _ = openMachO(t, machOData+"libshop.dylib", 0)
-	res := f.Lookup(0x3f0, nil)
+	res := naming.Borrow(f, 0x3f0)
 	assert.Equal(t, "_ZN4shop5totalEi", outerSymbol(res))
 	assert.True(t, res.SizeInferred)
 }
@@ -133,7 +133,7 @@ func TestDSYM(t *testing.T) {
 		f, warnings := openMachO(t, path, elf.EM_AARCH64)
 		var got []string
 		for _, addr := range []uint64{entries[1].addr + 0x10, entries[2].addr} {
-			for _, frame := range f.Lookup(addr, nil).Frames {
+			for _, frame := range naming.Borrow(f, addr).Frames {
 				got = append(got, fmt.Sprintf("%s %s:%d", frame.Function, frame.File, frame.Line))
 			}
 		}
@@ -150,7 +150,7 @@ func TestDSYM(t *testing.T) {
 	assert.Equal(t, entries[0].addr, addr)
 
 	f, warnings := openMachO(t, placed(t, "libshop.dylib", "shop", shopDSYM, shopDSYM)+"/shop", 0)
-	assert.Zero(t, f.Lookup(0x3b0, nil).Frames[0].Line)
+	assert.Zero(t, naming.Borrow(f, 0x3b0).Frames[0].Line)
 	require.Len(t, *warnings, 1)
 	assert.ErrorIs(t, (*warnings)[0], locate.ErrWrongBuild)
 }
@@ -188,7 +188,7 @@ func sweepMachO(data []byte, machine elf.Machine, entries []mapEntry) (symbols [
 	for range o.Pointers() {
 	}
 	for _, e := range entries {
-		symbols = append(symbols, outerSymbol(f.Lookup(e.addr, nil)))
+		symbols = append(symbols, outerSymbol(naming.Borrow(f, e.addr)))
 	}
 	return symbols, nil
 }

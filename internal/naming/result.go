@@ -33,23 +33,34 @@ type Result struct {
 	Err          error
 }
 
-// A Namer names the virtual addresses of one binary, writing the frames over buf.
+// Reset empties the Result, and keeps the room for frames.
+func (r *Result) Reset() {
+	frames := r.Frames[:0]
+	*r = Result{}
+	r.Frames = frames
+}
+
+// Fail makes the Result that of a file which cannot be read.
+func (r *Result) Fail(err error) {
+	r.Reset()
+	r.Reason, r.Err = ReasonBadFile, err
+}
+
+// A Namer names the virtual addresses of one binary. It overwrites res, frames and all:
+// returning a Result through each layer would take a third of a warm lookup.
 type Namer interface {
-	Lookup(addr uint64, buf []Frame) Result
+	Lookup(addr uint64, res *Result)
 }
 
-var scratch = sync.Pool{New: func() any { return new([]Frame) }}
+var scratch = sync.Pool{New: func() any { return new(Result) }}
 
-// LookupInto is Lookup for a public package's own type of frame. It writes the frames
-// over buf, and leaves the Result without any.
-func LookupInto[F any](n Namer, addr uint64, buf []F, convert func(*Frame) F) ([]F, Result) {
-	room := scratch.Get().(*[]Frame)
-	res := n.Lookup(addr, *room)
-	buf = buf[:0]
-	for i := range res.Frames {
-		buf = append(buf, convert(&res.Frames[i]))
-	}
-	*room, res.Frames = res.Frames, nil
-	scratch.Put(room)
-	return buf, res
+// Borrow is Lookup for a caller that copies the answer into types of its own, and then
+// calls Return.
+func Borrow(n Namer, addr uint64) *Result {
+	res := scratch.Get().(*Result)
+	n.Lookup(addr, res)
+	return res
 }
+
+// Return ends the use of a Result that came from Borrow.
+func (r *Result) Return() { scratch.Put(r) }

@@ -8,7 +8,7 @@
 //	...
 //	x, err := index.New("app.index", data)
 //	...
-//	res := x.Lookup(addr, nil)
+//	x.Lookup(addr, &res)
 package index
 
 import (

@@ -129,7 +129,8 @@ func TestEveryAddressHasTheBinarysAnswer(t *testing.T) {
 				require.NoError(t, err)
 				var want, got naming.Result
 				addresses(f.Binary.Main, func(addr uint64) {
-					want, got = f.Lookup(addr, want.Frames), x.Lookup(addr, got.Frames)
+					f.Lookup(addr, &want)
+					x.Lookup(addr, &got)
 					if !same(want, got) {
 						require.Equal(t, want, got, "at %#x of %s", addr, path)
 					}
@@ -155,7 +156,7 @@ func TestTheBytesDependOnTheBinaryAlone(t *testing.T) {
 		require.NoError(t, os.WriteFile(there, content, 0o600))
 		m, err := open(t, there, false)
 		require.NoError(t, err)
-		m.Lookup(0x100d, nil)
+		naming.Borrow(m, 0x100d)
 		used, err := m.Make(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, made(t, here, false), used)
@@ -171,10 +172,10 @@ func TestVersion1(t *testing.T) {
 	assert.Equal(t, "746865204255494c4430303030206f66206c6962", x.Origin.BuildID)
 	addr, ok := x.Layout().OffsetToAddr(0x1000)
 	require.True(t, ok)
-	res := x.Lookup(addr, nil)
+	res := naming.Borrow(x, addr)
 	require.Len(t, res.Frames, 2)
 	assert.Equal(t, "[{inlined_BUILD0000 inlined_BUILD0000 /src/lib.c 6 11 4 0 true} {hidden_BUILD0000 hidden_BUILD0000 /src/lib.c 11 2 9 4096 false}]", fmt.Sprint(res.Frames))
-	assert.Equal(t, naming.ReasonUnmapped, x.Lookup(0, nil).Reason)
+	assert.Equal(t, naming.ReasonUnmapped, naming.Borrow(x, 0).Reason)
 	list, err := x.Functions()
 	require.NoError(t, err)
 	assert.Equal(t, "[{hidden_BUILD0000  4096 4109} {exported_BUILD0000  4109 4124}]", fmt.Sprint(list))
@@ -199,10 +200,10 @@ func TestDamageNeverGivesAWrongName(t *testing.T) {
 				continue
 			}
 			for addr := uint64(0xffe); addr < 0x1020; addr++ {
-				if got := x.Lookup(addr, nil); got.Reason == naming.ReasonBadFile {
+				if got := naming.Borrow(x, addr); got.Reason == naming.ReasonBadFile {
 					require.ErrorIs(t, got.Err, ErrDamaged)
 				} else {
-					require.True(t, same(sound.Lookup(addr, nil), got), "byte %d", n)
+					require.True(t, same(*naming.Borrow(sound, addr), *got), "byte %d", n)
 				}
 			}
 		}
@@ -217,16 +218,16 @@ func TestAFileThatChangesInUse(t *testing.T) {
 	x, err := New("shared", data)
 	require.NoError(t, err)
 	copy(data, made(t, other, false))
-	assert.ErrorIs(t, x.Lookup(0x1000, nil).Err, ErrDamaged)
+	assert.ErrorIs(t, naming.Borrow(x, 0x1000).Err, ErrDamaged)
 	x.Close()
-	assert.ErrorIs(t, x.Lookup(0x1000, nil).Err, fs.ErrClosed)
+	assert.ErrorIs(t, naming.Borrow(x, 0x1000).Err, fs.ErrClosed)
 }
 
 func TestAWarmLookupAllocatesNothing(t *testing.T) {
 	x, err := New("index", made(t, fixture, false))
 	require.NoError(t, err)
-	buf := make([]naming.Frame, 4)
-	assert.Zero(t, testing.AllocsPerRun(10, func() { x.Lookup(0x1000, buf) }))
+	var res naming.Result
+	assert.Zero(t, testing.AllocsPerRun(10, func() { x.Lookup(0x1000, &res) }))
 }
 
 func TestSnappy(t *testing.T) {
@@ -254,7 +255,7 @@ func FuzzBlocks(f *testing.F) {
 	f.Fuzz(func(t *testing.T, origin, rows, texts, notes, functions []byte, addr uint64) {
 		data, _ := assemble(origin, [...][]block{{{0, rows}}, {{0, texts}}, {{0, notes}}, {{0, functions}}})
 		if x, err := New("fuzzed", data); err == nil {
-			res := x.Lookup(addr, nil)
+			res := naming.Borrow(x, addr)
 			require.NotEqual(t, len(res.Frames) > 0, res.Reason != "")
 			_, _ = x.Functions()
 			_, _ = x.Copy()

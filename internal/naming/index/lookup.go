@@ -8,18 +8,17 @@ import (
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
 
-// Lookup names a virtual address. The frames are written over buf, which may be nil.
-// It takes no lock, and allocates only for the names that are not in its cache.
-func (x *Index) Lookup(addr uint64, buf []naming.Frame) naming.Result {
-	res := naming.Result{Frames: buf[:0]}
-	if err := x.read(func() error { return x.lookup(addr, &res) }); err != nil {
-		return naming.Result{Frames: buf[:0], Reason: naming.ReasonBadFile, Err: err}
+// Lookup implements naming.Namer. It takes no lock, and allocates only for the names
+// that are not in its cache.
+func (x *Index) Lookup(addr uint64, res *naming.Result) {
+	res.Reset()
+	if err := x.read(func() error { return x.lookup(addr, res) }); err != nil {
+		res.Fail(err)
 	}
 	if n := len(res.Frames); x.NoLines && n > 0 {
 		outer := &res.Frames[n-1]
 		res.Frames = append(res.Frames[:0], naming.Frame{Function: outer.Function, Symbol: outer.Symbol, Start: outer.Start})
 	}
-	return res
 }
 
 func (x *Index) lookup(addr uint64, res *naming.Result) error {
