@@ -35,7 +35,7 @@ const (
 // of it in memory, as structures and again as bytes.
 type encoder struct {
 	out     *bufio.Writer // keeps its first error for finish
-	strings table[string, string]
+	strings table[string]
 	scratch []byte
 }
 
@@ -46,7 +46,7 @@ func newEncoder(w io.Writer) *encoder {
 }
 
 // text returns a string's place in the profile's table.
-func (e *encoder) text(s string) uint64 { return uint64(e.strings.intern(s, s)) }
+func (e *encoder) text(s string) uint64 { return uint64(intern(&e.strings, s)) }
 
 func (e *encoder) message(field uint64, body []byte) {
 	_, _ = e.out.Write(appendMessage(e.out.AvailableBuffer(), field, body))

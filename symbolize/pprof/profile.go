@@ -3,6 +3,7 @@ package pprof
 import (
 	"context"
 	"encoding/binary"
+	"hash/maphash"
 	"io"
 	"math"
 
@@ -25,11 +26,12 @@ type Profile struct {
 	first, last symbolize.Time
 
 	functions functions
-	mappings  table[symbolize.Mapping, *profile.Mapping]
-	lines     table[string, string] // of each location, encoded
-	locations table[location, location]
-	labels    table[labels, labels]
-	stacks    table[string, stack]
+	mappings  []*profile.Mapping
+	byMapping table[symbolize.Mapping] // in the same order
+	lines     table[string]            // of each location, encoded
+	locations table[location]
+	labels    table[labels]
+	stacks    table[stack]
 	byID      identity.Memo[placed]
 
 	// These are reused.
@@ -64,29 +66,6 @@ type placed struct {
 	lines, location int32
 }
 
-// table keeps values in the order of their first use.
-type table[K comparable, V any] struct {
-	index map[K]int
-	list  []V
-}
-
-func (t *table[K, V]) add(key K, value V) int {
-	if t.index == nil {
-		t.index = make(map[K]int)
-	}
-	t.index[key] = len(t.list)
-	t.list = append(t.list, value)
-	return len(t.list) - 1
-}
-
-// intern returns the index of key, which it adds if need be.
-func (t *table[K, V]) intern(key K, value V) int {
-	if i, ok := t.index[key]; ok {
-		return i
-	}
-	return t.add(key, value)
-}
-
 // Add counts one sample, and keeps no reference to it or to its slices. A Count
 // of zero counts as one. For a stack seen before it allocates nothing.
 func (p *Profile) Add(s *symbolize.Sample) {
@@ -97,7 +76,7 @@ func (p *Profile) Add(s *symbolize.Sample) {
 		p.last = max(p.last, s.Time)
 	}
 	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
-	p.key = binary.AppendUvarint(p.key[:0], uint64(p.labels.intern(l, l)))
+	p.key = binary.AppendUvarint(p.key[:0], uint64(intern(&p.labels, l)))
 	ids := s.IDs()
 	for j := range s.Stack {
 		at := &s.Stack[j]
@@ -106,10 +85,9 @@ func (p *Profile) Add(s *symbolize.Sample) {
 	if len(s.Stack) == 0 { // viewers drop a sample that has no stack
 		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location), 0))<<1)
 	}
-	i, ok := p.stacks.index[string(p.key)]
-	if !ok {
-		key := string(p.key)
-		i = p.stacks.add(key, stack{key: key})
+	i, known := p.stacks.place(maphash.Bytes(seed, p.key), func(s *stack) bool { return s.key == string(p.key) })
+	if !known {
+		p.stacks.list[i].key = string(p.key)
 	}
 	p.stacks.list[i].count += max(s.Count, 1)
 	p.stacks.list[i].period += s.Period
@@ -153,19 +131,18 @@ func (p *Profile) location(at *symbolize.Location, id identity.ID) int32 {
 	}
 	loc := location{addr, int32(p.mapping(&res)), last.lines}
 	if loc.mapping >= 0 {
-		noteNames(p.mappings.list[loc.mapping], &res)
+		noteNames(p.mappings[loc.mapping], &res)
 	}
-	last.addr, last.mapping, last.location = addr, at.Mapping, int32(p.locations.intern(loc, loc))
+	last.addr, last.mapping, last.location = addr, at.Mapping, int32(intern(&p.locations, loc))
 	return last.location
 }
 
 func (p *Profile) linesOf(res *symbolize.Result) int32 {
 	p.decoded = p.functions.appendLines(p.decoded[:0], res)
 	p.encoded = appendLineFields(p.encoded[:0], p.decoded)
-	i, ok := p.lines.index[string(p.encoded)]
-	if !ok {
-		lines := string(p.encoded)
-		i = p.lines.add(lines, lines)
+	i, known := p.lines.place(maphash.Bytes(seed, p.encoded), func(lines *string) bool { return *lines == string(p.encoded) })
+	if !known {
+		p.lines.list[i] = string(p.encoded)
 	}
 	return int32(i)
 }
@@ -192,14 +169,15 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	default:
 		return -1
 	}
-	if i, ok := p.mappings.index[m]; ok {
-		return i
+	i := intern(&p.byMapping, m)
+	if i == len(p.mappings) {
+		p.mappings = append(p.mappings, &profile.Mapping{
+			ID:    uint64(i + 1),
+			Start: m.Start, Limit: m.End, Offset: m.Offset,
+			File: text.Printable(m.File.Path), BuildID: text.Printable(m.File.BuildID),
+		})
 	}
-	return p.mappings.add(m, &profile.Mapping{
-		ID:    uint64(len(p.mappings.list) + 1),
-		Start: m.Start, Limit: m.End, Offset: m.Offset,
-		File: text.Printable(m.File.Path), BuildID: text.Printable(m.File.BuildID),
-	})
+	return i
 }
 
 // labelsOf returns the index of a stack's labels, and the rest of its key.

@@ -15,7 +15,7 @@ type patch struct {
 	lines []byte
 	spans [][2]int
 	// strings holds the new strings, and their indexes in the table.
-	strings table[string, string]
+	strings table[string]
 	scratch []byte
 }
 
@@ -73,7 +73,7 @@ func (pt *patch) appendFunctions(out []byte, firstString int) []byte {
 		if s == "" {
 			return 0
 		}
-		return uint64(firstString + pt.strings.intern(s, s))
+		return uint64(firstString + intern(&pt.strings, s))
 	}
 	for _, fn := range pt.functions.list {
 		pt.scratch = appendNumbers(pt.scratch[:0], 1, fn.ID, index(fn.Name), index(fn.SystemName), index(fn.Filename), uint64(fn.StartLine))

@@ -45,7 +45,7 @@ func (p *Profile) encode(w io.Writer) error {
 	}
 	p.encodeTypes(e, events)
 	p.encodeSamples(e, events)
-	for _, m := range programFirst(p.mappings.list) {
+	for _, m := range programFirst(p.mappings) {
 		e.numbers(profileMapping, m.ID, m.Start, m.Limit, m.Offset, e.text(m.File), e.text(m.BuildID),
 			bit(m.HasFunctions), bit(m.HasFilenames), bit(m.HasLineNumbers), bit(m.HasInlineFrames))
 	}
