@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/google/pprof/profile"
 
@@ -13,12 +14,14 @@ import (
 
 const kernelPath = "[kernel.kallsyms]"
 
-var moduleFile = regexp.MustCompile(`\.ko(\.[a-z]+)?$`)
+var moduleFile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\.ko(\.[a-z]+)?$`)
+})
 
 // isKernel goes by a mapping's name. Names such as "[ext4]" and "[vdso]" look alike,
 // so those, and code with no mapping, are told by the upper half of a 64-bit CPU's addresses.
 func isKernel(file string, addr uint64) bool {
-	if strings.HasPrefix(file, "[kernel") || strings.Contains(file, ".ko") && moduleFile.MatchString(file) {
+	if strings.HasPrefix(file, "[kernel") || strings.Contains(file, ".ko") && moduleFile().MatchString(file) {
 		return true
 	}
 	return addr>>63 != 0 && (file == "" || file[0] == '[' && file != "[vsyscall]" || isVmlinux(file))

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/symreplay/symreplay/internal/runtimes"
 	"github.com/symreplay/symreplay/internal/text"
@@ -42,14 +43,16 @@ func missName(r *symbolize.Result) string {
 
 // Reasons are an open set, but other tools write "[vdso]" and "[unknown]", so
 // without a module only this module's own reasons are taken for one.
-var missPattern = regexp.MustCompile(`^\[(?:([a-z-]+) in .+?|(unmapped|no-file|wrong-build|bad-file|stripped|gap|no-jit-map|not-in-jit-map|unknown-move))(?:: (.*))?\]$`)
+var missPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\[(?:([a-z-]+) in .+?|(unmapped|no-file|wrong-build|bad-file|stripped|gap|no-jit-map|not-in-jit-map|unknown-move))(?:: (.*))?\]$`)
+})
 
 // parseMiss undoes missName.
 func parseMiss(name string) (reason symbolize.Reason, region string, ok bool) {
 	if !strings.HasPrefix(name, "[") {
 		return "", "", false
 	}
-	m := missPattern.FindStringSubmatch(name)
+	m := missPattern().FindStringSubmatch(name)
 	if m == nil {
 		return "", "", false
 	}

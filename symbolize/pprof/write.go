@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
@@ -152,12 +153,14 @@ func comments(s symbolize.Summary) []string {
 	return lines
 }
 
-var notProgram = regexp.MustCompile(`^$|^\[|^//anon|\.so($|[. ])|\.(map|dump)$`)
+var notProgram = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^$|^\[|^//anon|\.so($|[. ])|\.(map|dump)$`)
+})
 
 // programFirst orders mappings for pprof, which takes the first for the program.
 func programFirst(mappings []*profile.Mapping) []*profile.Mapping {
 	mappings = slices.Clone(mappings)
-	if i := slices.IndexFunc(mappings, func(m *profile.Mapping) bool { return !notProgram.MatchString(m.File) }); i > 0 {
+	if i := slices.IndexFunc(mappings, func(m *profile.Mapping) bool { return !notProgram().MatchString(m.File) }); i > 0 {
 		mappings[0], mappings[i] = mappings[i], mappings[0]
 	}
 	return mappings
