@@ -61,11 +61,16 @@ func commandCost(b *testing.B, stdin string, args []string) cost {
 // raceCommands runs ours and its peers in turn, and compares our best run with that of
 // the peer that is fastest by the wall clock.
 func raceCommands(b *testing.B, stdin string, ours []string, peers ...[]string) {
+	raceFed(b, slices.Repeat([]string{stdin}, 1+len(peers)), ours, peers...)
+}
+
+// raceFed is raceCommands with an input of its own for each.
+func raceFed(b *testing.B, stdins []string, ours []string, peers ...[]string) {
 	commands := append([][]string{ours}, peers...)
 	best := slices.Repeat([]cost{{math.MaxInt64, math.MaxInt64, math.MaxFloat64}}, len(commands))
 	for b.Loop() {
 		for i, args := range commands {
-			c := commandCost(b, stdin, args)
+			c := commandCost(b, stdins[i], args)
 			best[i] = cost{min(c.wall, best[i].wall), min(c.cpu, best[i].cpu), min(c.mb, best[i].mb)}
 		}
 	}

@@ -46,6 +46,23 @@ func BenchmarkLookup(b *testing.B) {
 	}
 }
 
+// BenchmarkIndex races an index of librbd against LLVM's GSYM, which is not demangled.
+func BenchmarkIndex(b *testing.B) {
+	command, gsymutil, path := symreplayCommand(b), testenv.Tool(b, "llvm-gsymutil-22"), largestFileOf(b, "librbd1-dbg")
+	index, gsym := filepath.Join(b.TempDir(), "index"), filepath.Join(b.TempDir(), "gsym")
+	b.Run("making", func(b *testing.B) { // for the others too
+		raceCommands(b, "", []string{command, "index", "-o", index, path}, []string{gsymutil, "--convert", path, "-o", gsym, "--quiet"})
+	})
+	addrs := addressesInFunctions(b, path, 100_000)
+	for _, n := range []int{1, 1000, len(addrs)} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			lines := strings.Join(addrs[:n], "")
+			raceFed(b, []string{lines, strings.ReplaceAll(lines, "\n", " "+gsym+"\n")},
+				[]string{command, "lookup", "--binary", index}, []string{gsymutil, "--addresses-from-stdin"})
+		})
+	}
+}
+
 func libcDebugFile(b *testing.B) string {
 	notes, err := exec.Command(testenv.Tool(b, "readelf"), "-n", "/lib/x86_64-linux-gnu/libc.so.6").Output()
 	_, id, found := strings.Cut(string(notes), "Build ID: ")
