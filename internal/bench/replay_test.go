@@ -59,7 +59,7 @@ func BenchmarkReplay(b *testing.B) {
 func BenchmarkLength(b *testing.B) {
 	command := symreplayCommand(b)
 	testenv.Tool(b, "g++")
-	for name, runs := range map[string]int{"short": 2, "long": 8} {
+	for name, runs := range map[string]int{"short": 1, "long": 4} {
 		b.Run(name, func(b *testing.B) {
 			data := record(b, "-F 9999 --call-graph dwarf,16384", strings.Repeat(compileRegex+"\n", runs))
 			info, err := os.Stat(data)

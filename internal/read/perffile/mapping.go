@@ -12,8 +12,8 @@ import (
 const residentStep = 2 << 20
 
 // A stack copy is unwound a while after it was read, so pages are given back after
-// soonSteps. With many cores they may be used again, and go again after lateSteps.
-const soonSteps, lateSteps = 2, 24
+// soonSteps. A batch that lags may use them again at any time, so every sweepSteps all go.
+const soonSteps, sweepSteps = 2, 24
 
 type span struct{ low, high int64 }
 
@@ -25,7 +25,8 @@ type mapping struct {
 	// read counts the bytes since the last release. spans say where those lie, and
 	// then those of each step before.
 	read  int64
-	spans [lateSteps + 1]span
+	spans [soonSteps + 1]span
+	steps int
 }
 
 // mapInput returns nil for input that is no file or cannot be mapped, such as a
@@ -50,7 +51,10 @@ func mapInput(in io.ReaderAt, size int64) *mapping {
 func (m *mapping) touch(offset, size int64) {
 	if m.read >= residentStep {
 		m.release(m.spans[soonSteps])
-		m.release(m.spans[lateSteps])
+		m.steps++
+		if m.steps%sweepSteps == 0 {
+			m.Release(m.Data)
+		}
 		copy(m.spans[1:], m.spans[:])
 		m.read = 0
 	}
