@@ -60,7 +60,7 @@ func TestOlderFormats(t *testing.T) {
 	const heap = "heap profile: 9: 90 [9: 90] @ heapprofile\n9: 90 [9: 90] @ 0x21001 0x21019\n\nMAPPED_LIBRARIES:\n" + libMapping
 	for i, data := range [][]byte{
 		gperftools(binary.LittleEndian, 8), gperftools(binary.LittleEndian, 4), gperftools(binary.BigEndian, 8), gperftools(binary.BigEndian, 4),
-		[]byte(heap), []byte("\ufeff" + strings.ReplaceAll(heap, "\n", "\r\n")),
+		[]byte(heap), []byte("\ufeff" + strings.ReplaceAll(heap, "\n", "\r\n")), []byte(strings.ReplaceAll(heap, "\n", "\r")),
 	} {
 		var named bytes.Buffer
 		require.NoError(t, Symbolize(t.Context(), &named, "x", bytes.NewReader(data), inTestdata), i)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -37,7 +38,7 @@ func fromLegacy(data []byte) ([]byte, error) {
 		memoryMap, padding = rest, samples/16+1
 		data = slices.Concat(data[:cpuHeaderWords*size], make([]byte, 2*size*padding), data[cpuHeaderWords*size:])
 	} else {
-		data = input.TextBytes(data)
+		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(input.TextBytes(data))))
 		memoryMap = textMemoryMap(data)
 	}
 	if lines := bytes.Count(memoryMap, []byte("\n")); int64(lines)*int64(len(data)) > maxLegacyWork {
