@@ -16,6 +16,8 @@ const (
 	shortestPrologue = 3
 	// longestPrologue allows for a check of the arguments before it.
 	longestPrologue = 96
+	// mostPushed is how many words a prologue may have moved the stack pointer by.
+	mostPushed = 16
 	// maxSearch is how many words of one frame are looked at.
 	maxSearch = 1024
 )
@@ -77,7 +79,6 @@ func (w *Walker) followsFP(addr uint64) bool {
 // stepUnlinked leaves an interrupted frame by a return address on the stack, where
 // the evidence says that it has no record: in a leaf, a prologue or an epilogue.
 func (w *Walker) stepUnlinked() bool {
-	const mostPushed = 16
 	f, word := &w.frame, w.cpu.Word
 	sp := f.SP()
 	if w.code.habits.Interpreter {
@@ -87,18 +88,17 @@ func (w *Walker) stepUnlinked() bool {
 		// A whole frame would have left the stack pointer aligned.
 		return w.returnFrom(sp, step.In(w.cpu.FP), false)
 	}
-	// A prologue may set the frame pointer in two steps, of which the first copies sp.
 	fp, _ := f.Get(w.cpu.FP)
-	halfSet := w.code.habits.SavesFP && fp == sp && !w.mayBeReturn(sp+word)
-	if !halfSet && (!w.inPrologue() || fp == sp) {
+	if fp == sp {
+		return w.code.habits.SavesFP && w.stepHalfLinked()
+	}
+	if !w.inPrologue() {
 		return false
 	}
 	var found, rivals uint64
-	for addr := sp; addr < sp+mostPushed*word && (halfSet || addr != fp); addr += word {
+	for addr := sp; addr < sp+mostPushed*word && addr != fp; addr += word {
 		switch {
 		case !w.mayBeReturn(addr):
-		case halfSet:
-			return w.returnFrom(addr, step.At(w.cpu.SP, int32(addr-word-sp)), true)
 		case addr == sp:
 			return w.returnFrom(addr, step.In(w.cpu.FP), false)
 		case found == 0 || !w.followsFP(found) && w.followsFP(addr):
@@ -108,6 +108,28 @@ func (w *Walker) stepUnlinked() bool {
 		}
 	}
 	return found != 0 && w.returnFrom(found, step.In(w.cpu.FP), rivals > 1 || !w.followsFP(found))
+}
+
+// stepHalfLinked leaves a frame whose frame pointer equals sp. A prologue may set it in
+// two steps, of which the first copies sp; but an epilogue also leaves it so.
+func (w *Walker) stepHalfLinked() bool {
+	sp, word, habits := w.frame.SP(), w.cpu.Word, &w.code.habits
+	first := sp
+	if w.mayBeReturn(sp + word) {
+		offset, known := w.offsetInFunction()
+		switch {
+		case !known || habits.HalfLinked>>offset&1 == 0:
+			return false
+		case offset <= habits.Prologue: // too early for an epilogue, so the record is stale
+			first += 2 * word
+		}
+	}
+	for addr := first; addr < sp+mostPushed*word; addr += word {
+		if w.mayBeReturn(addr) {
+			return w.returnFrom(addr, step.At(w.cpu.SP, int32(addr-word-sp)), true)
+		}
+	}
+	return false
 }
 
 // returnFrom steps to the return address at addr, and gives the caller the frame pointer fp.

@@ -55,6 +55,7 @@ func TestJITCodeThatOnlyAMapLists(t *testing.T) {
 	rest := []uint64{0, 0, slot(outers), toOuter, 0, 0, 0, toRoot}
 	linked := [6]uint64{4: slot(middles), 5: toMiddle}
 	stale := [6]uint64{1: toOuter, 4: slot(middles), 5: toMiddle}
+	staleRecord := [6]uint64{2: slot(outers), 3: toOuter, 4: slot(middles), 5: toMiddle}
 	for _, c := range []struct {
 		what           string
 		names          [4]string
@@ -72,6 +73,9 @@ func TestJITCodeThatOnlyAMapLists(t *testing.T) {
 		{"room made, and the frame pointer saved", javaNames, 12, 2, middles, linked, "middle outer root"},
 		{"room made, and no more", javaNames, 7, 2, middles, [6]uint64{5: toMiddle}, "middle? outer root"},
 		{"the frame pointer half set", javaNames, 15, 2, 2, linked, "middle? outer root"},
+		{"half set, at a stale record", javaNames, 15, 2, 2, staleRecord, "middle? outer root"},
+		{"half set after a check of the receiver, or an epilogue", javaNames, 47, 2, 2, staleRecord, "outer? root"},
+		{"an epilogue, before the pop", javaNames, 0x80, own, own, linked, "middle outer root"},
 		{"a stale word, where methods save the frame pointer", javaNames, 0x80, 0, own, stale, "middle outer root"},
 		{"a stale word, where they need not", dotNetNames, 0x80, 0, own, stale, "middle? outer root"},
 		{"a block's start is no function's", rubyNames, 0, 0, own, [6]uint64{0: toOuter, 4: slot(middles), 5: toMiddle}, "middle outer root"},

@@ -20,6 +20,9 @@ type Frames struct {
 	// Unlinked, unless it is zero, has a bit for each offset at which an x86-64
 	// prologue may have moved the stack pointer and not yet linked the frame.
 	Unlinked uint64
+	// HalfLinked has a bit for each of those at which the frame pointer may be a mere
+	// copy of the stack pointer, whatever record an earlier call has left there.
+	HalfLinked uint64
 
 	// Extends says that the frame lies below that of the code which it has replaced,
 	// and returns for both. Its own record repeats that one's saved frame pointer.

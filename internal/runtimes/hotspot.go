@@ -50,8 +50,8 @@ func hotSpotFrames(n Name) Frames {
 	case !n.Builtin:
 		// A method probes the stack and pushes, or else makes room before it links.
 		// A check of the receiver's class may come first, padded to 16 bytes.
-		const steps = 1<<7 | 1<<8 | 1<<12 | 1<<15
-		return Frames{SavesFP: true, Aligned: true, Prologue: 15, Unlinked: steps | steps<<16 | steps<<32}
+		const steps, half, entries = 1<<7 | 1<<8 | 1<<12, 1 << 15, 1 | 1<<16 | 1<<32
+		return Frames{SavesFP: true, Aligned: true, Prologue: 15, Unlinked: (steps | half) * entries, HalfLinked: half * entries}
 	case n.Function == "Interpreter":
 		// It pushes its return addresses itself, and moves a compiled caller's stack
 		// pointer to make room for arguments and locals.
