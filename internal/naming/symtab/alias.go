@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"iter"
 	"slices"
 	"sort"
 
@@ -15,6 +16,9 @@ import (
 type alias struct {
 	name []byte // borrowed
 	old  bool   // of a version that is not the default
+	// namedAsOld says that an earlier alias with this name is of such a version.
+	namedAsOld bool
+	local      bool
 	// flaws is lower for the name that a programmer is likelier to know.
 	flaws uint32
 }
@@ -49,16 +53,17 @@ func (t *Table) locate(ref uint32) (*source, int) {
 func (s *source) alias(i int, oldNames [][]byte) alias {
 	r := s.symbol(i)
 	typ, binding := elf.ST_TYPE(r.info), elf.ST_BIND(r.info)
-	a := alias{name: s.name(r)}
+	a := alias{name: s.name(r), local: binding == elf.STB_LOCAL}
 	a.old = s.isOldVersion(i, a.name)
+	a.namedAsOld = slices.ContainsFunc(oldNames, func(name []byte) bool { return bytes.Equal(name, a.name) })
 	// lld writes .symtab without versions, so .dynsym, which comes first, tells.
-	old := a.old || s.versions == nil && slices.ContainsFunc(oldNames, func(name []byte) bool { return bytes.Equal(name, a.name) })
+	old := a.old || s.versions == nil && a.namedAsOld
 	plain := bytes.TrimLeft(a.name, "_")
 	for _, flaw := range [...]bool{ // the gravest first
 		bytes.HasPrefix(a.name, []byte(".L")) || bytes.HasPrefix(a.name, []byte("__start_")),
 		typ != elf.STT_FUNC && typ != elf.STT_GNU_IFUNC,
 		typ != elf.STT_GNU_IFUNC,
-		binding == elf.STB_LOCAL,
+		a.local,
 		old,
 		len(a.name)-len(plain) > 1,
 		len(a.name)-len(plain) > 0,
@@ -72,22 +77,30 @@ func (s *source) alias(i int, oldNames [][]byte) alias {
 	return a
 }
 
+// ranked yields the aliases of a group that have a name, in the order of the tables.
+func (t *Table) ranked(group []symbol) iter.Seq[alias] {
+	return func(yield func(alias) bool) {
+		var oldNames [][]byte
+		for _, s := range group {
+			src, index := t.locate(s.ref)
+			if src == nil {
+				continue
+			}
+			a := src.alias(index, oldNames)
+			if a.old {
+				oldNames = append(oldNames, a.name)
+			}
+			if len(a.name) > 0 && !yield(a) {
+				return
+			}
+		}
+	}
+}
+
 // best chooses among aliases, whatever their order in the tables.
 func (t *Table) best(group []symbol) alias {
 	var best alias
-	var oldNames [][]byte
-	for _, s := range group {
-		src, index := t.locate(s.ref)
-		if src == nil {
-			continue
-		}
-		a := src.alias(index, oldNames)
-		if a.old {
-			oldNames = append(oldNames, a.name)
-		}
-		if len(a.name) == 0 {
-			continue
-		}
+	for a := range t.ranked(group) {
 		if best.name == nil || cmp.Or(cmp.Compare(a.flaws, best.flaws), cmp.Compare(len(a.name), len(best.name)), bytes.Compare(a.name, best.name)) < 0 {
 			best = a
 		}
@@ -148,17 +161,9 @@ func (t *Table) Aliases(addr uint64) []Alias {
 		return nil
 	}
 	var list []Alias
-	var oldNames [][]byte
-	for _, s := range t.aliases(int(t.owners[i])) {
-		src, index := t.locate(s.ref)
-		if src == nil {
-			continue
-		}
-		a := src.alias(index, nil)
-		if a.old {
-			oldNames = append(oldNames, a.name)
-		} else if len(a.name) > 0 && !slices.ContainsFunc(oldNames, func(name []byte) bool { return bytes.Equal(name, a.name) }) {
-			list = append(list, Alias{string(a.name), a.flaws, elf.ST_BIND(src.symbol(index).info) == elf.STB_LOCAL})
+	for a := range t.ranked(t.aliases(int(t.owners[i]))) {
+		if !a.old && !a.namedAsOld {
+			list = append(list, Alias{string(a.name), a.flaws, a.local})
 		}
 	}
 	slices.SortFunc(list, func(a, b Alias) int { return cmp.Or(cmp.Compare(a.Symbol, b.Symbol), cmp.Compare(a.Rank, b.Rank)) })
