@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -38,7 +37,7 @@ func fromLegacy(data []byte) ([]byte, error) {
 		memoryMap, padding = rest, samples/16+1
 		data = slices.Concat(data[:cpuHeaderWords*size], make([]byte, 2*size*padding), data[cpuHeaderWords*size:])
 	} else {
-		data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(input.TextBytes(data))))
+		data = withLFs(data)
 		memoryMap = textMemoryMap(data)
 	}
 	if lines := bytes.Count(memoryMap, []byte("\n")); int64(lines)*int64(len(data)) > maxLegacyWork {
@@ -55,6 +54,18 @@ func fromLegacy(data []byte) ([]byte, error) {
 	var out bytes.Buffer
 	err = p.WriteUncompressed(&out)
 	return out.Bytes(), err
+}
+
+// withLFs returns text as pprof's package reads it: in UTF-8, with lines that end in LF.
+func withLFs(data []byte) []byte {
+	text, lines := make([]byte, 0, len(data)), input.LinesOf(data)
+	for line, ok := lines.Next(); ok; line, ok = lines.Next() {
+		text = append(text, line...)
+		if lines.Terminated() {
+			text = append(text, '\n')
+		}
+	}
+	return text
 }
 
 const cpuHeaderWords = 5
