@@ -24,6 +24,9 @@ type cache[T any] struct {
 	// directory is a hash table with linear probing.
 	directory []cacheLink
 	shift     uint8
+	// last is the slot that get found last. A step checks the place that it leads to, and
+	// the next one starts from there.
+	last int
 }
 
 type cacheSlot[T any] struct {
@@ -42,7 +45,11 @@ func (c *cache[T]) hash(table, key uint64) (home uint64, tag uint16) {
 
 // get returns the value stored, or nil. It is valid until the next put.
 func (c *cache[T]) get(t *Table, key uint64) *T {
+	if c.last < len(c.slots) && c.slots[c.last].holds(t, key) {
+		return &c.slots[c.last].value
+	}
 	if at := c.index(t, key); at >= 0 {
+		c.last = at
 		return &c.slots[at].value
 	}
 	return nil

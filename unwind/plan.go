@@ -11,7 +11,6 @@ import (
 type planner struct {
 	readers [len(cpus)]cpu.Reader
 	places  cache[place]
-	last    cacheSlot[*place] // the latest answer of places
 	// routes remembers whether a call of one address can lead to another.
 	routes cache[bool]
 	// smallCallees remembers whether a function is worth that search for a table's answer.
@@ -40,16 +39,10 @@ func (w *Walker) reader() cpu.Reader {
 // place returns the entry for a point. It is valid until the next call.
 func (w *Walker) place(t *Table, at cpu.Point) *place {
 	key := at.Addr<<3 | bit(at.Returned) | bit(at.AnyMode)<<1 | bit(at.NoTable)<<2
-	// A step checks the place that it leads to, and the next one starts from there.
-	if last := &w.last; last.value != nil && last.holds(t, key) {
-		return last.value
+	if p := w.places.get(t, key); p != nil {
+		return p
 	}
-	p := w.places.get(t, key)
-	if p == nil {
-		p = w.places.put(t, key, place{})
-	}
-	w.last.table, w.last.key, w.last.value = t.image.ID, key, p
-	return p
+	return w.places.put(t, key, place{})
 }
 
 func bit(set bool) uint64 {
@@ -114,7 +107,7 @@ func (w *Walker) intern(draft *cpu.Plan) *cpu.Plan {
 		}
 	}
 	if w.plans == nil || len(w.plans) == maxPlans {
-		w.plans, w.places, w.last.value = map[uint64]*cpu.Plan{}, cache[place]{}, nil
+		w.plans, w.places = map[uint64]*cpu.Plan{}, cache[place]{}
 	}
 	p := *draft
 	p.Rules, p.Start = slices.Clone(p.Rules), 0

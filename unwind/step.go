@@ -35,6 +35,7 @@ func (w *Walker) step() Stop {
 
 func (w *Walker) stepByPlan(p *cpu.Plan) Stop {
 	f := &w.frame
+	status, hasStatus := f.Get(step.Status)
 	switch {
 	case p.Verdict == cpu.Outermost:
 		return StopEnd
@@ -47,12 +48,10 @@ func (w *Walker) stepByPlan(p *cpu.Plan) Stop {
 		return w.stepSurely(&p.Rules[1], nil)
 	case p.Verdict == cpu.Sure:
 		return w.stepSurely(&p.Rules[0], p.Rules[1:])
-	case p.Verdict == cpu.Conditional:
-		if status, ok := f.Get(step.Status); ok && w.cpu.Holds(p.Cond, uint32(status)) {
-			return w.stepSurely(&p.Rules[0], nil)
-		} else if ok {
-			return w.stepSurely(&p.Rules[len(p.Rules)-1], nil)
-		}
+	case p.Verdict == cpu.Conditional && hasStatus && w.cpu.Holds(p.Cond, uint32(status)):
+		return w.stepSurely(&p.Rules[0], nil)
+	case p.Verdict == cpu.Conditional && hasStatus:
+		return w.stepSurely(&p.Rules[len(p.Rules)-1], nil)
 	}
 	if w.code.Table.isGo {
 		return w.stepGo(p)

@@ -193,10 +193,11 @@ func (w *Walker) strip(addr uint64) uint64 {
 	if w.cpu.AddressBits == nil {
 		return addr
 	}
-	return w.stripToCode(addr, w.cpu.AddressBits)
+	return w.stripToCode(addr)
 }
 
-func (w *Walker) stripToCode(addr uint64, widths []uint) uint64 {
+func (w *Walker) stripToCode(addr uint64) uint64 {
+	widths := w.cpu.AddressBits
 	if w.codeAt(addr-1) != nil || w.codeAt(addr) != nil {
 		return addr
 	}

@@ -127,13 +127,9 @@ func (f *Frame) restoreBlock(r *Rule) bool {
 	if !ok || len(block) == 0 || !f.plain() {
 		return false
 	}
-	for m, low, wide := r.changed, r.block, f.ABI.Word == 8; m != 0; m &= m - 1 {
+	for m := r.changed; m != 0; m &= m - 1 {
 		reg := bits.TrailingZeros64(m)
-		if slot := block[r.regs[reg].Off-low:]; wide {
-			f.values[reg] = binary.LittleEndian.Uint64(slot)
-		} else {
-			f.values[reg] = uint64(binary.LittleEndian.Uint32(slot))
-		}
+		f.values[reg] = f.littleEndian(block[r.regs[reg].Off-r.block:])
 	}
 	return true
 }
