@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/symreplay/symreplay/internal/locate"
 	"github.com/symreplay/symreplay/internal/naming"
@@ -145,9 +144,13 @@ func nameAddr(n namer, addr uint64, buf []Frame, res *Result) {
 
 // setNative sets what was found at a virtual address. The frames are written over buf.
 func (res *Result) setNative(found *naming.Result, buf []Frame, layout *object.Layout, addr uint64) {
-	res.Frames = slices.Grow(buf[:0], len(found.Frames))[:len(found.Frames)]
+	res.Frames = buf[:0]
 	for i := range found.Frames {
-		res.Frames[i].setNative(&found.Frames[i])
+		f := &found.Frames[i]
+		res.Frames = append(res.Frames, Frame{
+			Function: f.Function, Symbol: f.Symbol, File: f.File, Line: f.Line, Column: f.Column,
+			StartLine: f.StartLine, Start: f.Start, Inlined: f.Inlined,
+		})
 	}
 	res.Origin, res.Reason, res.Region, res.Err = OriginNative, Reason(found.Reason), found.Region, found.Err
 	if found.SizeInferred {
@@ -159,13 +162,6 @@ func (res *Result) setNative(found *naming.Result, buf []Frame, layout *object.L
 	if layout.Offsets == object.OffsetsRead {
 		res.Offset, _ = layout.AddrToOffset(addr)
 	}
-}
-
-// setNative writes each field in place, which is twice as fast as copying a literal.
-func (f *Frame) setNative(from *naming.Frame) {
-	*f = Frame{}
-	f.Function, f.Symbol, f.File, f.Line, f.Column = from.Function, from.Symbol, from.File, from.Line, from.Column
-	f.StartLine, f.Start, f.Inlined = from.StartLine, from.Start, from.Inlined
 }
 
 // nameOffset is nameAddr for a file offset. It gives the function's Start as one too.

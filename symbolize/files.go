@@ -105,7 +105,7 @@ func FilesFor(opts ...Option) (files *Files, done func() error) {
 // Query.Buf, a warm Lookup allocates nothing.
 //
 // Without a build ID, whatever file lies at the path serves, with FlagUnverified.
-func (f *Files) Resolver(id FileID) Resolver { return &fileRef{files: f, key: fileKey{FileID: id}} }
+func (f *Files) Resolver(id FileID) Resolver { return new(f.ref(id)) }
 
 // VirtualResolver is Resolver for the file's virtual addresses, as nm prints them. With
 // those, a debug file serves without its binary and needs no guess at its layout.

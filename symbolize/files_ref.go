@@ -56,8 +56,8 @@ func (r *fileRef) peek() (pin filePin, known bool) {
 	}
 	key := r.key
 	key.BuildID, pin.Err = locate.CanonicalID(key.BuildID)
-	if pin.Err != nil {
-		return pin, true
+	if pin.Err != nil || key.BuildID == r.key.BuildID {
+		return pin, pin.Err != nil
 	}
 	return r.files.cache.Peek(key)
 }

@@ -77,7 +77,7 @@ func (b *batch) work(visit Visitor, first, second *queue) {
 		})
 		for i := range part {
 			if err != nil {
-				results[i] = Result{Reason: ReasonBadFile, Err: err}
+				results[i].Fail(err)
 			}
 			if !visit(part[i].index, &results[i]) {
 				b.stopped.Store(true)
