@@ -498,7 +498,7 @@ type Location = sample.Location
 //	type LocationID uint64
 type LocationID = sample.LocationID
 
-// A Site is a Location in four words, which refers to an answer that a [Namer] keeps.
+// A Site is a Location in six words, which refers to an answer that a [Namer] has found.
 // It is what goroutines hand each other, since whole Locations would cost more than
 // naming them does. [Sample.SetStack] expands it.
 //
@@ -507,6 +507,7 @@ type LocationID = sample.LocationID
 //	    Addr   uint64
 //	    Return bool
 //	    Method unwind.Method
+//
 //	    // Flags are added to those of the answer.
 //	    Flags Flags
 //	    // contains filtered or unexported fields
@@ -1032,8 +1033,7 @@ type ModuleCount = tally.ModuleCount
 //
 // It has these methods:
 //
-//	// Add looks at a sample. For one with nothing amiss it costs a map lookup, and a
-//	// pass over the stack.
+//	// Add looks at a sample. For one with nothing amiss it costs a pass over the stack.
 //	func (a *Advisor) Add(s *Sample)
 //
 //	// Remedies returns the advice for the samples so far, of the recording that sum

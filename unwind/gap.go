@@ -273,11 +273,12 @@ type owner struct {
 
 // addCalls adds the calls that one part of the owner makes with its frame linked.
 func (s *gapSearch) addCalls(o *owner, p part) {
-	for _, e := range p.Exits {
-		if state := p.stateAt(e); !e.IsCall || state != 0 && state&cpu.FPLinked == 0 {
+	for i := range p.Exits {
+		if s.isFramedGoCall(&p.function, &p.Exits[i]) {
 			continue
 		}
-		if s.isFramedGoCall(p.function, e) {
+		e := p.Exits[i]
+		if state := p.stateAt(e); !e.IsCall || state != 0 && state&cpu.FPLinked == 0 {
 			continue
 		}
 		r := s.follow(p.function, e, 0)
@@ -296,8 +297,8 @@ func (s *gapSearch) addCalls(o *owner, p part) {
 // isFramedGoCall reports whether a call is of a Go function with a frame, other than the goal.
 // The only thing that it can call without that frame is morestack, which never returns. Reading
 // all such callees would make the repair of a Go program's chains several times slower.
-func (s *gapSearch) isFramedGoCall(fn function, call cpu.Exit) bool {
-	return s.plainGo && fn.table == s.goal.table && call.Via == cpu.ViaAddress && fn.Target(call) != s.goal.Start && s.w.hasGoPrologue(fn.table, fn.Target(call))
+func (s *gapSearch) isFramedGoCall(fn *function, call *cpu.Exit) bool {
+	return s.plainGo && fn.table == s.goal.table && call.ToFramedGo && fn.Target(*call) != s.goal.Start
 }
 
 // from searches from the call before a return address.

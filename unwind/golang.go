@@ -37,7 +37,7 @@ func (w *Walker) isGoCode(t *Table, addr uint64) bool {
 // hasGoPrologue reports whether the function at a table address starts by making a frame.
 func (w *Walker) hasGoPrologue(t *Table, start uint64) bool {
 	code := t.image.At(start)
-	return slices.ContainsFunc(w.cpu.Go.Prologues, func(p string) bool { return len(code) >= len(p) && string(code[:len(p)]) == p })
+	return len(code) >= 4 && slices.Contains(w.cpu.Go.Prologues, [4]byte(code))
 }
 
 // goStateAt returns the state of the frame pointer at a point, going by the compiler's fixed

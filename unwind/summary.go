@@ -75,6 +75,10 @@ func (w *Walker) summaryAt(code *Code, addr uint64) *cpu.Summary {
 		// Go's .debug_frame would have to be inflated, and Go has no cold parts.
 		hints := cpu.SummaryHints{NoTable: w.isGoCode(t, start), LinkedAfterCalls: code.JIT && runtimes.FramesOf(code.Name).Linked}
 		o = summarizer.Summarize(&t.image, start, end, hints)
+		for i := 0; o != nil && t.isGo && i < len(o.Exits); i++ {
+			e := &o.Exits[i]
+			e.ToFramedGo = e.Via == cpu.ViaAddress && w.hasGoPrologue(t, o.Target(*e))
+		}
 	}
 	if o != nil {
 		t.summaries.put(o)

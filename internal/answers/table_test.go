@@ -3,6 +3,7 @@ package answers
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,7 +26,7 @@ func answerFor(addr uint64) model.Result {
 }
 
 func TestGoroutinesGetWhatWasPut(t *testing.T) {
-	var table Table
+	table := Table{Total: new(atomic.Int64)}
 	var all sync.WaitGroup
 	for range 3 {
 		all.Go(func() {
@@ -42,11 +43,11 @@ func TestGoroutinesGetWhatWasPut(t *testing.T) {
 		})
 	}
 	all.Wait()
-	assert.Greater(t, table.Size(), int64(3000*100))
+	assert.Greater(t, table.Total.Load(), int64(3000*100))
 }
 
 func TestWhatIsNotKept(t *testing.T) {
-	var table Table
+	table := Table{Total: new(atomic.Int64)}
 	var res model.Result
 	table.Put(1, &model.Result{Degraded: true})
 	table.Put(2, &model.Result{Reason: model.ReasonBadFile, Err: errors.New("cut")})
@@ -56,19 +57,56 @@ func TestWhatIsNotKept(t *testing.T) {
 	for addr := range uint64(Limit) {
 		table.Put(addr, &one)
 	}
-	size, addr := table.Size(), uint64(Limit)
+	size, addr := table.Total.Load(), uint64(Limit)
 	assert.Zero(t, testing.AllocsPerRun(1, func() {
 		for range 1000 {
 			addr++
 			table.Put(addr, &one)
 		}
 	}))
-	assert.Equal(t, size, table.Size())
+	assert.Equal(t, size, table.Total.Load())
 	assert.False(t, table.Get(addr, nil, &res))
 	require.True(t, table.Get(Limit-1, nil, &res))
 
 	table.Close()
 	table.Put(0, &one)
 	assert.False(t, table.Get(0, nil, &res))
-	assert.Zero(t, table.Size())
+	assert.Zero(t, table.Total.Load())
+}
+
+func TestAddKeepsOneAnswerForEachAddress(t *testing.T) {
+	var table Table
+	one, two := answerFor(1), answerFor(2)
+	first := table.Add(1, &one, Linked)
+	assert.True(t, first.Equal(&one))
+	assert.Equal(t, Summary{ID: first.ID, Origin: model.OriginNative, Depth: 1, Role: Linked}, first.Summary)
+	assert.Equal(t, first, table.Add(1, &two, Root), "another goroutine was first")
+	assert.NotEqual(t, first.ID, table.Add(2, &one, 0).ID)
+
+	var found Answer
+	table.AddAgain(3, first)
+	require.True(t, table.Find(3, &found))
+	assert.Equal(t, first, found)
+
+	table.Add(4, &model.Result{Reason: model.ReasonBadFile, Err: errors.New("cut")}, 0)
+	assert.True(t, table.Find(4, &found))
+	assert.False(t, table.Get(4, nil, new(model.Result)), "a Lookup asks again")
+
+	table.Close()
+	assert.True(t, table.Add(5, &two, 0).Equal(&two))
+	assert.False(t, table.Find(5, &found))
+}
+
+func TestAddStartsAfreshAtItsLimit(t *testing.T) {
+	table := Table{Total: new(atomic.Int64)}
+	one := answerFor(1)
+	oldest := table.Add(0, &one, 0)
+	for addr := uint64(1); addr <= addLimit; addr++ {
+		table.Add(addr, &one, 0)
+	}
+	var found Answer
+	assert.False(t, table.Find(0, &found))
+	assert.True(t, table.Find(addLimit, &found))
+	assert.Less(t, table.Total.Load(), int64(4096))
+	assert.True(t, oldest.Equal(&one), "what was handed out stays as it is")
 }

@@ -22,6 +22,14 @@ var (
 	indexHeadroom = headroom{0, 10 << 20}
 )
 
+const (
+	// leastHeap is the least that the collector's percentage is taken of.
+	leastHeap = 4 << 20
+	// A replay of a perf.data keeps nearly all that it allocates until its files are decoded,
+	// so collecting earlier than this frees little, and takes a tenth of a short one.
+	firstReplayHeap = 96 << 20
+)
+
 // A pacer keeps a headroom, by setting the collector's percentage after each collection.
 // A ballast would do too, but allocating one starts a collection, which is a quarter of
 // a lookup in an index. A nil pacer leaves the collector alone.
@@ -49,9 +57,15 @@ func (p *pacer) keep(current *headroom) {
 }
 
 func (p *pacer) pace(live uint64) {
-	const leastHeap = 4 << 20 // that the percentage is taken of
 	current := p.current.Load()
 	debug.SetGCPercent(int(current.percent + 100*current.bytes/max(live, leastHeap)))
+}
+
+// postpone has the first collection wait until the heap has some size.
+func (p *pacer) postpone(bytes uint64) {
+	if p != nil {
+		debug.SetGCPercent(int(100 * bytes / leastHeap))
+	}
 }
 
 // await has pace called after the next collection, and so on.

@@ -81,6 +81,9 @@ func (f *convertFlags) run(ctx context.Context, s *shell, args []string) error {
 func (f *convertFlags) prepare(ctx context.Context, s *shell, args []string) (writeFunc, error) {
 	var rec symbolize.Recording
 	var err error
+	if f.to == "pprof" || f.to == "folded" {
+		f.more = append(f.more, deferStacks)
+	}
 	if f.mayOnlyAddNames(args) {
 		var named writeFunc
 		named, rec, err = f.addNames(ctx, s, args[0])
@@ -134,7 +137,7 @@ func (f *convertFlags) addNames(ctx context.Context, s *shell, arg string) (writ
 		return nil, nil, err
 	}
 	if format != symbolize.FormatPprof {
-		rec, err := f.read(s, inputName(arg), r, opts)
+		rec, err := f.read(s, inputName(arg), r, append(opts, f.more...))
 		return nil, rec, err
 	}
 	var named bytes.Buffer

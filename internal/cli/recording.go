@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/symreplay/symreplay/internal/options"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/symbolize/recording"
 )
@@ -26,6 +27,9 @@ func (f *replayFlags) declare(fs *flag.FlagSet) {
 	f.sourceFlags.declare(fs)
 	f.filter.declare(fs)
 }
+
+// deferStacks is an option for a verb that reads every stack through a sample.Stack.
+func deferStacks(set *options.Set) { set.DeferStacks = true }
 
 // open opens one or more recordings as one. It is closed when the verb returns.
 func (f *replayFlags) open(s *shell, args ...string) (symbolize.Recording, error) {
@@ -62,6 +66,9 @@ func (f *replayFlags) read(s *shell, name string, r io.Reader, opts []symbolize.
 
 func (f *replayFlags) adopt(s *shell, rec symbolize.Recording) symbolize.Recording {
 	s.onExit(rec.Close)
+	if rec.Summary().Format == symbolize.FormatPerfData {
+		collector.postpone(firstReplayHeap)
+	}
 	if s.stdinCopy != "" {
 		rec = copyHider{wrapped{rec}, s}
 	}

@@ -36,7 +36,7 @@ periods differ it weighs them. Several recordings of one run make one report.
 			if report.byLine && replay.noLines {
 				return usagef("--by line needs the lines that --no-lines leaves unread")
 			}
-			replay.more = append(replay.more, report.skipUnprinted)
+			replay.more = append(replay.more, report.skipUnprinted, deferStacks)
 			rec, err := replay.open(s, args...)
 			if err != nil {
 				return err
@@ -118,6 +118,7 @@ func declareTiers(fs *flag.FlagSet, tiers *symbolize.Tiers) {
 // must be folded for it, since only their demangled names match those of their own code.
 func (f *reportFlags) skipUnprinted(set *options.Set) {
 	set.Mangled = !*f.json && f.fold.or(foldAll)&symbolize.FoldInlined != 0
+	set.CallersByFunction = set.Mangled
 }
 
 // report reads rec to its end and prints the report.
@@ -155,6 +156,9 @@ func (f *reportFlags) newTally(format string) symbolize.Tally {
 		return t
 	}
 	t.Tiers, t.Fold, t.ByLine = cmp.Or(f.tiers, symbolize.TiersMerged), f.fold.or(foldAll), true
+	if !f.byLine {
+		tally.LimitLines(&t, fewest)
+	}
 	if f.callers < 0 && format == symbolize.FormatV8Log {
 		t.CallerDepth = v8Callers
 	}

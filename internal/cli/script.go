@@ -2,12 +2,14 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"flag"
 	"slices"
 	"strconv"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
+	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 	"github.com/symreplay/symreplay/unwind"
@@ -32,6 +34,7 @@ innermost first. An address without a name shows "?" and the reason.
 			if len(args) == 0 {
 				return usagef("script needs a recording")
 			}
+			replay.more = append(replay.more, deferStacks)
 			rec, err := replay.open(s, args...)
 			if err != nil {
 				return err
@@ -41,12 +44,20 @@ innermost first. An address without a name shows "?" and the reason.
 			if *asJSON {
 				format = printer.appendJSON
 			}
-			var b []byte
-			err = eachSample(ctx, fold.apply(rec), func(sample *symbolize.Sample) error {
-				b = format(b[:0], sample)
-				_, err := s.out.Write(b)
+			var pending []byte
+			write := func() error {
+				_, err := s.out.Write(pending)
+				pending = pending[:0]
 				return err
+			}
+			err = eachSample(ctx, fold.apply(rec), func(next *symbolize.Sample) error {
+				pending = format(pending, next)
+				if len(pending) <= s.out.Size() { // More than that is written without another copy.
+					return nil
+				}
+				return write()
 			})
+			err = cmp.Or(err, write())
 			if err == nil {
 				warnOfSummary(s, rec.Summary())
 			}
@@ -57,7 +68,8 @@ innermost first. An address without a name shows "?" and the reason.
 
 // samplePrinter prints samples in one of the two forms.
 type samplePrinter struct {
-	printed answerid.Memo[printedName]
+	printed answers.Memo[printedName]
+	stack   sample.Stack
 }
 
 // printedName is what follows an address.
@@ -86,10 +98,10 @@ func (p *samplePrinter) appendText(b []byte, s *symbolize.Sample) []byte {
 	if s.Count > 1 {
 		b = strconv.AppendInt(append(b, " x"...), s.Count, 10)
 	}
-	ids := s.IDs()
-	for i := range s.Stack {
-		b = append(appendHex(append(b, "\n\t"...), s.Stack[i].Addr), ' ')
-		b = p.appendName(b, &s.Stack[i], answerid.IDAt(ids, i), appendNameText)
+	p.stack.Read(s)
+	for i := range p.stack.Len() {
+		b = append(appendHex(append(b, "\n\t"...), p.stack.Brief(i).Addr), ' ')
+		b = p.appendName(b, i, appendNameText)
 	}
 	if s.Stop != 0 && s.Stop != unwind.StopEnd {
 		b = append(append(b, "\n\tincomplete: "...), s.Stop.String()...)
@@ -107,26 +119,26 @@ func (p *samplePrinter) appendJSON(b []byte, s *symbolize.Sample) []byte {
 	b = text.AppendField(b, "event", s.Event)
 	b = text.AppendField(b, "state", s.State)
 	b = append(b, `,"stack":[`...)
-	ids := s.IDs()
-	for i := range s.Stack {
-		b = appendHex(append(text.AppendComma(b), `{"addr":"`...), s.Stack[i].Addr)
-		b = p.appendName(b, &s.Stack[i], answerid.IDAt(ids, i), appendNameJSON)
+	p.stack.Read(s)
+	for i := range p.stack.Len() {
+		b = appendHex(append(text.AppendComma(b), `{"addr":"`...), p.stack.Brief(i).Addr)
+		b = p.appendName(b, i, appendNameJSON)
 	}
 	return append(text.AppendField(append(b, ']'), "stop", s.Stop.String()), "}\n"...)
 }
 
-// appendName appends what format does for an address.
-func (p *samplePrinter) appendName(b []byte, at *symbolize.Location, id answerid.ID, format func([]byte, *symbolize.Location) []byte) []byte {
-	if id == 0 {
-		return format(b, at)
-	}
-	name, known := p.printed.At(id)
-	if known && name.method == at.Method {
+// appendName appends what format does for one of p.stack's addresses.
+func (p *samplePrinter) appendName(b []byte, i int, format func([]byte, *symbolize.Location) []byte) []byte {
+	at := p.stack.Brief(i)
+	name, seen := p.printed.At(at.ID())
+	if seen && name.text != "" && name.method == at.Method {
 		return append(b, name.text...)
 	}
 	start := len(b)
-	b = format(b, at)
-	if !known {
+	b = format(b, p.stack.At(i))
+	if !seen { // Half of all addresses never come again.
+		*name = printedName{}
+	} else if name.text == "" {
 		*name = printedName{string(b[start:]), at.Method}
 	}
 	return b

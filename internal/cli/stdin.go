@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/read/input"
+	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -78,13 +79,14 @@ type copyHider struct {
 }
 
 func (r copyHider) Next(ctx context.Context) (*symbolize.Sample, error) {
-	sample, err := r.Recording.Next(ctx)
+	next, err := r.Recording.Next(ctx)
 	if err == nil {
-		for i := range sample.Stack {
-			r.s.hideCopy(&sample.Stack[i].Result)
+		sample.ExpandStack(next)
+		for i := range next.Stack {
+			r.s.hideCopy(&next.Stack[i].Result)
 		}
 	}
-	return sample, err
+	return next, err
 }
 
 // flushingInput returns standard input, such that results are written out

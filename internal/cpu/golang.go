@@ -11,7 +11,7 @@ type GoCode struct {
 	// LoadsSP lists the instructions with which morestack and mcall switch to the system stack.
 	LoadsSP [][]byte
 	// Prologues lists how a compiled function with a frame starts.
-	Prologues []string
+	Prologues [][4]byte
 	// StateAt, which may be nil, gives the state of the frame pointer at an offset in such a
 	// function, or zero if a glance does not tell. code is the whole function.
 	StateAt func(code []byte, offset uint64, returned bool) FPState

@@ -44,6 +44,8 @@ type Exit struct {
 	Via    Via
 	IsCall bool
 	State  FPState
+	// ToFramedGo says that it goes straight to a Go function with a frame. The Summarizer leaves it false.
+	ToFramedGo bool
 }
 
 // Via says how an Exit finds its target.

@@ -84,12 +84,14 @@ func LineOf(res *model.Result, i int) (file string, line int) {
 }
 
 // Doubts returns the flags that doubt the name of frame i of a result.
-func Doubts(res *model.Result, i int) model.Flags {
-	doubts := res.Flags &^ model.FlagCallerInferred
-	if i == len(res.Frames)-1 {
-		doubts &^= model.FlagInlinesInferred
+func Doubts(res *model.Result, i int) model.Flags { return DoubtsIn(res.Flags, i == len(res.Frames)-1) }
+
+// DoubtsIn is Doubts for a result's flags, and its outermost frame or another.
+func DoubtsIn(flags model.Flags, outermost bool) model.Flags {
+	if outermost {
+		flags &^= model.FlagInlinesInferred
 	}
-	return doubts
+	return flags &^ model.FlagCallerInferred
 }
 
 // JoinModules returns a name for two modules that hold one function, with a star for

@@ -93,8 +93,9 @@ func (k *Kallsyms) Lookup(_ context.Context, q model.Query) (model.Result, error
 // a module's name in brackets, such as "[ext4]", that of its first function.
 func (k *Kallsyms) Address(name string) (addr uint64, ok bool) {
 	module := strings.HasPrefix(name, "[")
-	for i, s := range k.symbols {
-		if module && k.modules[s.module] == name && k.isCode(s) || s.module == 0 && k.name(s) == name {
+	for i := range k.symbols {
+		s := &k.symbols[i]
+		if module && k.modules[s.module] == name && k.isCode(*s) || int(s.length) == len(name) && s.module == 0 && k.name(*s) == name {
 			k.markUsed(i)
 			return s.addr, true
 		}

@@ -256,6 +256,25 @@ func (k *Kernel) Preload() {
 	}
 }
 
+// ReadAhead is Preload for a caller that has given the Info, and has yet to Map the image.
+// It reads the list that chooseSymbols will most likely take.
+func (k *Kernel) ReadAhead() {
+	if k.given != nil || k.info().Symbols != nil || k.settings.Pack.Replaying() {
+		return
+	}
+	go func() {
+		k.choosing.Lock()
+		defer k.choosing.Unlock()
+		image := new(kernelImage)
+		if _, err := k.cachedList(image).get(); err == nil {
+			return
+		}
+		if host, _, err := k.hostList(image); err == nil {
+			_, _ = host.get() // the error is kept too
+		}
+	}()
+}
+
 func (k *Kernel) buildID(image *kernelImage) string {
 	return strings.ToLower(cmp.Or(image.File.BuildID, k.info().File.BuildID))
 }

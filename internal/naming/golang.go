@@ -56,8 +56,7 @@ func (g *goTable) table() *pclntab.Table {
 	return g.found.Load()
 }
 
-func appendGo(frames []Frame, t *pclntab.Table, fn *pclntab.Function, addr uint64) []Frame {
-	place := t.At(fn, addr)
+func appendGo(frames []Frame, fn *pclntab.Function, place pclntab.Place) []Frame {
 	if place.Site == nil {
 		return append(frames, Frame{Function: fn.Name.Function, Symbol: fn.Name.Symbol, Start: fn.Start})
 	}

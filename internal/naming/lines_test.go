@@ -55,3 +55,32 @@ func TestKnownMeansThatNothingIsDecoded(t *testing.T) {
 		assert.True(t, f.Known(addr), "%#x", addr)
 	}
 }
+
+func TestAFunctionsStartStandsForItsAddresses(t *testing.T) {
+	// The test's own program is Go without DWARF, so its wrappers are left out.
+	self, err := os.Executable()
+	require.NoError(t, err)
+	for _, path := range []string{self, "dwarf/testdata/bin/gcc-split5", "../../elfsym/testdata/symbols/x86_64.so", "../../elfsym/testdata/folded/clang-lld.so"} {
+		program, err := os.ReadFile(path)
+		require.NoError(t, err)
+		if path == self && !bytes.HasPrefix(program, []byte("\x7fELF")) {
+			continue
+		}
+		f, checked := loadUnder(t, t.TempDir(), program), 0
+		outer := func(addr uint64) naming.Result {
+			var res naming.Result
+			f.Lookup(addr, &res)
+			last := res.Frames[len(res.Frames)-1]
+			res.Frames = []naming.Frame{{Function: last.Function, Symbol: last.Symbol, Start: last.Start}}
+			return res
+		}
+		text := f.Binary.Main.Section(".text")
+		for addr := text.Addr; addr < text.Addr+text.Size; addr += 1 + text.Size>>16 {
+			if start, ok := f.FunctionStart(addr); ok {
+				require.Equal(t, outer(addr), outer(start), "%s at %#x", path, addr)
+				checked++
+			}
+		}
+		assert.NotZero(t, checked, path)
+	}
+}

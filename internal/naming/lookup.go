@@ -11,9 +11,26 @@ import (
 
 // Lookup implements Namer.
 func (f *File) Lookup(addr uint64, res *Result) {
+	if table, fn := f.decodedGoFunction(addr); fn != nil {
+		if place, known := table.KnownPlace(fn, addr); known {
+			res.Reset()
+			res.Frames = appendGo(res.Frames, fn, place)
+			return
+		}
+	}
 	if err := f.Read(func() { f.lookup(addr, res) }); err != nil {
 		res.Fail(err)
 	}
+}
+
+// decodedGoFunction returns the Go function at addr, if that takes no Read. The guard would
+// be a third of the cost of a new address in a function that is known.
+func (f *File) decodedGoFunction(addr uint64) (*pclntab.Table, *pclntab.Function) {
+	table := f.golang.known()
+	if table == nil || f.gate.Closed() || f.changed.Load() != nil {
+		return nil, nil
+	}
+	return table, table.KnownFunction(addr)
 }
 
 func (f *File) lookup(addr uint64, res *Result) {
@@ -22,7 +39,7 @@ func (f *File) lookup(addr uint64, res *Result) {
 	askDWARF := f.lines != nil
 	if table := f.golang.table(); table != nil {
 		if fn := table.Function(addr); fn != nil {
-			res.Frames = appendGo(buf, table, fn, addr)
+			res.Frames = appendGo(buf, fn, table.At(fn, addr))
 			return
 		}
 		askDWARF = askDWARF && !table.Covers(addr)
@@ -113,6 +130,9 @@ func (f *File) whyUnnamed(t *symtab.Table) (Reason, error) {
 // Bounds returns the extent of the function at a virtual address, as the
 // symbols or the pclntab give it. It costs what a Lookup without lines does.
 func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
+	if _, fn := f.decodedGoFunction(addr); fn != nil {
+		return fn.Start, fn.Start + uint64(fn.Size), true
+	}
 	err := f.Read(func() {
 		if table := f.golang.table(); table != nil {
 			if fn := table.Function(addr); fn != nil {
@@ -125,6 +145,27 @@ func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
 		}
 	})
 	return start, end, ok && err == nil
+}
+
+// FunctionStart returns the start of the function at a virtual address, if a Lookup there gives
+// the same outermost function, with the same doubts. It reads no DWARF.
+func (f *File) FunctionStart(addr uint64) (start uint64, ok bool) {
+	if table, fn := f.decodedGoFunction(addr); fn != nil {
+		return fn.Start, !table.MayHide(fn)
+	}
+	err := f.Read(func() {
+		if table := f.golang.table(); table != nil && table.Covers(addr) {
+			if fn := table.Function(addr); fn != nil {
+				start, ok = fn.Start, !table.MayHide(fn)
+			}
+			return
+		}
+		t := f.symbols()
+		if e := t.Lookup(addr); e != nil && e.Symbol != "" && !e.Inferred {
+			start, ok = e.Start, t.Lookup(e.Start) == e // symbols may nest
+		}
+	})
+	return start, ok && err == nil
 }
 
 // symbols returns the index, which the first caller makes. It reads the mapping.

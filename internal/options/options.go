@@ -27,8 +27,10 @@ type Set struct {
 	Root    string
 	NoLines bool
 	Short   bool
-	// Mangled is store.Config.Mangled. No public option sets it.
-	Mangled bool
+	// Mangled and CallersByFunction are as in store.Config. No public option sets them.
+	Mangled, CallersByFunction bool
+	// DeferStacks lets a reader hand out samples as sample.DeferStack leaves them. No public option sets it.
+	DeferStacks bool
 	// Concurrency is at least 1.
 	Concurrency int
 	// Warn and Progress are never nil.
@@ -90,7 +92,7 @@ func (s *Set) Store() *store.Config {
 	return &store.Config{
 		Root: s.Root, NoLines: s.NoLines, Short: s.Short, Concurrency: s.Concurrency, Warn: s.Warn, Pack: s.Pack,
 		Machine: s.Machine, Budget: s.Budget, MissTTL: s.MissTTL, Finder: s.Finder, Files: s.Files, Indexes: s.Indexes, Tenant: s.Tenant,
-		IndexLimit: s.IndexLimit, Mangled: s.Mangled, First: s.First,
+		IndexLimit: s.IndexLimit, Mangled: s.Mangled, CallersByFunction: s.CallersByFunction, First: s.First,
 	}
 }
 

@@ -60,7 +60,7 @@ func (s addressSpace) files() iter.Seq[*region] {
 }
 
 // jits returns the JIT maps to ask, best first.
-func (s addressSpace) jits() jit.Sources {
+func (s *addressSpace) jits() jit.Sources {
 	if s.program != nil {
 		if set := s.program.jits.Load(); set != nil {
 			return *set
@@ -70,7 +70,7 @@ func (s addressSpace) jits() jit.Sources {
 }
 
 // sameAs reports whether two spaces have the same mappings and JIT maps.
-func (s addressSpace) sameAs(o addressSpace) bool {
+func (s *addressSpace) sameAs(o *addressSpace) bool {
 	return s.ranges == o.ranges && s.incomplete == o.incomplete && s.program != nil && o.program != nil && s.program.jits.Load() == o.program.jits.Load()
 }
 
@@ -133,19 +133,23 @@ func (h *spaceHistory) upTo(t model.Time) int {
 }
 
 // after returns the state after the first n versions.
-func (h *spaceHistory) after(n int) addressSpace {
+func (h *spaceHistory) after(n int) *addressSpace {
 	if n == 0 {
-		return h.first
+		return &h.first
 	}
-	return h.versions[n-1].space
+	return &h.versions[n-1].space
 }
 
-func (h *spaceHistory) at(t model.Time) addressSpace {
+// forgottenSpace is the state at a moment that was forgotten.
+var forgottenSpace addressSpace
+
+// stateAt returns a state that must not be changed.
+func (h *spaceHistory) stateAt(t model.Time) *addressSpace {
 	switch {
 	case t == 0:
 		return h.after(len(h.versions))
 	case t < h.forgotten:
-		return addressSpace{}
+		return &forgottenSpace
 	}
 	return h.after(h.upTo(t))
 }
@@ -180,13 +184,13 @@ func (h spaceHistory) with(c change) *spaceHistory {
 }
 
 func (h *spaceHistory) push(c change) {
-	h.versions = append(h.versions, version{c, c.apply(h.after(len(h.versions)))})
+	h.versions = append(h.versions, version{c, c.apply(*h.after(len(h.versions)))})
 }
 
 // since returns the history without the states that ended by t.
 func (h spaceHistory) since(t model.Time) *spaceHistory {
 	if n := h.upTo(t); n > 0 {
-		h.first, h.versions = h.after(n), slices.Clone(h.versions[n:])
+		h.first, h.versions = *h.after(n), slices.Clone(h.versions[n:])
 	}
 	h.forgotten = max(h.forgotten, t)
 	return &h

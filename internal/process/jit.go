@@ -29,11 +29,11 @@ func (s addressSpace) lookupJIT(ctx context.Context, q model.Query) (model.Resul
 }
 
 // HasJIT reports whether the latest program has a JIT map.
-func (p *Process) HasJIT() bool { return len(p.at(0).jits()) > 0 }
+func (p *Process) HasJIT() bool { return len(p.history.Load().stateAt(0).jits()) > 0 }
 
 // JITCode lists the code of the JIT maps of the latest program, its ancestors'
 // included. What two maps both have is listed for the one with times.
-func (p *Process) JITCode() iter.Seq[model.JITCode] { return p.at(0).jits().Code() }
+func (p *Process) JITCode() iter.Seq[model.JITCode] { return p.history.Load().stateAt(0).jits().Code() }
 
 // SetSurvey takes what a reader found by looking through its whole recording. Call it
 // before any Task or Fork that follows a mapping for which jit.ShowsJIT is true.

@@ -1,33 +1,28 @@
 package process
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
 	"github.com/symreplay/symreplay/internal/model"
 	"github.com/symreplay/symreplay/internal/sample"
+	"github.com/symreplay/symreplay/internal/store"
 	"github.com/symreplay/symreplay/unwind"
 )
 
-// A Namer names each distinct address once, for a reader of recordings or a profiler.
+// A Namer names each distinct address once, for a reader of recordings or a profiler. The
+// answers of a loaded file stay in that file's own tables.
 type Namer struct {
-	answers answerid.Table[sample.Answer]
-	// common has the latest part that was kept for each space, by a hash of its number.
-	common [1024]atomic.Pointer[sample.CommonPart]
-
+	spares   spares
+	kernel   atomic.Pointer[kernelAnswers]
+	changing answers.Table // see nameChanging
 	leafGaps leafGaps
-
-	mu     sync.Mutex
-	images map[image]*imageSpace
-	spaces uint64 // numbered so far
 }
 
 // NewNamer returns a Namer that has no answers yet.
-func NewNamer() *Namer { return &Namer{answers: answerid.NewTable[sample.Answer]()} }
+func NewNamer() *Namer { return new(Namer) }
 
 // Name names each Site of a stack as p.Lookup does for its Addr and Return at t.
 func (n *Namer) Name(ctx context.Context, p *Process, t model.Time, stack []sample.Site) error {
@@ -39,95 +34,142 @@ type stackJob struct {
 	ctx     context.Context
 	process *Process
 	time    model.Time
-	// inChain has each address judged as a part of a recorded chain.
-	inChain bool
+	// inspector, unless it is nil, judges each address as a part of a recorded chain.
+	inspector *inspector
 }
 
-func (n *Namer) name(job *stackJob, stack []sample.Site) (err error) {
-	const atOnce = 16
-	var keys [atOnce]answerid.Key
-	var regions [atOnce]*region
-	var entries [atOnce]*answerid.Entry[sample.Answer]
-	space, around := job.process.at(job.time), &noRange
+// kindOf says which of a file's tables has the answer for a Site.
+func (job *stackJob) kindOf(at *sample.Site) store.AnswerKind {
+	switch {
+	case at.Method == unwind.MethodCallTarget:
+		return store.FunctionAnswers
+	case job.inspector == nil:
+		return store.PlainAnswers
+	case at.Return:
+		return store.ReturnAnswers
+	}
+	return store.StartAnswers
+}
+
+func (n *Namer) name(job *stackJob, stack []sample.Site) error {
+	space := job.process.history.Load().stateAt(job.time)
 	hasJIT := len(space.jits()) > 0
-	for part := range slices.Chunk(stack, atOnce) {
-		for i := range part {
-			at := &part[i]
-			keys[i], regions[i] = answerid.Key{}, nil
-			if sample.SiteAddr(at) < around.start || at.Addr >= around.end {
-				around = cmp.Or(space.ranges.find(sample.SiteAddr(at)), &noRange)
-			}
-			if r := around.region; r != nil && r.file != nil && at.Addr < around.end {
-				regions[i] = r
-				keys[i], err = n.keyOf(job, r, at)
-			}
-			if err != nil {
-				return err
-			}
+	for len(stack) > 0 {
+		named, err := 0, error(nil)
+		if around := space.ranges.find(sample.SiteAddr(&stack[0])); around != nil && around.region != nil && around.region.file != nil {
+			named, err = n.nameInFile(job, around, hasJIT, stack)
 		}
-		n.answers.GetAll(keys[:len(part)], entries[:])
-		for i := range part {
-			at, r, e := &part[i], regions[i], entries[i]
-			if r != nil && e == nil {
-				e, err = n.ask(job, r, keys[i], at)
-			}
-			switch {
-			case err != nil:
-			case e == nil:
-				err = n.nameChanging(job, job.process, at)
-			case hasJIT && !isSure(e.Value.Frames, e.Value.Result.Flags):
-				err = n.nameChanging(job, job.process, at)
-			default:
-				at.Return = at.Return && !e.Value.NotCalled
-				sample.SetAnswer(at, e, &r.Mapping)
-			}
-			if err != nil {
-				return err
-			}
+		if named == 0 && err == nil {
+			named, err = 1, n.nameChanging(job, job.process, &stack[0])
 		}
+		if err != nil {
+			return err
+		}
+		stack = stack[named:]
 	}
 	return nil
 }
 
-var noRange rangeTree
+// nameInFile names the Sites at the start of a stack that a mapped file settles, and says
+// how many those are.
+func (n *Namer) nameInFile(job *stackJob, around *rangeTree, hasJIT bool, stack []sample.Site) (named int, err error) {
+	r := around.region
+	tables, err := n.tablesOf(job.ctx, r)
+	if err != nil {
+		return 0, err
+	}
+	callers := &tables[job.kindOf(&sample.Site{Return: true})]
+	for i := 0; i < len(stack); i++ {
+		if !hasJIT && stack[i].Return {
+			if i += sample.NameCallers(stack[i:], callers.View(), &r.Mapping, around.start, around.end); i == len(stack) {
+				break
+			}
+		}
+		at := &stack[i]
+		addr := sample.SiteAddr(at)
+		if addr < around.start || at.Addr >= around.end {
+			return i, nil
+		}
+		a := sample.AnswerOf(at)
+		if !tables[job.kindOf(at)].Find(r.offset(addr), a) {
+			if *a, err = job.ask(r, tables, at); a.Entry == nil {
+				return i, err
+			}
+		}
+		if hasJIT && !isSure(a.Depth > 0, a.Flags) {
+			return i, nil
+		}
+		sample.SetFile(at, &r.Mapping)
+	}
+	return len(stack), nil
+}
 
 // frameBuffers are for lookups whose frames are copied if they are kept.
 var frameBuffers = sync.Pool{New: func() any { return new([16]model.Frame) }}
 
-// ask has a mapped file name an address. It returns nil for an answer that may not be kept.
-func (n *Namer) ask(job *stackJob, r *region, key answerid.Key, at *sample.Site) (*answerid.Entry[sample.Answer], error) {
-	if e := n.answers.Get(key); e != nil { // the stack has the address twice
-		return e, nil
-	}
+// ask has a mapped file name an address, and adds the answer to its table. It returns the
+// zero Answer for one that may not be kept.
+func (job *stackJob) ask(r *region, tables *fileTables, at *sample.Site) (a answers.Answer, err error) {
 	role, err := job.roleOf(at)
 	if err != nil {
-		return nil, err
+		return a, err
 	}
-	q := model.Query{Addr: at.Addr, Return: at.Return && !role.NotCalled}
+	kind, offset := job.kindOf(at), r.offset(sample.SiteAddr(at))
+	if role&answers.NotCalled != 0 {
+		return job.lookUp(r, r.offset(at.Addr), &tables[kind], offset, role, false)
+	}
+	start, byFunction := uint64(0), false
+	if at.Return {
+		start, byFunction = r.file.CallerStart(job.ctx, offset)
+	}
+	if !byFunction {
+		return job.lookUp(r, offset, &tables[kind], offset, role, kind == store.FunctionAnswers)
+	}
+	if functions := &tables[store.FunctionAnswers]; !functions.Find(start, &a) {
+		if a, err = job.lookUp(r, start, functions, start, 0, true); a.Entry == nil {
+			return a, err
+		}
+	}
+	a.Role = role
+	return tables[kind].AddAgain(offset, a), nil
+}
+
+// lookUp names a file offset, and adds the answer to a table under key.
+func (job *stackJob) lookUp(r *region, offset uint64, table *answers.Table, key uint64, role answers.Role, trim bool) (answers.Answer, error) {
 	buf := frameBuffers.Get().(*[16]model.Frame)
 	defer frameBuffers.Put(buf)
 	var res model.Result
-	err = addressSpace{}.lookupFile(job.ctx, r, model.Query{Addr: model.Inside(&q), Buf: buf[:]}, &res)
-	if err != nil || res.Degraded {
-		return nil, err
+	if err := r.file.LookupAnew(job.ctx, offset, buf[:], &res); err != nil || res.Degraded {
+		return answers.Answer{}, err
 	}
-	if at.Method == unwind.MethodCallTarget {
+	if err := new(addressSpace).weigh(job.ctx, r, model.Query{Buf: buf[:]}, &res); err != nil {
+		return answers.Answer{}, err
+	}
+	if trim {
 		TrimToFunction(&res)
 	}
-	part := sample.CommonPartOf(&res)
-	part.InFile = res.Offset == r.offset(model.Inside(&q))
-	part.Result.Offset = 0
-	part.Role = role
-	return n.keep(key, res.Frames, r.Start-r.Offset, &part), nil
+	return table.Add(key, &res, role), nil
 }
 
 // roleOf judges an address, if it is part of a recorded chain.
-func (job *stackJob) roleOf(at *sample.Site) (sample.Role, error) {
-	if !job.inChain {
-		return sample.Role{}, nil
+func (job *stackJob) roleOf(at *sample.Site) (role answers.Role, err error) {
+	if job.inspector == nil {
+		return 0, nil
 	}
-	link, err := job.process.LinkAt(job.ctx, job.time, unwind.Frame{Addr: at.Addr, Return: at.Return})
-	return sample.Role{NotCalled: at.Return && !link.Return, Linked: link.Linked, Unlinked: link.Unlinked, Root: link.Root}, err
+	link, err := job.inspector.linkAt(job.ctx, job.process, job.time, unwind.Frame{Addr: at.Addr, Return: at.Return})
+	if link.Linked {
+		role |= answers.Linked
+	}
+	if link.Unlinked {
+		role |= answers.Unlinked
+	}
+	if link.Root {
+		role |= answers.Root
+	}
+	if at.Return && !link.Return {
+		role |= answers.NotCalled
+	}
+	return role, err
 }
 
 // TrimToFunction leaves only the function of an answer, for a frame with unwind.MethodCallTarget.
@@ -139,24 +181,5 @@ func TrimToFunction(res *model.Result) {
 	}
 }
 
-// keep copies frames and part, or shares an equal part.
-func (n *Namer) keep(key answerid.Key, frames []model.Frame, bias uint64, part *sample.CommonPart) *answerid.Entry[sample.Answer] {
-	slot := 2 * (key.Space ^ key.Space>>32)
-	if part.Linked {
-		slot++
-	}
-	latest := &n.common[slot%uint64(len(n.common))]
-	kept := latest.Load()
-	if kept == nil || !kept.Equal(part) {
-		kept = new(*part)
-		if len(frames) > 0 {
-			latest.Store(kept)
-		}
-	}
-	return n.answers.Put(key, sample.Answer{Frames: slices.Clip(append([]model.Frame(nil), frames...)), Bias: bias, CommonPart: kept})
-}
-
 // isSure reports whether a file's answer holds whatever a JIT map says.
-func isSure(frames []model.Frame, flags model.Flags) bool {
-	return len(frames) > 0 && flags&^model.FlagAmbiguous == 0
-}
+func isSure(named bool, flags model.Flags) bool { return named && flags&^model.FlagAmbiguous == 0 }

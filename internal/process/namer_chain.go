@@ -10,23 +10,27 @@ import (
 )
 
 // A Chain is a call chain that was recorded by following frame pointers, with the buffers
-// that its repair needs. Reuse it from sample to sample.
+// that its repair needs. Reuse it from sample to sample, and Release it after some hundred.
 type Chain struct {
 	// Sites holds the sampled address and its callers. It may grow or shrink.
 	Sites []sample.Site
 	// Stop is set as by unwind.Walker.ChainStop.
 	Stop unwind.Stop
 
-	frames   []unwind.Frame
-	repaired []sample.Site
+	frames    []unwind.Frame
+	repaired  []sample.Site
+	inspector inspector
 }
+
+// Release lets go of the files that the repairs so far have read. The Chain can be used again.
+func (c *Chain) Release() { c.inspector.release() }
 
 // NameChain repairs a chain as p.RepairChain does, and names it as Name does. What the code
 // says of each address is kept with its answer, so a chain that lacks nothing costs no more
 // than naming it.
 func (n *Namer) NameChain(ctx context.Context, p *Process, t model.Time, regs *unwind.Regs, c *Chain) error {
 	c.Stop = 0
-	job := &stackJob{ctx: ctx, process: p, time: t, inChain: true}
+	job := &stackJob{ctx: ctx, process: p, time: t, inspector: &c.inspector}
 	if err := n.name(job, c.Sites); err != nil {
 		return err
 	}
@@ -70,7 +74,7 @@ func isInferred(f unwind.Frame) bool { return f.Inferred }
 // nameRepaired sets c.repaired to the Sites of c.frames, which stand for so many of c.Sites.
 func (n *Namer) nameRepaired(job *stackJob, c *Chain, length int) error {
 	c.repaired = slices.Grow(c.repaired[:0], len(c.frames))[:len(c.frames)]
-	job.inChain = false
+	job.inspector = nil
 	rest := c.Sites[:length]
 	for i, f := range c.frames {
 		at := &c.repaired[i]
@@ -97,6 +101,6 @@ func (c *Chain) repair(job *stackJob, regs *unwind.Regs, length int) (err error)
 	for i := range length {
 		c.frames = append(c.frames, unwind.Frame{Addr: c.Sites[i].Addr, Return: i > 0 || c.Sites[i].Return})
 	}
-	c.frames, c.Stop, err = job.process.RepairChainAndStop(job.ctx, job.time, regs, c.frames)
+	c.frames, c.Stop, err = c.inspector.repair(job.ctx, job.process, job.time, regs, c.frames)
 	return err
 }

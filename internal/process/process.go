@@ -37,8 +37,8 @@ type region struct {
 	copied bool
 	doubts doubts
 	trial  *trial // nil unless the file may not be the one that ran
-	// space is where a Namer keeps the file's answers; nil until it has asked.
-	space atomic.Pointer[imageSpace]
+	// spare is where a Namer keeps the answers that the file does not; mostly nil.
+	spare atomic.Pointer[spareTables]
 }
 
 // newRegion takes a held file, or nil.
@@ -67,7 +67,7 @@ func NewProcess(files *store.Files) *Process {
 	return p
 }
 
-func (p *Process) at(t model.Time) addressSpace { return p.history.Load().at(t) }
+func (p *Process) at(t model.Time) addressSpace { return *p.history.Load().stateAt(t) }
 
 func (p *Process) record(t model.Time, apply func(addressSpace) addressSpace) {
 	p.mu.Lock()
@@ -118,10 +118,11 @@ func (p *Process) Fork(t model.Time) *Process {
 // on another goroutine: no later event or Forget changes it. It must be given no
 // events itself. It allocates only if the process has changed since the last call.
 func (p *Process) Snapshot(t model.Time) *Process {
-	space, kernel := p.at(t), p.kernel.Load()
-	if last := p.frozen.Load(); last != nil && last.at(0).sameAs(space) && last.kernel.Load() == kernel {
+	state, kernel := p.history.Load().stateAt(t), p.kernel.Load()
+	if last := p.frozen.Load(); last != nil && last.history.Load().first.sameAs(state) && last.kernel.Load() == kernel {
 		return last
 	}
+	space := *state
 	if live := space.program; live != nil {
 		space.program = new(program)
 		space.program.jits.Store(live.jits.Load())
@@ -164,7 +165,7 @@ func (p *Process) Locate(addr uint64, t model.Time) (file model.FileID, offset u
 // Lookup names a process address as of q.Time.
 func (p *Process) Lookup(ctx context.Context, q model.Query) (res model.Result, err error) {
 	q.Addr, q.Return = model.Inside(&q), false
-	space := p.at(q.Time)
+	space := p.history.Load().stateAt(q.Time)
 	switch r := space.ranges.find(q.Addr); {
 	case space.program == nil:
 		res.Reason, res.Err = model.ReasonUnmapped, ErrForgotten
@@ -189,22 +190,31 @@ func (p *Process) Lookup(ctx context.Context, q model.Query) (res model.Result, 
 	return res, nil
 }
 
-func (s addressSpace) lookupFile(ctx context.Context, r *region, q model.Query, res *model.Result) error {
+func (s *addressSpace) lookupFile(ctx context.Context, r *region, q model.Query, res *model.Result) error {
 	offset := r.offset(q.Addr)
 	if err := r.file.Lookup(ctx, offset, q.Buf, res); err != nil {
 		return err
 	}
-	if r.doubts != (doubts{}) {
-		r.doubts.applyTo(res)
+	if n := len(res.Frames); n > 0 && res.Frames[n-1].Start != 0 {
+		res.Frames[n-1].Start += q.Addr - offset
 	}
+	if r.isPlain() && isSure(len(res.Frames) > 0, res.Flags) {
+		return nil
+	}
+	return s.weigh(ctx, r, q, res)
+}
+
+// isPlain reports whether nothing stands against the file's own answers.
+func (r *region) isPlain() bool { return !r.copied && r.doubts == doubts{} }
+
+// weigh turns a file's answer into the process's, by the doubts about its region and by the JIT maps.
+func (s *addressSpace) weigh(ctx context.Context, r *region, q model.Query, res *model.Result) error {
+	r.doubts.applyTo(res)
 	if n := len(res.Frames); n > 0 {
-		if outer := &res.Frames[n-1]; outer.Start != 0 {
-			outer.Start += q.Addr - offset
-		}
 		if r.copied {
 			res.Flags |= model.FlagNameInferred
 		}
-		if isSure(res.Frames, res.Flags) || len(s.jits()) == 0 {
+		if isSure(len(res.Frames) > 0, res.Flags) || len(s.jits()) == 0 {
 			return nil
 		}
 		q.Buf = res.Frames[n:] // keep the guess, in case the JIT has nothing
@@ -225,7 +235,7 @@ func (s addressSpace) lookupFile(ctx context.Context, r *region, q model.Query, 
 
 // lookupUnmapped still asks the JIT maps: they list bytecode too, which lies in
 // memory that is not executable and so is never reported as mapped.
-func (p *Process) lookupUnmapped(ctx context.Context, s addressSpace, q model.Query, res *model.Result) (err error) {
+func (p *Process) lookupUnmapped(ctx context.Context, s *addressSpace, q model.Query, res *model.Result) (err error) {
 	*res, err = s.lookupJIT(ctx, q)
 	if err != nil || len(res.Frames) > 0 {
 		return err

@@ -31,7 +31,7 @@ func (p *Process) UnwindPart(ctx context.Context, t model.Time, regs *unwind.Reg
 		return buf[:0], 0, err
 	}
 	u := takeUnwinder(p.files)
-	u.ctx, u.space, u.time = ctx, p.at(t), t
+	u.ctx, u.space, u.time = ctx, p.history.Load().stateAt(t), t
 	frames, stop, fault := u.walk(regs, stack, buf, h)
 	if u.dropChanged(fault) {
 		// The files that changed now count as missing.
@@ -57,7 +57,7 @@ func (p *Process) UnwindPart(ctx context.Context, t model.Time, regs *unwind.Reg
 type unwinder struct {
 	walker unwind.Walker
 	ctx    context.Context
-	space  addressSpace
+	space  *addressSpace
 	time   model.Time
 	err    error
 	pins   []unwindPin
@@ -81,7 +81,7 @@ func takeUnwinder(files *store.Files) *unwinder {
 
 func (u *unwinder) release(files *store.Files) {
 	u.unpin()
-	u.ctx, u.space, u.err = nil, addressSpace{}, nil
+	u.ctx, u.space, u.err = nil, nil, nil
 	files.Unwinders().Put(u)
 }
 

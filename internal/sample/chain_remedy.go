@@ -25,7 +25,9 @@ const RemedyDeadInCgo = "-g cannot get past C code without frame pointers, and a
 	cgoFlags + ", and build its C libraries with that flag too"
 
 // IsOfGo reports whether a stack's root is in Go's runtime.
-func IsOfGo(s *Sample) bool { return strings.HasPrefix(lastFunction(s), "runtime.") }
+func IsOfGo(st *Stack) bool {
+	return st.Len() > 0 && strings.HasPrefix(outerFunction(st.At(st.Len()-1)), "runtime.")
+}
 
 // EndsInC reports whether the last frame of a Go program's stack is in code that is not Go's.
 func EndsInC(s *Sample) bool {
@@ -41,15 +43,11 @@ func EndsInC(s *Sample) bool {
 	return !strings.HasSuffix(file, ".s") && (!strings.HasSuffix(file, ".go") || !strings.Contains(name, "."))
 }
 
-func lastFunction(s *Sample) string {
-	if len(s.Stack) == 0 {
+func outerFunction(at *Location) string {
+	if len(at.Frames) == 0 {
 		return ""
 	}
-	frames := s.Stack[len(s.Stack)-1].Frames
-	if len(frames) == 0 {
-		return ""
-	}
-	return frames[len(frames)-1].Function
+	return at.Frames[len(at.Frames)-1].Function
 }
 
 // isRecorded reports whether a frame came in a chain of frame pointers, or was put back into one.
@@ -116,7 +114,7 @@ func endRemedy(s *Sample, runtime *runtimes.Runtime) string {
 				return remedyMovedAway
 			}
 		}
-		return goRemedies[strings.TrimSuffix(lastFunction(s), ".abi0")]
+		return goRemedies[strings.TrimSuffix(outerFunction(last), ".abi0")]
 	}
 	return ""
 }

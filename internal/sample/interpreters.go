@@ -21,6 +21,7 @@ type Interpreters struct {
 	// modules has nil for a file that is no interpreter.
 	modules map[string]*runtimes.Runtime
 	hidden  map[*runtimes.Runtime]int64
+	stack   Stack
 }
 
 // Add looks at a sample. hasMap says that its process has a JIT map.
@@ -36,9 +37,10 @@ func (in *Interpreters) Add(s *Sample, hasMap bool) {
 	if in.modules == nil {
 		in.modules, in.hidden = map[string]*runtimes.Runtime{}, map[*runtimes.Runtime]int64{}
 	}
-	for i := range s.Stack {
-		module := s.Stack[i].Module
-		if i > 0 && module == s.Stack[i-1].Module {
+	in.stack.Read(s)
+	for i := range in.stack.Len() {
+		module := in.stack.Module(i)
+		if i > 0 && module == in.stack.Module(i-1) {
 			continue
 		}
 		runtime, known := in.modules[module]

@@ -26,6 +26,9 @@ type Config struct {
 	IndexLimit  *IndexLimit
 	// Mangled may leave a C++ Function as its Symbol, for a caller that demangles itself.
 	Mangled bool
+	// CallersByFunction lets a Namer give all the return addresses in a function one answer,
+	// which has no line, no inlined frames and the Offset of the function.
+	CallersByFunction bool
 	// First is asked before this host by the Files of ForReplay. It may be nil.
 	First locate.Source
 	// Pack is nil unless a pack is being written or read.

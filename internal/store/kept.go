@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -10,17 +9,33 @@ import (
 	"github.com/symreplay/symreplay/internal/model"
 )
 
+// An AnswerKind says what was asked about an address. A file keeps a table for each.
+type AnswerKind uint8
+
+// Lookup keeps plain answers. The other kinds are a Namer's.
+const (
+	PlainAnswers    AnswerKind = iota
+	FunctionAnswers            // the function alone, without a line
+	StartAnswers               // with the verdict on a chain that starts there
+	ReturnAnswers              // with the verdict on a chain that returns there
+	AnswerKinds
+)
+
 // keptAnswers holds what one view of a loaded file has answered. A hit needs neither the
 // file's mapping nor a pin, and stays right if the file is cut or overwritten on disk.
 type keptAnswers struct {
-	answers.Table
 	entry  *fileEntry
 	counts *lookupCounts
+	view   view
+	tables [AnswerKinds]answers.Table
 }
+
+// holds reports whether the file is still loaded, and notes the use. k may be nil.
+func (k *keptAnswers) holds() bool { return k != nil && k.entry.Touch() }
 
 // get is Table.Get for a file that is still loaded. k may be nil.
 func (k *keptAnswers) get(addr uint64, buf []model.Frame, res *model.Result) bool {
-	if k == nil || !k.entry.Touch() || !k.Get(addr, buf, res) {
+	if !k.holds() || !k.tables[PlainAnswers].Get(addr, buf, res) {
 		return false
 	}
 	k.counts.add(res.Reason, false)
@@ -37,32 +52,38 @@ type keptViews struct {
 	size   atomic.Int64
 }
 
-// keep adds an answer of the pinned file, and leaves the table that has it in shortcut. A
-// replay keeps none here, since its reader names each address once.
-func (f *Files) keep(pin *filePin, shortcut *atomic.Pointer[keptAnswers], v view, addr uint64, res *model.Result) {
-	if pin.Entry == nil || shortcut == nil || f.forReplay {
-		return
-	}
-	views, k := &pin.Value.kept, shortcut.Load()
-	if k != nil && k.entry == pin.Entry && k.Full() {
-		return
-	}
+// keptFor returns the answers of a view of the pinned file, or nil if it has too many
+// views. It leaves them in shortcut.
+func (f *Files) keptFor(pin *filePin, shortcut *atomic.Pointer[keptAnswers], v view) *keptAnswers {
+	views := &pin.Value.kept
 	views.mu.Lock()
 	defer views.mu.Unlock()
-	if k == nil || k != views.byView[v] {
-		if k = views.byView[v]; k == nil && len(views.byView) < maxViews {
-			if views.byView == nil {
-				views.byView = map[view]*keptAnswers{}
-			}
-			k = &keptAnswers{entry: pin.Entry, counts: &f.counts}
-			views.byView[v] = k
+	k := views.byView[v]
+	if k == nil && len(views.byView) < maxViews {
+		if views.byView == nil {
+			views.byView = map[view]*keptAnswers{}
 		}
-		shortcut.Store(k)
+		k = &keptAnswers{entry: pin.Entry, counts: &f.counts, view: v}
+		for i := range k.tables {
+			k.tables[i].Total = &views.size
+		}
+		views.byView[v] = k
+	}
+	shortcut.Store(k)
+	return k
+}
+
+// keep adds an answer of the pinned file. shortcut is nil for one that is not to be kept.
+func (f *Files) keep(pin *filePin, shortcut *atomic.Pointer[keptAnswers], v view, addr uint64, res *model.Result) {
+	if pin.Entry == nil || shortcut == nil {
+		return
+	}
+	k := shortcut.Load()
+	if k == nil || k.entry != pin.Entry || k.view != v {
+		k = f.keptFor(pin, shortcut, v)
 	}
 	if k != nil {
-		before := k.Size()
-		k.Put(addr, res)
-		views.size.Add(k.Size() - before)
+		k.tables[PlainAnswers].Put(addr, res)
 	}
 }
 
@@ -71,64 +92,27 @@ func (views *keptViews) drop() {
 	views.mu.Lock()
 	defer views.mu.Unlock()
 	for _, k := range views.byView {
-		k.Close()
+		for i := range k.tables {
+			k.tables[i].Close()
+		}
 	}
 	views.byView = nil
-	views.size.Store(0)
 }
 
-// fileResolver is the Resolver of one file of a Files.
-type fileResolver struct {
-	fileRef
-	kept atomic.Pointer[keptAnswers]
-}
-
-// Lookup implements Resolver.
-func (r *fileResolver) Lookup(ctx context.Context, q model.Query) (res model.Result, err error) {
-	addr := model.Inside(&q)
-	if err := ctx.Err(); err != nil || r.kept.Load().get(addr, q.Buf, &res) {
-		return res, err
+// Answers returns the tables in which the file keeps its answers by offset, for a caller who
+// fills them from LookupAnew. It loads the file if need be, and returns nil if that cannot
+// be had. The error is ctx's.
+func (f *Mapped) Answers(ctx context.Context) (*[AnswerKinds]answers.Table, error) {
+	if k := f.kept.Load(); k.holds() {
+		return &k.tables, nil
 	}
-	pin, err := r.pin(ctx)
-	if err == nil {
-		err = r.nameOne(ctx, &pin, &r.kept, r.view(r.unverified(&pin)), addr, q.Buf, &res)
+	pin, j, err := f.pin(ctx)
+	if pin.Entry == nil {
+		return nil, err
 	}
-	if err != nil {
-		return model.Result{}, err
+	defer pin.Release()
+	if k := f.files.keptFor(&pin, &f.kept, f.judgedView(j)); k != nil {
+		return &k.tables, nil
 	}
-	return res, nil
-}
-
-// resolvers holds the Resolvers that were asked for lately, so that a caller who asks
-// again for each address allocates nothing, and finds the answers that were kept.
-type resolvers struct {
-	byKey sync.Map // resolverKey to *fileResolver
-	added atomic.Int64
-}
-
-type resolverKey struct {
-	model.FileID
-	virtual bool
-}
-
-// These bound what requests for ever new files can make a Files hold to a few megabytes.
-const (
-	maxResolvers  = 4096
-	maxResolverID = 512
-)
-
-func (f *Files) resolver(key resolverKey) *fileResolver {
-	if r, ok := f.resolvers.byKey.Load(key); ok {
-		return r.(*fileResolver)
-	}
-	// The caller's strings may be slices of a whole request.
-	owned := resolverKey{model.FileID{BuildID: strings.Clone(key.BuildID), Path: strings.Clone(key.Path)}, key.virtual}
-	r := &fileResolver{fileRef: fileRef{files: f, key: fileKey{FileID: owned.FileID}, virtual: key.virtual}}
-	if len(key.BuildID)+len(key.Path) <= maxResolverID {
-		if f.resolvers.added.Add(1)%maxResolvers == 0 {
-			f.resolvers.byKey.Clear()
-		}
-		f.resolvers.byKey.Store(owned, r)
-	}
-	return r
+	return nil, nil
 }

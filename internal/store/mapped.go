@@ -171,16 +171,51 @@ func (f *Mapped) Lookup(ctx context.Context, offset uint64, buf []model.Frame, r
 	if f.kept.Load().get(offset, buf, res) {
 		return nil
 	}
+	return f.lookup(ctx, &f.kept, offset, buf, res)
+}
+
+// LookupAnew is Lookup for a caller who keeps the answer itself.
+func (f *Mapped) LookupAnew(ctx context.Context, offset uint64, buf []model.Frame, res *model.Result) error {
+	return f.lookup(ctx, nil, offset, buf, res)
+}
+
+func (f *Mapped) lookup(ctx context.Context, shortcut *atomic.Pointer[keptAnswers], offset uint64, buf []model.Frame, res *model.Result) error {
 	pin, j, err := f.pin(ctx)
 	if err != nil {
 		return err
 	}
+	return f.nameOne(ctx, &pin, shortcut, f.judgedView(j), offset, buf, res)
+}
+
+// CallerStart returns the offset of the function at a file offset, if the Config lets that
+// stand for a caller's address.
+func (f *Mapped) CallerStart(ctx context.Context, offset uint64) (start uint64, ok bool) {
+	if !f.files.settings.CallersByFunction {
+		return 0, false
+	}
+	pin, j, _ := f.pin(ctx) // the lookup will meet the error too
+	if pin.Entry == nil {
+		return 0, false
+	}
+	defer pin.Release()
+	if pin.Value.index != nil { // whose lines cost next to nothing
+		return 0, false
+	}
+	binary := pin.Value.binary
+	addr, ok := binary.Layout().OffsetToAddr(offset + j.Shift)
+	if ok {
+		start, ok = binary.FunctionStart(addr)
+	}
+	return offset - (addr - start), ok && addr-start <= offset
+}
+
+func (f *Mapped) judgedView(j *judgement) view {
 	v := f.view(0)
 	v.shift = j.Shift
 	if j.Unverified {
 		v.flags = model.FlagUnverified
 	}
-	return f.nameOne(ctx, &pin, &f.kept, v, offset, buf, res)
+	return v
 }
 
 // Contents is equal for two mappings whose file offsets have the same names.

@@ -22,6 +22,10 @@ type Advisor struct {
 	// goProcesses holds those that have run Go's code, and lastGo is the latest of them.
 	goProcesses map[int]bool
 	lastGo      int
+	// lastMapping is that of the latest sampled address, in the process lastPID.
+	lastMapping *model.Mapping
+	lastPID     int
+	stack       sample.Stack
 
 	reasons, callers remedyCounts[model.Reason]
 	flags            remedyCounts[model.Flags]
@@ -39,17 +43,36 @@ type Remedies struct {
 	Stops map[unwind.Stop]string
 }
 
-// Add looks at a sample. For one with nothing amiss it costs a map lookup, and a
-// pass over the stack.
+// Add looks at a sample. For one with nothing amiss it costs a pass over the stack.
 func (a *Advisor) Add(s *sample.Sample) {
 	if a.processes == nil {
 		a.processes, a.binaries = map[int]*runtimes.Runtime{}, map[string]*runtimes.Runtime{}
 		a.goProcesses = map[int]bool{}
 		a.reasons, a.callers, a.flags, a.stops = remedyCounts[model.Reason]{}, remedyCounts[model.Reason]{}, remedyCounts[model.Flags]{}, remedyCounts[unwind.Stop]{}
 	}
-	if len(s.Stack) > 0 {
-		a.learn(s.PID, &s.Stack[0].Result)
+	a.stack.Read(s)
+	if a.stack.Len() > 0 {
+		// A file's mapping stands for its module, which may be a wait for memory away.
+		if at := a.stack.Brief(0); !a.stack.Plain || at.Mapping() == nil || at.Mapping() != a.lastMapping || s.PID != a.lastPID {
+			a.learn(s.PID, a.stack.Module(0))
+			a.lastPID, a.lastMapping = s.PID, at.Mapping()
+		}
 	}
+	if s.PID != a.lastGo && sample.IsOfGo(&a.stack) {
+		a.goProcesses[s.PID], a.lastGo = true, s.PID
+	}
+	amiss := s.Stop != 0 && s.Stop != unwind.StopEnd
+	for i := 0; !a.stack.Plain && !amiss && i < a.stack.Len(); i++ {
+		at := a.stack.Brief(i)
+		amiss = !at.Named() || at.AllFlags() != 0
+	}
+	if amiss {
+		sample.ExpandStack(s)
+		a.addRemedies(s)
+	}
+}
+
+func (a *Advisor) addRemedies(s *sample.Sample) {
 	var flagsSeen model.Flags
 	callerSeen := false
 	for i := range s.Stack {
@@ -78,9 +101,6 @@ func (a *Advisor) Add(s *sample.Sample) {
 		}
 		flagsSeen |= at.Flags
 	}
-	if s.PID != a.lastGo && sample.IsOfGo(s) {
-		a.goProcesses[s.PID], a.lastGo = true, s.PID
-	}
 	if s.Stop == unwind.StopNoFramePointer && a.goProcesses[s.PID] && sample.EndsInC(s) {
 		a.stops.add(s.Stop, sample.RemedyDeadInCgo)
 	} else if s.Stop != 0 && s.Stop != unwind.StopEnd {
@@ -104,14 +124,14 @@ func (a *Advisor) callerRemedy(s *sample.Sample, i int) string {
 }
 
 // learn notes the process's runtime, if the address is in one's binary.
-func (a *Advisor) learn(pid int, at *model.Result) {
-	runtime, known := a.binaries[at.Module]
+func (a *Advisor) learn(pid int, module string) {
+	runtime, known := a.binaries[module]
 	if !known {
-		runtime = runtimes.OfBinary(at.Module)
-		if runtime == nil && runtimes.IsAndroidModule(at.Module) {
+		runtime = runtimes.OfBinary(module)
+		if runtime == nil && runtimes.IsAndroidModule(module) {
 			runtime = runtimes.ART
 		}
-		a.binaries[at.Module] = runtime
+		a.binaries[module] = runtime
 	}
 	if runtime != nil {
 		a.processes[pid] = runtime
@@ -128,7 +148,7 @@ func (a *Advisor) runtimeFor(s *sample.Sample, at *model.Result) *runtimes.Runti
 		if own := model.RuntimeOf(&s.Stack[i].Result, nil); own != nil {
 			a.processes[s.PID] = own
 		} else {
-			a.learn(s.PID, &s.Stack[i].Result)
+			a.learn(s.PID, s.Stack[i].Module)
 		}
 	}
 	return a.processes[s.PID]

@@ -28,6 +28,7 @@ type Folder struct {
 
 	interpreters map[[2]string]bool // by module and function
 	hidden       []bool
+	stack        sample.Stack
 }
 
 // Append appends to dst what is left of a stack, innermost first. The result shares
@@ -45,14 +46,22 @@ func (f *Folder) Append(dst, stack []sample.Location) []sample.Location {
 // Hidden says of each address whether FoldInterpreter folds it into its caller.
 // The outermost never is, nor one whose caller is in doubt. The slice is reused by the next call.
 func (f *Folder) Hidden(stack []sample.Location) []bool {
-	f.hidden = slices.Grow(f.hidden[:0], len(stack))[:len(stack)]
+	f.stack.Read(&sample.Sample{Stack: stack})
+	return f.hiddenIn(&f.stack)
+}
+
+func (f *Folder) hiddenIn(stack *sample.Stack) []bool {
+	f.hidden = slices.Grow(f.hidden[:0], stack.Len())[:stack.Len()]
 	clear(f.hidden)
+	if f.Fold&FoldInterpreter == 0 {
+		return f.hidden
+	}
 	forScript := false
-	for i := len(stack) - 1; i >= 0 && f.Fold&FoldInterpreter != 0; i-- {
-		if at := &stack[i]; at.Origin == model.OriginJIT {
-			forScript = len(at.Frames) > 0
+	for i := stack.Len() - 1; i >= 0; i-- {
+		if at := stack.Brief(i); at.Origin() == model.OriginJIT {
+			forScript = at.Named()
 		} else if forScript {
-			forScript = stack[i+1].Flags&model.FlagCallerInferred == 0 && f.inInterpreter(at)
+			forScript = stack.Brief(i+1).AllFlags()&model.FlagCallerInferred == 0 && f.inInterpreter(stack.At(i))
 			f.hidden[i] = forScript
 		}
 	}

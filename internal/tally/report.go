@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/symreplay/symreplay/internal/function"
 	"github.com/symreplay/symreplay/internal/model"
@@ -134,13 +135,13 @@ type MissCount struct {
 // Report returns the counts so far, in a fixed order. It is a copy, which later
 // calls of Add leave alone.
 func (t *Tally) Report() *Report {
-	hasWeights := t.all.Weight > 0 && len(t.events) <= 1
+	hasWeights := t.all.Weight > 0 && len(t.events.sums) <= 1
 	order := ranking{byWeight: hasWeights && t.periods.Differ}
 	functions := slices.SortedFunc(slices.Values(t.functions.list), order.functions)
 	misses := slices.SortedFunc(maps.Values(t.misses), func(a, b *missRow) int {
 		return cmp.Or(order.amounts(a.tree.amount, b.tree.amount), cmp.Compare(a.reason, b.reason), cmp.Compare(a.module, b.module), cmp.Compare(a.region, b.region))
 	})
-	rows := sortedRows{order, functions, misses, t.lines.sorted(order), t.modules.sorted(order)}
+	rows := sortedRows{order, functions, misses, t.lines.sorted(order, t.fewLines), t.modules.sorted(order)}
 	r := t.report(&rows, false)
 	if hasWeights {
 		r.Weights, r.Weighted = t.report(&rows, true), order.byWeight
@@ -193,6 +194,7 @@ func (t *Tally) report(rows *sortedRows, weights bool) *Report {
 	for _, row := range rows.misses {
 		r.Misses = append(r.Misses, MissCount{row.reason, row.module, row.region, row.err, row.tree.amount.Of(weights), callersOf(&row.tree)})
 	}
+	r.Lines = slices.Grow(r.Lines, len(rows.lines))
 	for _, row := range rows.lines {
 		r.Lines = append(r.Lines, LineCount{copies[row.function.Index], row.file, row.line, row.self.Of(weights), row.guessed.Of(weights)})
 	}
@@ -202,9 +204,9 @@ func (t *Tally) report(rows *sortedRows, weights bool) *Report {
 	return r
 }
 
-func (s split[K]) of(weights bool) map[K]int64 {
-	figures := make(map[K]int64, len(s))
-	for key, sum := range s {
+func (s *split[K]) of(weights bool) map[K]int64 {
+	figures := make(map[K]int64, len(s.sums))
+	for key, sum := range s.sums {
 		figures[key] = sum.Of(weights)
 	}
 	return figures
@@ -221,7 +223,10 @@ func (r ranking) functions(a, b *functionRow) int {
 	if c := cmp.Or(r.amounts(a.self.amount, b.self.amount), r.amounts(a.total.amount, b.total.amount)); c != 0 {
 		return c
 	}
-	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.module, b.module), cmp.Compare(a.File, b.File),
+	if c := strings.Compare(a.Name, b.Name); c != 0 {
+		return c
+	}
+	return cmp.Or(cmp.Compare(a.module, b.module), cmp.Compare(a.File, b.File),
 		cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Tier, b.Tier), cmp.Compare(a.Index, b.Index))
 }
 

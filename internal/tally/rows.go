@@ -1,9 +1,7 @@
 package tally
 
 import (
-	"slices"
-
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
 	"github.com/symreplay/symreplay/internal/function"
 	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/internal/weight"
@@ -14,13 +12,14 @@ type functionRows struct {
 	table   *function.Table
 	list    []*functionRow
 	byIndex []*functionRow // of the function in table; nil for one that only another Tally has seen
-	byID    answerid.Memo[locationRows]
+	byID    answers.Memo[locationRows]
 }
 
 // locationRows are the rows of an address's frames. Most have only the outermost.
 type locationRows struct {
 	outer   *functionRow
 	inlined *[]link
+	line    *lineRow // nil until a sample is charged to the address
 }
 
 // A link is one function of a sample's stack.
@@ -90,23 +89,21 @@ func (tree *callerTree) calledBy(caller *functionRow) *callerTree {
 	return next
 }
 
-// appendRows appends the rows of a named address's frames, from the first on.
-func (r *functionRows) appendRows(list []link, at *sample.Location, id answerid.ID, first int) []link {
-	rows, known := r.byID.At(id)
-	if !known {
-		last := len(at.Frames) - 1
-		*rows = locationRows{outer: r.of(at, last)}
-		start := len(list)
-		for i := first; i < last; i++ {
-			list = append(list, link{row: r.of(at, i)})
-		}
-		if first < last && id != 0 {
-			rows.inlined = new(slices.Clone(list[start:]))
-		}
-	} else if rows.inlined != nil {
-		list = append(list, *rows.inlined...)
+// add finds the rows of those of a named address's frames that fold leaves. They are
+// good until the next call.
+func (r *functionRows) add(at *sample.Location, id answers.ID, fold Fold) *locationRows {
+	rows, _ := r.byID.At(id)
+	first, last := fold.firstFrame(at), len(at.Frames)-1
+	rows.outer, rows.line = r.of(at, last), nil
+	if rows.inlined != nil {
+		*rows.inlined = (*rows.inlined)[:0]
+	} else if first < last {
+		rows.inlined = new([]link)
 	}
-	return append(list, link{row: rows.outer})
+	for i := first; i < last; i++ {
+		*rows.inlined = append(*rows.inlined, link{row: r.of(at, i)})
+	}
+	return rows
 }
 
 func (r *functionRows) of(at *sample.Location, frame int) *functionRow {

@@ -2,8 +2,8 @@ package tally
 
 import (
 	"cmp"
+	"slices"
 
-	"github.com/symreplay/symreplay/internal/answerid"
 	"github.com/symreplay/symreplay/internal/function"
 	"github.com/symreplay/symreplay/internal/model"
 	"github.com/symreplay/symreplay/internal/sample"
@@ -28,6 +28,9 @@ type Tally struct {
 	// ByLine and ByModule ask for Report.Lines and Report.Modules.
 	ByLine, ByModule bool
 
+	// fewLines, unless it is zero, is as in LimitLines.
+	fewLines int
+
 	periods                              weight.Periods
 	all, named, guessed, inferredCallers weight.Amount
 	missed, unnamedCallers               split[model.Reason]
@@ -42,6 +45,7 @@ type Tally struct {
 	lines     lineRows
 	modules   moduleRows
 	folder    Folder
+	stack     sample.Stack
 	misses    map[missKey]*missRow
 	chain     []link // the sample's functions, innermost first
 }
@@ -51,9 +55,12 @@ type Tally struct {
 func NewPart(whole *Tally) Tally {
 	return Tally{
 		Tiers: whole.Tiers, Fold: whole.Fold, CallerDepth: whole.CallerDepth, ByLine: whole.ByLine, ByModule: whole.ByModule,
-		functions: functionRows{table: whole.table()},
+		fewLines: whole.fewLines, functions: functionRows{table: whole.table()},
 	}
 }
+
+// LimitLines lets t's Reports leave out all but the n hottest lines, and those of JIT code.
+func LimitLines(t *Tally, n int) { t.fewLines = n }
 
 func (t *Tally) table() *function.Table {
 	if t.functions.table == nil {
@@ -63,18 +70,25 @@ func (t *Tally) table() *function.Table {
 }
 
 // A split divides samples by one of their properties.
-type split[K comparable] map[K]*weight.Amount
+type split[K comparable] struct {
+	sums map[K]*weight.Amount
+	// last is the sum of lastKey, which is mostly the next key too.
+	lastKey K
+	last    *weight.Amount
+}
 
 func (s *split[K]) add(key K, n weight.Amount) {
-	sum := (*s)[key]
-	if sum == nil {
-		if *s == nil {
-			*s = split[K]{}
-		}
-		sum = new(weight.Amount)
-		(*s)[key] = sum
+	if s.last == nil || key != s.lastKey {
+		s.lastKey, s.last = key, s.sums[key]
 	}
-	sum.Add(n)
+	if s.last == nil {
+		if s.sums == nil {
+			s.sums = map[K]*weight.Amount{}
+		}
+		s.last = new(weight.Amount)
+		s.sums[key] = s.last
+	}
+	s.last.Add(n)
 }
 
 func addEachFlag(s *split[model.Flags], flags model.Flags, n weight.Amount) {
@@ -108,75 +122,107 @@ func (t *Tally) Add(s *sample.Sample) {
 		t.stops.add(s.Stop, n)
 	}
 	t.serial++
+	t.stack.Read(s)
 	if t.ByModule {
-		t.modules.add(s.Stack, t.serial, n)
+		t.modules.add(&t.stack, t.serial, n)
 	}
-	if len(s.Stack) == 0 {
+	if t.stack.Len() == 0 {
 		t.chain = t.chain[:0]
 		t.addMiss(&model.Result{Region: "no address was recorded"}, n)
 		return
 	}
-	charged := t.addTotals(s, n)
-	if charged != &s.Stack[0] {
+	t.table()
+	charged := 0
+	if t.stack.Plain && t.CallerDepth == 0 {
+		t.addPlainTotals(n)
+	} else {
+		charged = t.addTotals(n)
+	}
+	at := t.stack.Brief(charged)
+	if charged > 0 {
 		t.folded.add(FoldInterpreter, n)
-	} else if t.Fold.firstFrame(charged) > 0 {
+	} else if at.HasInlined() && t.Fold&FoldInlined != 0 {
 		t.folded.add(FoldInlined, n)
 	}
-	if len(charged.Frames) == 0 {
-		t.addMiss(&charged.Result, n)
+	if !at.Named() {
+		t.addMiss(&t.stack.At(charged).Result, n)
 	} else {
 		t.addSelf(charged, n)
 	}
 }
 
+// addPlainTotals is addTotals for a plain stack whose callers are not kept, in a fifth of the
+// time. It leaves only the first function in t.chain.
+func (t *Tally) addPlainTotals(n weight.Amount) {
+	stack, serial := &t.stack, t.serial
+	for i := range stack.Len() {
+		id := stack.Brief(i).ID()
+		rows := t.functions.byID.Find(id)
+		if rows == nil {
+			rows = t.functions.add(stack.At(i), id, t.Fold)
+		}
+		innermost := rows.outer
+		innermost.total.add(serial, n)
+		if rows.inlined != nil && len(*rows.inlined) > 0 {
+			innermost = (*rows.inlined)[0].row
+			for _, l := range *rows.inlined {
+				l.row.total.add(serial, n)
+			}
+		}
+		if i == 0 {
+			t.chain = append(t.chain[:0], link{row: innermost})
+		}
+	}
+}
+
 // addTotals counts the sample once for each function in it, fills t.chain, and
-// returns the address that the sample is charged to.
-func (t *Tally) addTotals(s *sample.Sample, n weight.Amount) (charged *sample.Location) {
-	t.table()
-	t.chain = t.chain[:0]
+// returns the index of the address that the sample is charged to.
+func (t *Tally) addTotals(n weight.Amount) (charged int) {
+	t.folder.Fold = t.Fold
+	hidden := t.folder.hiddenIn(&t.stack)
+	charged = slices.Index(hidden, false)
+	chain := t.chain[:0]
 	var unnamedCaller model.Reason
 	var anyFlags, callerFlags model.Flags
 	native := true    // so far
 	inferred := false // a step since the last frame that is shown
-	t.folder.Fold = t.Fold
-	ids := s.IDs()
-	for i, hidden := range t.folder.Hidden(s.Stack) {
-		at := &s.Stack[i]
-		anyFlags |= at.Flags
-		inferred = inferred || at.Flags&model.FlagCallerInferred != 0
-		if hidden {
+	for i := range hidden {
+		at := t.stack.Brief(i)
+		anyFlags |= at.AllFlags()
+		inferred = inferred || at.AllFlags()&model.FlagCallerInferred != 0
+		if hidden[i] {
 			continue
 		}
-		if charged == nil {
-			charged = at
-		} else if len(at.Frames) == 0 && unnamedCaller == "" {
-			unnamedCaller = cmp.Or(at.Reason, model.ReasonUnmapped)
-		}
-		if len(at.Frames) == 0 {
-			t.chain, inferred = append(t.chain, link{inferred: inferred}), false
+		if !at.Named() {
+			if i != charged && unnamedCaller == "" {
+				unnamedCaller = cmp.Or(t.stack.At(i).Reason, model.ReasonUnmapped)
+			}
+			chain, inferred = append(chain, link{inferred: inferred}), false
 			continue
 		}
-		if native && function.IsGenerated(at.Origin) {
+		if native && function.IsGenerated(at.Origin()) {
 			native = false
-			if at != charged && t.chain[len(t.chain)-1].row != nil {
-				t.chain[len(t.chain)-1].row.entered.Add(n)
+			if i != charged && chain[len(chain)-1].row != nil {
+				chain[len(chain)-1].row.entered.Add(n)
 			}
 		}
-		first, start := t.Fold.firstFrame(at), len(t.chain)
-		t.chain = t.functions.appendRows(t.chain, at, answerid.IDAt(ids, i), first)
-		t.chain[start].inferred, inferred = inferred, false
-		if at.Flags&^model.FlagCallerInferred == 0 {
-			continue
+		rows := t.functions.byID.Find(at.ID())
+		if rows == nil {
+			rows = t.functions.add(t.stack.At(i), at.ID(), t.Fold)
 		}
-		for j, l := range t.chain[start:] {
-			if function.Doubts(&at.Result, first+j) != 0 {
-				l.row.guessedTotal.add(t.serial, n)
+		start := len(chain)
+		if rows.inlined != nil {
+			chain = append(chain, *rows.inlined...)
+		}
+		chain = append(chain, link{row: rows.outer})
+		chain[start].inferred, inferred = inferred, false
+		if at.AllFlags()&^model.FlagCallerInferred != 0 {
+			if doubts := t.addGuesses(chain[start:], at.AllFlags(), n); i != charged {
+				callerFlags |= doubts
 			}
-		}
-		if at != charged {
-			callerFlags |= function.Doubts(&at.Result, first)
 		}
 	}
+	t.chain = chain
 	t.addChain(n)
 	if unnamedCaller != "" {
 		t.unnamedCallers.add(unnamedCaller, n)
@@ -188,35 +234,56 @@ func (t *Tally) addTotals(s *sample.Sample, n weight.Amount) (charged *sample.Lo
 	return charged
 }
 
+// addGuesses counts the functions of one address whose names its flags doubt. It returns
+// the doubts about the innermost.
+func (t *Tally) addGuesses(links []link, flags model.Flags, n weight.Amount) model.Flags {
+	for i, l := range links {
+		if function.DoubtsIn(flags, i == len(links)-1) != 0 {
+			l.row.guessedTotal.add(t.serial, n)
+		}
+	}
+	return function.DoubtsIn(flags, len(links) == 1)
+}
+
 // addChain adds the sample to the total of each function in t.chain, with its callers.
 func (t *Tally) addChain(n weight.Amount) {
-	for i, l := range t.chain {
-		if l.row == nil {
-			continue
+	for _, l := range t.chain {
+		if l.row != nil {
+			l.row.total.add(t.serial, n)
 		}
-		l.row.total.add(t.serial, n)
-		if t.CallerDepth == 0 {
-			continue
-		}
-		if callers := t.callersOf(i); len(callers) > 0 && callers[0].row != l.row {
-			l.row.total.addCallers(callers, t.serial, n)
+	}
+	for i := 0; t.CallerDepth > 0 && i < len(t.chain); i++ {
+		if row, callers := t.chain[i].row, t.callersOf(i); row != nil && len(callers) > 0 && callers[0].row != row {
+			row.total.addCallers(callers, t.serial, n)
 		}
 	}
 }
 
-func (t *Tally) addSelf(at *sample.Location, n weight.Amount) {
-	row, frame := t.chain[0].row, t.Fold.firstFrame(at)
+// addSelf counts the sample under a named address of its stack, the first of t.chain.
+func (t *Tally) addSelf(i int, n weight.Amount) {
+	at, row := t.stack.Brief(i), t.chain[0].row
 	t.named.Add(n)
-	t.origins.add(at.Origin, n)
-	if doubts := function.Doubts(&at.Result, frame); doubts != 0 {
+	t.origins.add(at.Origin(), n)
+	if doubts := function.DoubtsIn(at.AllFlags(), !at.HasInlined() || t.Fold&FoldInlined != 0); doubts != 0 {
 		row.guessed.Add(n)
 		t.guessed.Add(n)
 		addEachFlag(&t.flags, doubts, n)
 	}
 	row.self.add(t.serial, n)
 	row.self.addCallers(t.callersOf(0), t.serial, n)
-	if t.ByLine {
-		t.lines.add(row, &at.Result, frame, n)
+	if !t.ByLine {
+		return
+	}
+	rows := t.functions.byID.Find(at.ID())
+	if rows != nil && rows.line != nil {
+		rows.line.add(at.AllFlags(), n)
+		return
+	}
+	whole := t.stack.At(i)
+	line := t.lines.of(row, &whole.Result, t.Fold.firstFrame(whole))
+	line.add(at.AllFlags(), n)
+	if rows != nil {
+		rows.line = line
 	}
 }
 

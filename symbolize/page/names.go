@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
 	"github.com/symreplay/symreplay/internal/function"
 	"github.com/symreplay/symreplay/internal/tally"
 	"github.com/symreplay/symreplay/internal/text"
@@ -76,7 +76,7 @@ type names struct {
 	frames    table[frameKey, frame]
 	modules   table[string, string]
 	doubts    table[doubt, doubt]
-	byID      answerid.Memo[addressFrames]
+	byID      answers.Memo[addressFrames]
 	// byValue is for samples that a caller has made, whose addresses have no IDs. It is
 	// one lookup in the place of four, which saves over a quarter of the time to write the page of BenchmarkMillion.
 	byValue map[frameValue]int32
@@ -100,7 +100,7 @@ type addressFrames struct {
 
 // framesOf returns the numbers of an address's frames, innermost first, or that of its
 // miss. They are good until the next call.
-func (n *names) framesOf(res *symbolize.Result, id answerid.ID, r role) []int32 {
+func (n *names) framesOf(res *symbolize.Result, id answers.ID, r role) []int32 {
 	r.sampled = r.sampled && len(res.Frames) == 0
 	kept, known := n.byID.At(id)
 	if known && kept.role == r {

@@ -15,7 +15,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	samples "github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/internal/weight"
 	"github.com/symreplay/symreplay/symbolize"
@@ -142,11 +142,11 @@ func (p *Page) addStack(s *symbolize.Sample) (node, site int32) {
 		return path.down(p.names.missFrame(&symbolize.Result{Region: "no address was recorded"}, role{sampled: true})), 0
 	}
 	p.folder.Fold = symbolize.FoldInterpreter
-	hidden, ids := p.folder.Hidden(s.Stack), s.IDs()
+	hidden := p.folder.Hidden(s.Stack)
 	charged := slices.Index(hidden, false) // when all is folded
 	for i := len(s.Stack) - 1; i >= 0; i-- {
 		res := &s.Stack[i].Result
-		frames := p.names.framesOf(res, answerid.IDAt(ids, i), role{interpreter: hidden[i], sampled: i == 0})
+		frames := p.names.framesOf(res, samples.IDAt(s, i), role{interpreter: hidden[i], sampled: i == 0})
 		for j := len(frames) - 1; j >= 0; j-- {
 			path.down(frames[j])
 			if i <= charged {

@@ -39,6 +39,14 @@ func (r *Reader) describeKernel() {
 	r.kernel.Preload() // it can take longer than all the rest of a short recording
 }
 
+// readKernelAhead has another core read the symbols while the first records are put in order.
+func (r *Reader) readKernelAhead() {
+	if r.folder == "" && !r.records.Simpleperf && !r.kernel.described { // those have their own
+		r.kernel.SetInfo(r.kernelInfo())
+		r.kernel.ReadAhead()
+	}
+}
+
 func (r *Reader) kernelInfo() kernel.Info {
 	records := r.records
 	info := kernel.Info{Release: records.Release, Began: records.Wall}

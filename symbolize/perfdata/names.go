@@ -22,20 +22,18 @@ type kernelRun struct {
 // name names the sample whose sites are the last, from start on. Unless they are needed
 // now, the kernel's wait for finishKernel, since its symbols may be long in coming.
 func (b *batch) name(ctx context.Context, d *draft, start int, neededNow bool) (err error) {
-	for first, end := 0, 1; first < len(b.modes) && err == nil; first, end = end, end+1 {
-		mode := b.modes[first]
-		for end < len(b.modes) && b.modes[end] == mode {
-			end++
-		}
-		run := b.sites[start+first : start+end]
+	for i := 0; i < len(b.runs) && err == nil; i++ {
+		mode, end := b.runs[i].mode, start+b.runs[i].length
+		run := b.sites[start:end]
 		switch {
 		case d.thumbBit:
 			err = b.nameWithoutThumbBits(ctx, d, mode, run)
 		case mode == perffile.ModeKernel && !neededNow && b.embedded == nil:
-			b.inKernel = append(b.inKernel, kernelRun{span{int32(start + first), int32(start + end)}, d.time})
+			b.inKernel = append(b.inKernel, kernelRun{span{int32(start), int32(end)}, d.time})
 		default:
 			err = b.nameRun(ctx, d, mode, run)
 		}
+		start = end
 	}
 	return err
 }

@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	// A batch is full at any of these, which is about half a millisecond's work.
-	batchSamples, batchLinks, batchUnwinds = 128, 1536, 48
+	// A batch is full at any of these, which is about a millisecond's work.
+	batchSamples, batchLinks, batchUnwinds = 256, 3072, 64
 	// batchesPerCore leaves work for a core while some batches wait for a file.
-	batchesPerCore = 4
-	// maxBatches is reached only while the oldest waits, as for the kernel's symbols.
-	maxBatches = 64
+	batchesPerCore = 3
+	// spareBatches more are read while the oldest waits, as for the kernel's symbols.
+	spareBatches = 10
+	// maxCores is more than one reader can keep busy.
+	maxCores = 16
 )
 
 // pipeline spreads a replay over the cores.
@@ -74,7 +76,7 @@ func (r *Reader) advance(ctx context.Context) error {
 		p.init(ctx, r.settings.Concurrency)
 	}
 	for {
-		more := p.end == nil && len(p.started) < maxBatches && (len(p.started) == 0 || p.waiting == nil && !r.synchronous())
+		more := p.end == nil && len(p.started) < cap(p.unfinished)+spareBatches && (len(p.started) == 0 || p.waiting == nil && !r.synchronous())
 		if len(p.started) == 0 && !more {
 			err := p.end
 			p.end = nil
@@ -94,7 +96,7 @@ func (r *Reader) advance(ctx context.Context) error {
 func (p *pipeline) init(ctx context.Context, cores int) {
 	// The work is for later calls of Next too, so only Close ends it.
 	p.ctx, p.cancel = context.WithCancel(store.ForWorker(context.WithoutCancel(ctx)))
-	p.unfinished = make(chan struct{}, min(batchesPerCore*cores, maxBatches))
+	p.unfinished = make(chan struct{}, batchesPerCore*min(cores, maxCores))
 	if cores < runtime.GOMAXPROCS(0) {
 		p.cores = make(chan struct{}, max(cores-1, 1)) // the caller has one
 	}

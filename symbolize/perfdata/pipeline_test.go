@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/symreplay/symreplay/internal/options"
 	pt "github.com/symreplay/symreplay/internal/testsupport/perftest"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -156,4 +158,31 @@ func TestEndingEarlyLeavesNoGoroutine(t *testing.T) {
 	settles()
 	_, err = r.Next(t.Context())
 	assert.ErrorIs(t, err, fs.ErrClosed)
+}
+
+func TestTheCommandsShortcutsChangeNoReport(t *testing.T) {
+	report := func(callers int, shortcuts bool) (*symbolize.Report, symbolize.Remedies) {
+		r, err := Open(demo+"/perf.data.gz", symbolize.WithRoot(demo), func(set *options.Set) {
+			set.DeferStacks, set.CallersByFunction = shortcuts, shortcuts
+		})
+		require.NoError(t, err)
+		defer r.Close()
+		tally := symbolize.Tally{Fold: symbolize.FoldInlined, CallerDepth: callers, ByLine: true, ByModule: true}
+		var advisor symbolize.Advisor
+		for s, err := r.Next(t.Context()); err != io.EOF; s, err = r.Next(t.Context()) {
+			require.NoError(t, err)
+			require.Equal(t, shortcuts, s.Stack == nil)
+			s.Stack = slices.Clone(s.Stack) // a copy has no IDs
+			tally.Add(s)
+			advisor.Add(s)
+		}
+		return tally.Report(), advisor.Remedies(r.Summary())
+	}
+	for callers := range 3 {
+		want, wantRemedies := report(callers, false)
+		got, gotRemedies := report(callers, true)
+		require.NotEmpty(t, want.Lines)
+		assert.EqualExportedValues(t, want, got)
+		assert.Equal(t, wantRemedies, gotRemedies)
+	}
 }

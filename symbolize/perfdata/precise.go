@@ -35,22 +35,29 @@ func (r *Reader) correctMode(rec *perffile.Record) {
 // mode's part if that was excluded. It reports whether the chain starts at a later
 // moment's address, which has been kept in second place for skipLater to judge.
 func (b *batch) leadWithSampled(d *draft, start int) (later bool) {
-	if len(b.modes) > 0 && !d.hasIP {
+	if len(b.runs) > 0 && !d.hasIP {
 		return false
 	}
-	for i := len(b.modes) - 1; i >= 0 && inUser(d.ip); i-- {
-		if b.modes[i] == perffile.ModeKernel { // it entered the kernel only afterwards
-			b.sites, b.modes = slices.Delete(b.sites, start+i, start+i+1), slices.Delete(b.modes, i, i+1)
+	for i, end := len(b.runs)-1, len(b.sites); i >= 0 && inUser(d.ip); i-- {
+		run := b.runs[i]
+		if run.mode == perffile.ModeKernel { // it entered the kernel only afterwards
+			b.sites, b.runs = slices.Delete(b.sites, end-run.length, end), slices.Delete(b.runs, i, i+1)
 		}
+		end -= run.length
 	}
-	sameMode, sampled := len(b.modes) > 0 && b.modes[0] == d.ip.Mode, symbolize.Site{Addr: d.ip.Addr}
-	later = sameMode && d.skids && b.sites[start].Addr != d.ip.Addr
+	sameMode := len(b.runs) > 0 && b.runs[0].mode == d.ip.Mode
+	if sameMode && b.sites[start].Addr == d.ip.Addr && !b.sites[start].Return { // It may have its name already.
+		return false
+	}
+	later, sampled := sameMode && d.skids && b.sites[start].Addr != d.ip.Addr, symbolize.Site{Addr: d.ip.Addr}
 	switch {
-	case sameMode && b.sites[start].Addr == sampled.Addr && !b.sites[start].Return: // It may have its name already.
-	case sameMode && !later:
+	case later:
+		b.sites = slices.Insert(b.sites, start, sampled)
+		b.runs[0].length++
+	case sameMode:
 		b.sites[start] = sampled
 	default:
-		b.sites, b.modes = slices.Insert(b.sites, start, sampled), slices.Insert(b.modes, 0, d.ip.Mode)
+		b.sites, b.runs = slices.Insert(b.sites, start, sampled), slices.Insert(b.runs, 0, modeRun{d.ip.Mode, 1})
 	}
 	return later
 }

@@ -126,6 +126,7 @@ func newReader(in *input.Stream, opts []symbolize.Option) (*Reader, error) {
 	}
 	r.kernel.Kernel, err = kernel.New(r.files, forFiles.Kernel())
 	if err == nil {
+		r.records.OnKernelSample = r.readKernelAhead
 		err = r.newProcesses()
 	}
 	if err != nil {
@@ -182,7 +183,10 @@ func (r *Reader) Next(ctx context.Context) (*symbolize.Sample, error) {
 	r.deferred.catchUp(b.first + int64(i))
 	d, stack := &b.drafts[i], b.stacks[i]
 	d.describe(&r.sample)
-	r.sample.SetStack(b.sites[stack.start:stack.end])
+	sample.DeferStack(&r.sample, b.sites[stack.start:stack.end])
+	if !r.settings.DeferStacks {
+		sample.ExpandStack(&r.sample)
+	}
 	r.sample.Stop, r.space = stack.stop, d.space
 	r.interpreters.Add(&r.sample, d.space.HasJIT())
 	return &r.sample, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/symreplay/symreplay/internal/answers"
 	"github.com/symreplay/symreplay/internal/kernel"
 	"github.com/symreplay/symreplay/internal/process"
 	"github.com/symreplay/symreplay/internal/read/perffile"
@@ -34,10 +35,16 @@ type batch struct {
 	inKernel []kernelRun // that are yet to be named
 
 	// These are of the sample that is being finished.
-	modes   []perffile.Mode // one for each of its sites
+	runs    []modeRun // of its sites
 	unwound []unwind.Frame
 	chain   process.Chain
 	frames  [2][]symbolize.Frame
+}
+
+// modeRun is some consecutive addresses of one mode.
+type modeRun struct {
+	mode   perffile.Mode
+	length int
 }
 
 // threadState is what a sample has of its thread's user registers and memory.
@@ -83,6 +90,7 @@ func (b *batch) copyOf(data []byte) []byte {
 // finishUser gives each draft its stack, and names all but the kernel's part. The error
 // is ctx's.
 func (b *batch) finishUser(ctx context.Context) error {
+	defer b.chain.Release()
 	for i := range b.drafts {
 		d, start := &b.drafts[i], len(b.sites)
 		stop, err := b.collect(ctx, d)
@@ -101,9 +109,9 @@ func (b *batch) finishUser(ctx context.Context) error {
 	return nil
 }
 
-// collect appends a sample's addresses to b.sites, and sets b.modes.
+// collect appends a sample's addresses to b.sites, and sets b.runs.
 func (b *batch) collect(ctx context.Context, d *draft) (stop unwind.Stop, err error) {
-	b.modes, b.unwound = b.modes[:0], b.unwound[:0]
+	b.runs, b.unwound = b.runs[:0], b.unwound[:0]
 	recorded := b.chains[d.chain.start:d.chain.end]
 	var regs *unwind.Regs
 	if d.state >= 0 {
@@ -141,19 +149,15 @@ func (b *batch) collectChain(ctx context.Context, d *draft, regs *unwind.Regs) (
 		b.unwound, stop, err = d.space.RepairChainAndStop(ctx, d.time, regs, b.unwound)
 		b.addUnwound()
 	} else {
-		c := &b.chain
-		c.Sites = c.Sites[:0]
-		for _, l := range recorded[first:end] {
-			c.Sites = append(c.Sites, symbolize.Site{Addr: l.Addr, Return: l.Return})
-		}
+		start, c := len(b.sites), &b.chain
+		b.addSites(recorded[first:end])
+		c.Sites = b.sites[start:] // It is repaired in place, unless it outgrows the array.
 		if err := b.namer.NameChain(ctx, d.space, d.time, regs, c); err != nil {
 			return 0, err
 		}
-		b.sites, stop = append(b.sites, c.Sites...), c.Stop
-		for range c.Sites {
-			b.modes = append(b.modes, perffile.ModeUser)
-		}
-		if len(recorded) == defaultMaxStack && !sample.IsRoot(&c.Sites[len(c.Sites)-1]) {
+		b.sites, stop = append(b.sites[:start], c.Sites...), c.Stop
+		b.addRun(perffile.ModeUser, len(c.Sites))
+		if len(recorded) == defaultMaxStack && !sample.HasRole(&c.Sites[len(c.Sites)-1], answers.Root) {
 			stop = unwind.StopDepth
 		}
 	}
@@ -162,17 +166,37 @@ func (b *batch) collectChain(ctx context.Context, d *draft, regs *unwind.Regs) (
 }
 
 func (b *batch) addUnwound() {
-	for _, f := range b.unwound {
-		b.sites = append(b.sites, sample.SiteOfFrame(f))
-		b.modes = append(b.modes, perffile.ModeUser)
+	sites := b.moreSites(len(b.unwound))
+	for i, f := range b.unwound {
+		sample.SetFrame(&sites[i], f)
 	}
+	b.addRun(perffile.ModeUser, len(sites))
 }
 
 func (b *batch) addLinks(links []perffile.Link) {
-	b.sites, b.modes = slices.Grow(b.sites, len(links)), slices.Grow(b.modes, len(links))
-	sites, modes := b.sites[len(b.sites):][:len(links)], b.modes[len(b.modes):][:len(links)]
-	for i, l := range links {
-		sites[i], modes[i] = symbolize.Site{Addr: l.Addr, Return: l.Return}, l.Mode
+	b.addSites(links)
+	for i := range links {
+		b.addRun(links[i].Mode, 1)
 	}
-	b.sites, b.modes = b.sites[:len(b.sites)+len(links)], b.modes[:len(b.modes)+len(links)]
+}
+
+func (b *batch) addSites(links []perffile.Link) {
+	sites := b.moreSites(len(links))
+	for i := range links {
+		sites[i].Addr, sites[i].Return = links[i].Addr, links[i].Return
+	}
+}
+
+// moreSites appends so many zero sites, and returns those.
+func (b *batch) moreSites(n int) []symbolize.Site {
+	b.sites = append(b.sites, make([]symbolize.Site, n)...)
+	return b.sites[len(b.sites)-n:]
+}
+
+func (b *batch) addRun(mode perffile.Mode, length int) {
+	if n := len(b.runs); n > 0 && b.runs[n-1].mode == mode {
+		b.runs[n-1].length += length
+	} else if length > 0 {
+		b.runs = append(b.runs, modeRun{mode, length})
+	}
 }

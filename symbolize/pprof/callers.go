@@ -12,11 +12,11 @@ import (
 // it holds in one stack only, and viewers and compilers match functions by name.
 const labelInferred = "caller-inferred"
 
-func appendInferred(list string, frame int) string {
-	if list != "" {
-		list += ","
+func appendInferred(list []byte, frame int) []byte {
+	if len(list) > 0 {
+		list = append(list, ',')
 	}
-	return list + strconv.Itoa(frame)
+	return strconv.AppendInt(list, int64(frame), 10)
 }
 
 // markInferred ignores whatever in the list is no frame of the stack.

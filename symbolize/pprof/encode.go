@@ -31,6 +31,8 @@ const (
 	locationLine        = 4
 )
 
+const encoderBuffer = 128 << 10
+
 // encoder writes a profile.proto field by field. The package profile would need all
 // of it in memory, as structures and again as bytes.
 type encoder struct {
@@ -40,7 +42,7 @@ type encoder struct {
 }
 
 func newEncoder(w io.Writer) *encoder {
-	e := &encoder{out: bufio.NewWriterSize(w, 64<<10)}
+	e := &encoder{out: bufio.NewWriterSize(w, encoderBuffer)}
 	e.text("")
 	return e
 }

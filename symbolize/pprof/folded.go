@@ -38,7 +38,7 @@ func (p *Profile) WriteFoldedWeights(w io.Writer) error {
 func (p *Profile) Weighted() bool {
 	byEvent := map[string]weight.Periods{}
 	for _, s := range p.stacks.list {
-		l := p.labelsOf(s)
+		l := p.labelsOf(&s)
 		periods := byEvent[l.event]
 		periods.Note(s.count, s.period)
 		if periods.Differ {
@@ -60,7 +60,7 @@ func (p *Profile) writeFolded(w io.Writer, value func(stack) int64) error {
 	counts := make(map[string]int64)
 	var parts []string
 	for _, s := range p.stacks.list {
-		l := p.labelsOf(s)
+		l := p.labelsOf(&s)
 		parts = parts[:0]
 		for i := range s.locations {
 			parts = append(parts, names[p.locations.list[i].lines]...)
@@ -81,11 +81,6 @@ func (p *Profile) writeFolded(w io.Writer, value func(stack) int64) error {
 		}
 	}
 	return out.Flush()
-}
-
-func (p *Profile) labelsOf(s stack) *labels {
-	i, _ := s.labelsOf()
-	return &p.labels.list[i]
 }
 
 // foldedLines returns the names of the functions in each of p.lines.

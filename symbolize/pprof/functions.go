@@ -13,21 +13,28 @@ import (
 
 // functions turns Results into a profile's lines, making each function once.
 type functions struct {
-	table  function.Table
-	byName map[viewerName][]entry
-	list   []*profile.Function
-	byKey  map[functionKey]*profile.Function
-	misses map[[3]string]*profile.Function // by reason, module and region
-	lastID uint64
-	taken  map[uint64]bool // IDs that the profile has already
+	table        function.Table
+	byName       map[viewerName][]entry
+	list         []*profile.Function
+	variants     []*variant // by the Index of the table's function
+	missesByName map[string]*profile.Function
+	misses       map[[3]string]*profile.Function // by reason, module and region
+	lastID       uint64
+	taken        map[uint64]bool // IDs that the profile has already
+}
+
+// A variant is the profile's function for those frames of one function that have one key.
+// Most functions have a single one.
+type variant struct {
+	functionKey
+	next *variant
+	profile.Function
 }
 
 type functionKey struct {
 	name, symbol, file string
-	of                 *function.Function
 	startLine          int
 	flags              symbolize.Flags
-	miss               bool
 }
 
 func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []profile.Line {
@@ -38,8 +45,7 @@ func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []pr
 	shown := withTiers(*r, fs.table.Tiers)
 	for i := range shown.Frames {
 		f := &shown.Frames[i]
-		key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, of: fs.table.Of(r, i), startLine: f.StartLine, flags: function.Doubts(r, i)}
-		line := profile.Line{Function: fs.of(key, f), Line: int64(f.Line), Column: int64(f.Column)}
+		line := profile.Line{Function: fs.of(fs.table.Of(r, i), f, function.Doubts(r, i)), Line: int64(f.Line), Column: int64(f.Column)}
 		if len(r.Frames) == 1 && r.Flags&symbolize.FlagInlinesInferred != 0 {
 			line.Line, line.Column = 0, 0 // no name bears the flag, so the guess would read as sure
 		}
@@ -48,19 +54,27 @@ func (fs *functions) appendLines(lines []profile.Line, r *symbolize.Result) []pr
 	return lines
 }
 
-func (fs *functions) of(key functionKey, f *symbolize.Frame) *profile.Function {
-	if fn := fs.byKey[key]; fn != nil {
-		return fn
+func (fs *functions) of(of *function.Function, f *symbolize.Frame, flags symbolize.Flags) *profile.Function {
+	for len(fs.variants) <= of.Index {
+		fs.variants = append(fs.variants, nil)
 	}
-	name := viewerNameOf(key.of, f)
-	fn := &profile.Function{Name: name.with("", key.flags), SystemName: text.Printable(f.Symbol), Filename: text.Printable(f.File), StartLine: int64(f.StartLine)}
+	key := functionKey{name: f.Function, symbol: f.Symbol, file: f.File, startLine: f.StartLine, flags: flags}
+	for v := fs.variants[of.Index]; v != nil; v = v.next {
+		if v.functionKey == key {
+			return &v.Function
+		}
+	}
+	name, v := viewerNameOf(of, f), &variant{functionKey: key, next: fs.variants[of.Index]}
+	fs.variants[of.Index] = v
+	fn := &v.Function
+	fn.Name, fn.SystemName, fn.Filename, fn.StartLine = name.with("", flags), text.Printable(f.Symbol), text.Printable(f.File), int64(f.StartLine)
 	// pprof takes two equal names for a mangled one, and cuts out of it whatever
 	// looks like C++ parameters or template arguments.
 	if fn.Name == fn.SystemName && strings.ContainsAny(fn.Name, "<(") {
 		fn.SystemName = ""
 	}
-	fs.add(key, fn)
-	fs.byName[name] = append(fs.byName[name], entry{fn, key.of, key.flags})
+	fs.add(fn)
+	fs.byName[name] = append(fs.byName[name], entry{fn, of, flags})
 	return fn
 }
 
@@ -69,25 +83,25 @@ func (fs *functions) ofMiss(r *symbolize.Result) *profile.Function {
 	if fn := fs.misses[miss]; fn != nil {
 		return fn
 	}
-	key := functionKey{name: missName(r), miss: true}
-	fn := fs.byKey[key]
+	name := missName(r)
+	fn := fs.missesByName[name]
 	if fn == nil {
-		fn = fs.add(key, &profile.Function{Name: key.name})
+		fn = fs.add(&profile.Function{Name: name})
+		fs.missesByName[name] = fn
 	}
 	fs.misses[miss] = fn
 	return fn
 }
 
-func (fs *functions) add(key functionKey, fn *profile.Function) *profile.Function {
-	if fs.byKey == nil {
-		fs.byKey, fs.misses = map[functionKey]*profile.Function{}, map[[3]string]*profile.Function{}
+func (fs *functions) add(fn *profile.Function) *profile.Function {
+	if fs.byName == nil {
+		fs.missesByName, fs.misses = map[string]*profile.Function{}, map[[3]string]*profile.Function{}
 		fs.byName = map[viewerName][]entry{}
 	}
 	for fs.lastID++; fs.taken[fs.lastID]; {
 		fs.lastID++
 	}
 	fn.ID = fs.lastID
-	fs.byKey[key] = fn
 	fs.list = append(fs.list, fn)
 	return fn
 }

@@ -185,13 +185,13 @@ func (c *chainRepair) locationsOf(chain []unwind.Frame) (stack []*profile.Locati
 
 // labelChain gives a sample the labels that say where its stack is in doubt, and why it ends.
 func labelChain(s *profile.Sample, chain []unwind.Frame, stop unwind.Stop) {
-	inferred := ""
+	var inferred []byte
 	for i, f := range chain {
 		if f.Inferred {
 			inferred = appendInferred(inferred, i)
 		}
 	}
-	for key, value := range map[string]string{labelInferred: inferred, labelStop: stop.String()} {
+	for key, value := range map[string]string{labelInferred: string(inferred), labelStop: stop.String()} {
 		if value == "" {
 			continue
 		}

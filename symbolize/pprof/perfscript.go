@@ -12,8 +12,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
 	"github.com/symreplay/symreplay/internal/function"
+	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -72,13 +73,13 @@ func appendScriptHeader(b []byte, s *symbolize.Sample, t symbolize.Time, period 
 // scriptFrames names each distinct address once.
 type scriptFrames struct {
 	names streamedNames
-	byID  answerid.Memo[[]string]
+	byID  answers.Memo[[]string]
 }
 
 // appendStack appends "address function (module)" for each frame, and the empty line
 // that ends a sample.
 func (sf *scriptFrames) appendStack(b []byte, s *symbolize.Sample) []byte {
-	stack, ids := s.Stack, s.IDs()
+	stack := s.Stack
 	if len(stack) == 0 { // viewers drop a sample that has no stack
 		stack = make([]symbolize.Location, 1)
 	}
@@ -89,7 +90,7 @@ func (sf *scriptFrames) appendStack(b []byte, s *symbolize.Sample) []byte {
 			b = appendScriptFrame(b, at.Addr, missName(&at.Result), module)
 			continue
 		}
-		names, known := sf.byID.At(answerid.IDAt(ids, i))
+		names, known := sf.byID.At(sample.IDAt(s, i))
 		if !known {
 			*names = sf.names.of((*names)[:0], &at.Result)
 		}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/symreplay/symreplay/internal/answerid"
+	"github.com/symreplay/symreplay/internal/answers"
+	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/symbolize"
 )
@@ -32,11 +33,16 @@ type Profile struct {
 	locations table[location]
 	labels    table[labels]
 	stacks    table[stack]
-	byID      answerid.Memo[placed]
+	byID      answers.Memo[placed]
+
+	// These are the indexes that were found last: of labels by thread, and of a mapping.
+	lastLabels  [16]int32
+	lastMapping int
 
 	// These are reused.
-	key, encoded []byte
-	decoded      []profile.Line
+	stack                  sample.Stack
+	key, inferred, encoded []byte
+	decoded                []profile.Line
 }
 
 // labels is what tells two samples with one stack apart.
@@ -45,12 +51,13 @@ type labels struct {
 	thread, event, state, stop string
 }
 
-// stack is the sum of the samples with one key. The key holds the index of the
-// labels and then those of the locations, innermost first, as varints. Each of those
-// is doubled, and odd for a frame with FlagCallerInferred.
+// stack is the sum of the samples with equal labels and locations.
 type stack struct {
-	key           string
-	count, period int64
+	// key holds the IDs of the locations as a sample has them, and then from inferredAt on,
+	// the text of its label for inferred callers.
+	key                string
+	inferredAt, labels int32
+	count, period      int64
 }
 
 // location has more than the address, since other code may lie there later.
@@ -75,22 +82,44 @@ func (p *Profile) Add(s *symbolize.Sample) {
 		}
 		p.last = max(p.last, s.Time)
 	}
-	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
-	p.key = binary.AppendUvarint(p.key[:0], uint64(intern(&p.labels, l)))
-	ids := s.IDs()
-	for j := range s.Stack {
-		at := &s.Stack[j]
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(at, answerid.IDAt(ids, j)))<<1|bit(at.Flags&symbolize.FlagCallerInferred != 0))
+	p.stack.Read(s)
+	key, inferred := p.key[:0], p.inferred[:0]
+	for i := range p.stack.Len() {
+		key = binary.AppendUvarint(key, uint64(p.location(i)+1))
+		if p.stack.Brief(i).AllFlags()&symbolize.FlagCallerInferred != 0 {
+			inferred = appendInferred(inferred, i)
+		}
 	}
-	if len(s.Stack) == 0 { // viewers drop a sample that has no stack
-		p.key = binary.AppendUvarint(p.key, uint64(p.location(new(symbolize.Location), 0))<<1)
+	if len(key) == 0 { // viewers drop a sample that has no stack
+		var nowhere symbolize.Result
+		key = binary.AppendUvarint(key, uint64(p.locate(0, &nowhere, p.linesOf(&nowhere))+1))
 	}
-	i, known := p.stacks.place(maphash.Bytes(seed, p.key), func(s *stack) bool { return s.key == string(p.key) })
+	p.key, p.inferred = append(key, inferred...), inferred
+	sum := p.stackOf(p.labelsIndex(s), int32(len(key)))
+	sum.count += max(s.Count, 1)
+	sum.period += s.Period
+}
+
+// stackOf returns the stack that has p.key, which it adds if need be.
+func (p *Profile) stackOf(labels, inferredAt int32) *stack {
+	i, known := p.stacks.place(maphash.Bytes(seed, p.key)+uint64(labels)*0x9e3779b1, func(s *stack) bool {
+		return s.labels == labels && s.inferredAt == inferredAt && s.key == string(p.key)
+	})
+	s := &p.stacks.list[i]
 	if !known {
-		p.stacks.list[i].key = string(p.key)
+		s.key, s.labels, s.inferredAt = string(p.key), labels, inferredAt
 	}
-	p.stacks.list[i].count += max(s.Count, 1)
-	p.stacks.list[i].period += s.Period
+	return s
+}
+
+// labelsIndex returns the index of a sample's labels.
+func (p *Profile) labelsIndex(s *symbolize.Sample) int32 {
+	l := labels{s.PID, s.TID, s.Thread, s.Event, s.State, s.Stop.String()}
+	last := &p.lastLabels[uint(s.TID)%uint(len(p.lastLabels))]
+	if len(p.labels.list) == 0 || p.labels.list[*last] != l {
+		*last = int32(intern(&p.labels, l))
+	}
+	return *last
 }
 
 // AddAll adds the rest of a recording's samples and takes its Summary. It does
@@ -114,27 +143,34 @@ func (p *Profile) AddAll(ctx context.Context, rec symbolize.Recording) error {
 // and any other is a count.
 func (p *Profile) SetSummary(s symbolize.Summary) { p.summary = s }
 
-// location returns the index of an address's location.
-func (p *Profile) location(at *symbolize.Location, id answerid.ID) int32 {
+// location returns the index of the location of one of p.stack's addresses.
+func (p *Profile) location(i int) int32 {
+	at := p.stack.Brief(i)
 	addr := at.Addr
 	if at.Return && addr > 0 {
 		addr-- // pprof's addresses lie inside the call
 	}
-	last, known := p.byID.At(id)
-	if known && last.addr == addr && sameMapping(last.mapping, at.Mapping) {
-		last.mapping = at.Mapping
+	last, known := p.byID.At(at.ID())
+	if known && last.addr == addr && sameMapping(last.mapping, at.Mapping()) {
+		last.mapping = at.Mapping()
 		return last.location
 	}
+	res := &p.stack.At(i).Result
 	if !known {
-		last.lines = p.linesOf(&at.Result)
+		last.lines = p.linesOf(res)
 	}
-	res := withTiers(at.Result, p.Tiers)
-	loc := location{addr, int32(p.mapping(&res)), last.lines}
-	if loc.mapping >= 0 {
-		noteNames(p.mappings[loc.mapping], &res)
-	}
-	last.addr, last.mapping, last.location = addr, at.Mapping, int32(intern(&p.locations, loc))
+	last.addr, last.mapping, last.location = addr, at.Mapping(), p.locate(addr, res, last.lines)
 	return last.location
+}
+
+// locate returns the index of the location that has some lines at an address.
+func (p *Profile) locate(addr uint64, res *symbolize.Result, lines int32) int32 {
+	shown := withTiers(*res, p.Tiers)
+	loc := location{addr, int32(p.mapping(&shown)), lines}
+	if loc.mapping >= 0 {
+		noteNames(p.mappings[loc.mapping], &shown)
+	}
+	return int32(intern(&p.locations, loc))
 }
 
 func (p *Profile) linesOf(res *symbolize.Result) int32 {
@@ -170,7 +206,11 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	default:
 		return -1
 	}
+	if len(p.mappings) > 0 && p.byMapping.list[p.lastMapping] == m {
+		return p.lastMapping
+	}
 	i := intern(&p.byMapping, m)
+	p.lastMapping = i
 	if i == len(p.mappings) {
 		p.mappings = append(p.mappings, &profile.Mapping{
 			ID:    uint64(i + 1),
@@ -181,19 +221,14 @@ func (p *Profile) mapping(r *symbolize.Result) int {
 	return i
 }
 
-// labelsOf returns the index of a stack's labels, and the rest of its key.
-func (s *stack) labelsOf() (labels int, rest string) {
-	i, rest := cutVarint(s.key)
-	return int(i), rest
-}
+func (p *Profile) labelsOf(s *stack) *labels { return &p.labels.list[s.labels] }
 
-// locations yields the index of each location, innermost first, and whether its frame
-// has FlagCallerInferred.
-func (s *stack) locations(yield func(index int, inferred bool) bool) {
-	for _, rest := s.labelsOf(); rest != ""; {
-		var v uint64
-		v, rest = cutVarint(rest)
-		if !yield(int(v>>1), v&1 != 0) {
+// locations yields the index of each location, innermost first.
+func (s *stack) locations(yield func(index int) bool) {
+	for rest := s.key[:s.inferredAt]; rest != ""; {
+		var id uint64
+		id, rest = cutVarint(rest)
+		if !yield(int(id - 1)) {
 			return
 		}
 	}

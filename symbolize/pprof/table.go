@@ -35,6 +35,7 @@ func (t *table[V]) place(hash uint64, matches func(*V) bool) (index int, known b
 func (t *table[V]) grow() {
 	old := t.slots
 	t.slots = make([]tableSlot, max(2*len(old), 16))
+	t.list = append(make([]V, 0, len(t.slots)/2), t.list...) // append would copy it three times as often
 	mask := uint32(len(t.slots) - 1)
 	for _, s := range old {
 		if s.place == 0 {

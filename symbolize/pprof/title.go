@@ -38,7 +38,7 @@ func (p *Profile) programFirst() []*profile.Mapping {
 				break
 			}
 		}
-		if l := p.labelsOf(s); l.pid == pid && found {
+		if l := p.labelsOf(&s); l.pid == pid && found {
 			ofBusiest = math.MinInt64 // its program is among the mappings
 		} else if l.pid == pid {
 			ofBusiest += s.count
@@ -61,7 +61,7 @@ func (p *Profile) programFirst() []*profile.Mapping {
 func (p *Profile) busiestProcess() (pid int, name string) {
 	samples := map[int]int64{}
 	for _, s := range p.stacks.list {
-		own := p.labelsOf(s).pid
+		own := p.labelsOf(&s).pid
 		samples[own] += s.count
 		if samples[own] > samples[pid] {
 			pid = own

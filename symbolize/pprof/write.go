@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -93,16 +94,8 @@ func (p *Profile) encodeSamples(e *encoder, events []string) {
 	}
 	var sample, packed []byte
 	for _, s := range p.stacks.list {
-		l, _ := s.labelsOf()
-		inferred, depth := "", 0
-		packed = packed[:0]
-		for location, isInferred := range s.locations {
-			if isInferred {
-				inferred = appendInferred(inferred, depth)
-			}
-			packed, depth = binary.AppendUvarint(packed, uint64(location+1)), depth+1
-		}
-		sample = appendMessage(sample[:0], sampleLocation, packed)
+		l, inferred := s.labels, s.key[s.inferredAt:]
+		sample = appendMessage(sample[:0], sampleLocation, s.key[:s.inferredAt])
 		packed = binary.AppendUvarint(packed[:0], uint64(s.count))
 		for _, event := range events {
 			packed = binary.AppendUvarint(packed, bit(event == p.labels.list[l].event)*uint64(s.period))
@@ -152,12 +145,17 @@ func comments(s symbolize.Summary) []string {
 }
 
 // compress uses the fastest level, since the default costs as much as half of
-// the naming.
+// the naming. It works while write goes on, on another core.
 func compress(w io.Writer, write func(io.Writer) error) error {
 	z, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
-	err = write(z)
+	from, to := io.Pipe()
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer from.Close()
+	writing.Go(func() { to.CloseWithError(write(to)) })
+	_, err = io.CopyBuffer(struct{ io.Writer }{z}, from, make([]byte, encoderBuffer))
 	return cmp.Or(err, z.Close())
 }

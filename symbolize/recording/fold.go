@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -29,6 +30,7 @@ func (r *folded) Next(ctx context.Context) (*symbolize.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
+	sample.ExpandStack(s)
 	buffer := r.sample.Stack[:0]
 	r.sample = *s
 	r.sample.Stack = r.folder.Append(buffer, s.Stack)

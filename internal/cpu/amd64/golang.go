@@ -11,7 +11,7 @@ var goCode = cpu.GoCode{
 	NoOp: []byte{0x90}, CallSize: 5, KeepsFP: true,
 	LoadsSP: [][]byte{{0x48, 0x8b, 0x63}, {0x49, 0x8b, 0x66}}, // mov N(%rbx),%rsp; mov N(%r14),%rsp
 	// cmp 16(%r14),%rsp; lea -N(%rsp),%r12 in two sizes; push %rbp and mov %rsp,%rbp
-	Prologues: []string{"\x49\x3b\x66\x10", "\x4c\x8d\x64\x24", "\x4c\x8d\xa4\x24", "\x55\x48\x89\xe5"},
+	Prologues: [][4]byte{{0x49, 0x3b, 0x66, 0x10}, {0x4c, 0x8d, 0x64, 0x24}, {0x4c, 0x8d, 0xa4, 0x24}, {0x55, 0x48, 0x89, 0xe5}},
 	StateAt:   goStateAt,
 }
 

@@ -46,6 +46,9 @@ type machine struct {
 }
 
 func (m *Mode) execute(s *flow.State, code []byte) flow.Inst {
+	if control, size, distance := plainTransfer(code); size != 0 {
+		return flow.Inst{Control: control, Size: size, Target: m.Wrap(s.PC + uint64(size) + uint64(distance))}
+	}
 	in := machine{Mode: m, s: s}
 	if !in.decode(code, m.Word == 8) {
 		return flow.Inst{Control: flow.Trap}

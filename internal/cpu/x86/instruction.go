@@ -55,12 +55,17 @@ const (
 
 // decode reads the instruction at the start of code.
 func (in *instruction) decode(code []byte, long bool) bool {
-	// Reading from a padded copy leaves one length check, at the end.
-	var b [maxSize + 17]byte
-	have := copy(b[:maxSize], code)
-	*in = instruction{long: long}
+	// With bytes to spare, one length check at the end is enough.
+	const padded = maxSize + 17
+	b, have := code, min(len(code), maxSize)
+	if len(code) < padded {
+		b = make([]byte, padded)
+		copy(b, code)
+	}
+	*in = instruction{}
+	in.long = long
 	shortAddr := false
-	for forms := in.forms(); forms[b[in.size]] == 'p'; in.size++ {
+	for forms := in.forms(); in.size < maxSize && forms[b[in.size]] == 'p'; in.size++ {
 		prefix := b[in.size]
 		in.rex = 0
 		if prefix&0xf0 == 0x40 {

@@ -1,5 +1,11 @@
 package x86
 
+import (
+	"encoding/binary"
+
+	"github.com/symreplay/symreplay/internal/unwinding/flow"
+)
+
 // The forms of the common instructions that skip passes over.
 const (
 	skipOperands = 1 << iota // a ModRM byte names a register and another operand
@@ -75,4 +81,25 @@ func (m *Mode) skip(code []byte) int {
 		}
 		at += n
 	}
+}
+
+// plainTransfer decodes a direct branch, jump or call without prefixes, as a quarter of all
+// instructions are. size is zero for any other.
+func plainTransfer(code []byte) (control flow.Control, size uint8, distance int32) {
+	if len(code) < 6 {
+		return 0, 0, 0
+	}
+	switch op, near := code[0], int32(binary.LittleEndian.Uint32(code[1:])); {
+	case op&0xf0 == 0x70:
+		return flow.Branch, 2, int32(int8(code[1]))
+	case op == 0x0f && code[1]&0xf0 == 0x80:
+		return flow.Branch, 6, int32(binary.LittleEndian.Uint32(code[2:]))
+	case op == 0xeb:
+		return flow.Jump, 2, int32(int8(code[1]))
+	case op == 0xe9:
+		return flow.Jump, 5, near
+	case op == 0xe8 && near != 0: // A call of the next instruction fetches the pc.
+		return flow.Call, 5, near
+	}
+	return 0, 0, 0
 }

@@ -29,3 +29,19 @@ func TestSkipAgreesWithTheDecoder(t *testing.T) {
 	}
 	require.Greater(t, skipped, 10000)
 }
+
+func TestPlainTransfersAgreeWithTheDecoder(t *testing.T) {
+	random, code, found := rand.New(rand.NewPCG(7, 8)), make([]byte, 8), map[flow.Control]int{}
+	for i := range 200000 {
+		for j := range code {
+			code[j] = byte(random.Uint32())
+		}
+		if control, size, distance := plainTransfer(code); size != 0 {
+			var in instruction
+			require.True(t, in.decode(code, i%2 == 0))
+			require.Equal(t, []any{in.control(), in.size, in.imm}, []any{control, int(size), int64(distance)}, "% x", code)
+			found[control]++
+		}
+	}
+	require.Len(t, found, 3)
+}

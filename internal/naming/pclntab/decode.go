@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -161,7 +162,7 @@ func (r *run) number() uint32 {
 }
 
 // readLines merges a function's three tables. It gives no rows after damage.
-func (d *decoder) readLines(fn *Function) *lineTable {
+func (d *decoder) readLines(fn *Function) lineTable {
 	rows, lastCall := d.rows[:0], int32(-1)
 	lines, files, calls := d.run(fn.record.lines), d.run(fn.record.files), d.run(fn.record.inlineRefs)
 	for at := uint64(0); at < uint64(fn.Size); {
@@ -187,11 +188,28 @@ func (d *decoder) readLines(fn *Function) *lineTable {
 		d.fail(fmt.Errorf("inlined call %d lies beyond its tree", lastCall))
 	}
 	if d.err != nil {
-		return new(lineTable)
+		return lineTable{}
 	}
-	l := &lineTable{slices.Clone(rows), make([]atomic.Pointer[Site], 2+int(lastCall))}
-	d.held += int64(unsafe.Sizeof(*l)) + int64(len(rows))*int64(unsafe.Sizeof(row{})) + 8*int64(len(l.sites))
+	l := lineTable{rows: slices.Clone(rows), sites: make([]atomic.Pointer[Site], 2+int(lastCall))}
+	l.makeIndex()
+	d.held += int64(len(rows))*int64(unsafe.Sizeof(row{})) + 4*int64(len(l.index)) + 8*int64(len(l.sites))
 	return l
+}
+
+func (l *lineTable) makeIndex() {
+	if len(l.rows) == 0 {
+		return
+	}
+	size := l.rows[len(l.rows)-1].end
+	l.shift = uint8(min(bits.Len32(size/uint32(len(l.rows)))+2, 31))
+	l.index = make([]uint32, size>>l.shift+1)
+	i := 0
+	for n := range l.index {
+		for i < len(l.rows) && l.rows[i].end <= uint32(n)<<l.shift {
+			i++
+		}
+		l.index[n] = uint32(i)
+	}
 }
 
 // maxString bounds what a damaged table can make of one name.

@@ -1,20 +1,21 @@
 package pclntab
 
-import (
-	"sort"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // A Function is the code of one Go function. Its exported fields never change.
 type Function struct {
 	// Start is a virtual address. Size leaves out the padding.
 	Start uint64
 	Size  uint32
-	// Name is the function's own.
-	Name Name
 
+	// lines is set before hasLines is, when a line is first asked for. A pointer
+	// would cost each new address another wait for memory.
+	hasLines atomic.Bool
+	lines    lineTable
+
+	// Name is the function's own.
+	Name   Name
 	record record
-	lines  atomic.Pointer[lineTable] // nil until a line is asked for
 }
 
 // Name is a function's name as the runtime prints it, with "[...]" for type
@@ -35,12 +36,19 @@ type Site struct {
 	StartLine int32
 	// Caller is where the function was inlined. Its Site is nil if it was not.
 	Caller Place
+
+	// file is the name of the unit's file with fileIndex, which most of the Site's rows are in.
+	file      string
+	fileIndex int32
 }
 
 // A lineTable holds the rows of one function. A large function has thousands of inlined
 // calls, of which a profile meets few, so each is read when a lookup first needs it.
 type lineTable struct {
-	rows []row
+	shift uint8
+	rows  []row
+	// index has the first row of each stretch of 1<<shift bytes, which is some four rows.
+	index []uint32
 	// sites holds the function itself, and then the nodes of its inline tree.
 	sites []atomic.Pointer[Site]
 }
@@ -63,28 +71,25 @@ func (fn *Function) covering(addr uint64) *Function {
 	return fn
 }
 
-// rowAt returns the row that holds an offset in the function, or nil. Rows are of much the
-// same length, so it starts from a guess, which spares most of a search's cache misses.
+// rowAt returns the row that holds an offset in the function, or nil. A binary search
+// would wait for memory at each step.
 func (l *lineTable) rowAt(offset uint32) *row {
-	const near = 16
-	rows := l.rows
-	if len(rows) == 0 || offset >= rows[len(rows)-1].end {
+	stretch := offset >> (l.shift & 31)
+	if uint64(stretch) >= uint64(len(l.index)) {
 		return nil
 	}
-	guess := int(uint64(offset) * uint64(len(rows)) / uint64(rows[len(rows)-1].end))
-	if low := guess - near; low > 0 && rows[low].end <= offset {
-		rows, guess = rows[low:], near
+	for i := int(l.index[stretch]); i < len(l.rows); i++ {
+		if l.rows[i].end > offset {
+			return &l.rows[i]
+		}
 	}
-	if high := guess + near; high < len(rows) && rows[high].end > offset {
-		rows = rows[:high+1]
-	}
-	return &rows[sort.Search(len(rows), func(i int) bool { return rows[i].end > offset })]
+	return nil
 }
 
 // At returns the innermost place at an address within a function. Its Site is nil if
 // lines are not read, or are damaged. Asked again, it takes no lock and allocates nothing.
 func (t *Table) At(fn *Function, addr uint64) Place {
-	if place, known := t.knownPlace(fn, addr); known {
+	if place, known := t.KnownPlace(fn, addr); known {
 		return place
 	}
 	r := t.linesOf(fn).rowAt(uint32(addr - fn.Start))
@@ -96,12 +101,12 @@ func (t *Table) At(fn *Function, addr uint64) Place {
 	return place
 }
 
-// knownPlace is At where that has nothing to decode. It never reads the file.
-func (t *Table) knownPlace(fn *Function, addr uint64) (place Place, known bool) {
-	lines := fn.lines.Load()
-	if lines == nil {
+// KnownPlace is At where that has nothing to decode. It never reads the file.
+func (t *Table) KnownPlace(fn *Function, addr uint64) (place Place, known bool) {
+	if !fn.hasLines.Load() {
 		return place, !t.decoder.config.Lines
 	}
+	lines := &fn.lines
 	r := lines.rowAt(uint32(addr - fn.Start))
 	if r == nil {
 		return place, true
@@ -109,6 +114,9 @@ func (t *Table) knownPlace(fn *Function, addr uint64) (place Place, known bool) 
 	site := lines.sites[r.call+1].Load()
 	if site == nil || site == damagedSite {
 		return place, site != nil
+	}
+	if r.file == site.fileIndex {
+		return Place{site, site.file, r.line}, true
 	}
 	place = Place{Site: site, Line: r.line}
 	if slot := t.decoder.fileSlot(fn, r.file); slot != nil {
@@ -123,12 +131,13 @@ func (t *Table) knownPlace(fn *Function, addr uint64) (place Place, known bool) 
 
 // linesOf returns a function's rows. There are none if they are damaged.
 func (t *Table) linesOf(fn *Function) *lineTable {
-	if fn.lines.Load() == nil {
+	if !fn.hasLines.Load() {
 		t.decode(fn.Start, func(d *decoder) {
-			if fn.lines.Load() == nil {
-				fn.lines.Store(d.readLines(fn))
+			if !fn.hasLines.Load() {
+				fn.lines = d.readLines(fn)
+				fn.hasLines.Store(true)
 			}
 		})
 	}
-	return fn.lines.Load()
+	return &fn.lines
 }

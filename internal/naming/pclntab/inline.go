@@ -47,10 +47,14 @@ func (d *decoder) call(fn *Function, index int32) (call inlinedCall) {
 
 // place returns what a row of a function says, or no Site after damage.
 func (d *decoder) place(fn *Function, r *row, depth int) Place {
-	slot := &fn.lines.Load().sites[r.call+1]
+	slot := &fn.lines.sites[r.call+1]
 	file := d.fileName(fn, r.file)
 	if slot.Load() == nil {
-		slot.Store(d.readSite(fn, r.call, depth))
+		site := d.readSite(fn, r.call, depth)
+		if site != damagedSite {
+			site.file, site.fileIndex = file, r.file
+		}
+		slot.Store(site)
 	}
 	if slot.Load() == damagedSite {
 		return Place{}
@@ -68,7 +72,7 @@ func (d *decoder) readSite(fn *Function, index int32, depth int) *Site {
 	defer func() { d.err = cmp.Or(earlier, d.err) }()
 	call := d.call(fn, index)
 	site := &Site{Name: d.inlinedName(call.name), StartLine: max(call.startLine, 0)}
-	parent := fn.lines.Load().rowAt(call.parent)
+	parent := fn.lines.rowAt(call.parent)
 	// A caller comes before its callees in the tree, which rules out cycles.
 	if parent == nil || parent.call >= index || depth > maxDepth {
 		d.fail(fmt.Errorf("inlined call %d has no caller at offset %#x, or is over the limit on depth, %d", index, call.parent, maxDepth))

@@ -123,20 +123,28 @@ func (t *Table) Function(addr uint64) *Function {
 	return t.function(i).covering(addr)
 }
 
+// KnownFunction is Function for one that has been decoded. It never reads the file.
+func (t *Table) KnownFunction(addr uint64) *Function {
+	i := t.find(addr)
+	if i < 0 {
+		return nil
+	}
+	return t.slots[i].function.Load().covering(addr)
+}
+
 // Known reports whether a function lies at addr, and Function and At have nothing to
 // decode there. It never reads the file.
 func (t *Table) Known(addr uint64) bool {
-	i := t.find(addr)
-	if i < 0 {
-		return false
-	}
-	fn := t.slots[i].function.Load().covering(addr)
+	fn := t.KnownFunction(addr)
 	if fn == nil {
 		return false
 	}
-	_, known := t.knownPlace(fn, addr)
+	_, known := t.KnownPlace(fn, addr)
 	return known
 }
+
+// MayHide reports whether At may leave fn out, for being a wrapper.
+func (t *Table) MayHide(fn *Function) bool { return t.decoder.config.HideWrappers && fn.record.id != 0 }
 
 // Covers reports whether addr lies in or between the Go linker's functions, and
 // none was found damaged. Its DWARF then has nothing to add.

@@ -129,6 +129,10 @@ func (r *Reader) enqueue(rec raw) error {
 		rec.body = nil
 	}
 	r.sampled = r.sampled || rec.typ == TypeSample
+	if call := r.OnKernelSample; call != nil && rec.typ == TypeSample && Mode(rec.misc&miscModeMask) == ModeKernel {
+		r.OnKernelSample = nil
+		call()
+	}
 	if e.timed && e.key != 0 && !r.merged {
 		r.noteInRun(e.key, recordHeaderSize+rec.size)
 	}

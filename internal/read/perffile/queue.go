@@ -74,7 +74,9 @@ func (q *queue) push(e entry, body []byte) {
 		c.data, c.live = append(c.data, body...), c.live+1
 	}
 	if n := len(q.entries); n == cap(q.entries) {
-		q.entries = slices.Grow(q.entries, 3*n) // append would copy them many times over
+		// append would copy them many times over, and touch the pages that stay unused.
+		const mostAtOnce = 1 << 20
+		q.entries = append(make([]entry, 0, n+min(max(7*n, 64), mostAtOnce)), q.entries...)
 	}
 	q.entries = append(q.entries, e)
 	if e.timed {

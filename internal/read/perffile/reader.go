@@ -28,6 +28,9 @@ type Reader struct {
 	Chainless int64
 	// SkipSamples is for a quick look through the other records.
 	SkipSamples bool
+	// OnKernelSample, unless it is nil, is called once when the first sample in the kernel
+	// is met. That can be long before its turn comes.
+	OnKernelSample func()
 
 	name      string
 	version   string // of perf

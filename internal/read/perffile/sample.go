@@ -3,6 +3,7 @@ package perffile
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/symreplay/symreplay/internal/read/cursor"
 )
@@ -127,27 +128,31 @@ func count(c *cursor.Cursor, itemSize int) int {
 
 func (r *Reader) decodeChain(c *cursor.Cursor, rec *Record) {
 	s, words := &rec.Sample, c.Bytes(8*uint64(count(c, 8)))
-	chain, next := s.Chain, Link{Mode: rec.Mode}
-	word := func() (w uint64) {
-		w, words = binary.LittleEndian.Uint64(words), words[8:]
+	word := func(i int) uint64 {
+		w := binary.LittleEndian.Uint64(words[8*i:])
 		if r.BigEndian {
 			return bits.ReverseBytes64(w)
 		}
 		return w
 	}
-	for len(words) >= 8 {
-		next.Addr = word()
-		switch {
-		case next.Addr < contextMin:
-			chain = append(chain, next)
-			next.Return = !r.Simpleperf // which has stepped back into the calls already
-		case next.Addr == contextDeferred && len(words) >= 8:
-			s.Deferred, s.cookie = true, word()
+	total, n := len(words)/8, len(s.Chain)
+	chain := slices.Grow(s.Chain, total)[:n+total]
+	mode, isReturn := rec.Mode, false
+	returns := !r.Simpleperf // which has stepped back into the calls already
+	for i := 0; i < total; i++ {
+		switch addr := word(i); {
+		case addr < contextMin:
+			link := &chain[n]
+			link.Addr, link.Mode, link.Return = addr, mode, isReturn
+			n, isReturn = n+1, returns
+		case addr == contextDeferred && i+1 < total:
+			i++
+			s.Deferred, s.cookie = true, word(i)
 		default:
-			next = Link{Mode: contextMode(next.Addr)}
+			mode, isReturn = contextMode(addr), false
 		}
 	}
-	s.Chain = chain
+	s.Chain = chain[:n]
 }
 
 func contextMode(marker uint64) Mode {

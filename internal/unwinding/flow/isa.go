@@ -48,18 +48,23 @@ const (
 	Return
 )
 
-// Inst is a decoded instruction. Its Size is zero if it cannot be decoded.
+// Inst is a decoded instruction. Its Size is zero if it cannot be decoded. With more than
+// four fields, the compiler would not keep it in registers.
 type Inst struct {
 	Control Control
 	Size    uint8
-	// Link is the register that a Return goes through, on a CPU that has one.
-	Link uint8
-	// Pops is the bytes of arguments that a Return takes off the stack.
-	Pops uint16
 	// Target is that of a direct call, branch or jump.
 	Target uint64
-	// Slot is the fixed address from which an indirect one loads its target, or zero.
-	Slot uint64
+	Details
+}
 
+// Details are what few instructions have.
+type Details struct {
+	// Link is the register that a Return goes through, on a CPU that has one.
+	Link uint8
 	leaf bool // a call of a function that is sure to return
+	// Pops is the bytes of arguments that a Return takes off the stack.
+	Pops uint16
+	// Slot is the fixed address from which an indirect call or jump loads its target, or zero.
+	Slot uint64
 }

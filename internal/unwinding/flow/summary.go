@@ -84,7 +84,7 @@ func (r *Reader) stateOnEntry(start uint64) cpu.FPState {
 
 func (r *Reader) splitBlocks(code []byte, start uint64) {
 	o, s, fp := &r.summarizer, &r.scratch, r.isa.FP
-	o.blocks = o.blocks[:0]
+	o.blocks = slices.Grow(o.blocks[:0], len(code)/8)
 	s.reset(&r.isa.ABI, start)
 	for offset := 0; offset < len(code); {
 		if r.isa.Skip != nil {
@@ -97,13 +97,14 @@ func (r *Reader) splitBlocks(code []byte, start uint64) {
 		if in.Control <= Padding && s.Regs[fp] == before && offset < len(code) {
 			continue
 		}
-		b := block{end: uint32(offset), control: in.Control}
+		o.blocks = append(o.blocks, block{})
+		b := &o.blocks[len(o.blocks)-1]
+		b.end, b.control = uint32(offset), in.Control
 		if s.Regs[fp] != before {
 			b.writes = s.stateOfFP()
 			b.loads = b.writes == cpu.FPCallers && s.sp() == sp && s.Regs[fp] != step.At(fp, 0)
 		}
 		b.via, b.to = destination(in, start)
-		o.blocks = append(o.blocks, b)
 		if in.Control > Padding && in.Control != Branch {
 			s.reset(&r.isa.ABI, 0)
 		}
@@ -147,8 +148,14 @@ func (o *summarizer) blockAt(b *block) int {
 	if b.via != cpu.ViaAddress || b.to < 0 || uint32(b.to) >= o.blocks[len(o.blocks)-1].end {
 		return -1
 	}
-	i, _ := slices.BinarySearchFunc(o.blocks, uint32(b.to)+1, func(b block, end uint32) int { return cmp.Compare(b.end, end) })
-	return i
+	first := 0
+	for n := len(o.blocks); n > 1; n -= n / 2 {
+		middle := first + n/2
+		if o.blocks[middle-1].end <= uint32(b.to) {
+			first = middle
+		}
+	}
+	return first
 }
 
 // propagate carries a state from one block to all that it leads to. What follows a call

@@ -1,4 +1,7 @@
-package answerid
+package answers
+
+// memoLimit bounds a Memo, which beyond it forgets old values. That costs only time.
+const memoLimit = 1 << 18
 
 // Memo holds a value for each ID. The zero Memo is empty, and it grows with the IDs
 // that it is asked for. It is for one goroutine at a time.
@@ -19,12 +22,20 @@ func (m *Memo[V]) At(id ID) (value *V, known bool) {
 	if id == 0 {
 		return &m.spare, false
 	}
-	if len(m.slots) > 0 {
-		if s := m.slot(id); s.id == id {
-			return &s.value, true
-		}
+	if value := m.Find(id); value != nil {
+		return value, true
 	}
 	return m.add(id), false
+}
+
+// Find is At for a value that is known, and otherwise returns nil. It is inlined.
+func (m *Memo[V]) Find(id ID) *V {
+	if id != 0 && len(m.slots) > 0 {
+		if s := m.slot(id); s.id == id {
+			return &s.value
+		}
+	}
+	return nil
 }
 
 // slot needs no hash, since IDs are given out in order.
@@ -33,18 +44,10 @@ func (m *Memo[V]) slot(id ID) *memoSlot[V] {
 	return &m.slots[(id+id/variantBit*variantStep)&ID(len(m.slots)-1)]
 }
 
-// IDAt returns the one of a stack's IDs at an index, or zero if it has none.
-func IDAt[I ~uint64](ids []I, i int) ID {
-	if i < len(ids) {
-		return ID(ids[i])
-	}
-	return 0
-}
-
 func (m *Memo[V]) add(id ID) *V {
-	if m.added >= len(m.slots)*7/8 && len(m.slots) < limit {
+	if m.added >= len(m.slots)*7/8 && len(m.slots) < memoLimit {
 		old := m.slots
-		m.slots, m.added = make([]memoSlot[V], min(max(4*len(old), 16), limit)), 0
+		m.slots, m.added = make([]memoSlot[V], min(max(4*len(old), 16), memoLimit)), 0
 		for i := range old {
 			if old[i].id != 0 {
 				*m.slot(old[i].id) = old[i]
