@@ -7,7 +7,7 @@ import (
 )
 
 func TestCacheKeepsAllUntilFull(t *testing.T) {
-	var c cache[tableKey, uint64]
+	var c cache[uint64]
 	table, other := NewJITTable(0, nil, nil), NewJITTable(0, nil, nil)
 	for addr := range uint64(maxCacheEntries) {
 		c.put(table.key(addr), addr)

@@ -10,11 +10,11 @@ import (
 // planner caches what a Walker can compute without a sample's registers.
 type planner struct {
 	readers [len(cpus)]cpu.Reader
-	points  cache[tableKey, pointInfo]
+	points  cache[pointInfo]
 	// routes remembers whether a call of one address can lead to another.
-	routes cache[tableKey, bool]
+	routes cache[bool]
 	// smallCallees remembers whether a function is worth that search for a table's answer.
-	smallCallees cache[tableKey, bool]
+	smallCallees cache[bool]
 	// plans holds each distinct plan once, by its hash: a program has a few hundred.
 	plans map[uint64]*cpu.Plan
 	draft cpu.Plan
@@ -108,7 +108,7 @@ func (w *Walker) intern(draft *cpu.Plan) *cpu.Plan {
 		}
 	}
 	if w.plans == nil || len(w.plans) == maxPlans {
-		w.plans, w.points = map[uint64]*cpu.Plan{}, cache[tableKey, pointInfo]{}
+		w.plans, w.points = map[uint64]*cpu.Plan{}, cache[pointInfo]{}
 	}
 	p := *draft
 	p.Rules, p.Start = slices.Clone(p.Rules), 0

@@ -23,12 +23,10 @@ import (
 )
 
 const (
-	// Limit is how many answers Put keeps, in about 8 MB. A busy hour of a large
-	// program has fewer distinct addresses. A full Table keeps what it has: replacing
+	// Limit is how many answers a Table keeps, in some 50 MB. That allows for the distinct
+	// addresses of a large compiler's run. A full Table keeps what it has for Get: replacing
 	// an answer on each miss doubled the time for four times as many addresses.
-	Limit = 1 << 15
-	// addLimit is the number at which Add starts afresh. It allows for a large compiler's run.
-	addLimit = 3 << 16
+	Limit = 3 << 16
 
 	firstSlots = 16
 	// maxChunk is how many entries or frames are allocated at once.
@@ -148,6 +146,7 @@ func (t *Table) Put(addr uint64, res *model.Result) {
 }
 
 // Add keeps a copy of res, and returns it. If addr has an answer already, it returns that.
+// A full Table starts afresh, since its caller needs an ID for each answer.
 func (t *Table) Add(addr uint64, res *model.Result, role Role) Answer {
 	return t.add(addr, func() Answer { return t.copyOf(res, role) })
 }
@@ -160,7 +159,7 @@ func (t *Table) AddAgain(addr uint64, a Answer) Answer {
 func (t *Table) add(addr uint64, answer func() Answer) Answer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.count == addLimit {
+	if t.count == Limit {
 		t.clear()
 	}
 	a := t.insert(addr, answer)

@@ -101,12 +101,12 @@ func TestAddStartsAfreshAtItsLimit(t *testing.T) {
 	table := Table{Total: new(atomic.Int64)}
 	one := answerFor(1)
 	oldest := table.Add(0, &one, 0)
-	for addr := uint64(1); addr <= addLimit; addr++ {
+	for addr := uint64(1); addr <= Limit; addr++ {
 		table.Add(addr, &one, 0)
 	}
 	var found Answer
 	assert.False(t, table.Find(0, &found))
-	assert.True(t, table.Find(addLimit, &found))
+	assert.True(t, table.Find(Limit, &found))
 	assert.Less(t, table.Total.Load(), int64(4096))
 	assert.True(t, oldest.Equal(&one), "what was handed out stays as it is")
 }
