@@ -15,7 +15,7 @@ var (
 	// Go's own rule collects first at 4 MB, and early collections take a tenth of a short run.
 	usualHeadroom = headroom{100, 24 << 20}
 	// Decoding DWARF keeps most of what it allocates, and the demangler's garbage is soon dead.
-	decodingHeadroom = headroom{60, 4 << 20}
+	demanglingHeadroom = headroom{45, 3 << 20}
 	// Making an index is long, and collecting more often would slow it by a twentieth.
 	indexingHeadroom = headroom{80, 24 << 20}
 	// An index's heap is little but names, which cost nothing to scan.
@@ -28,6 +28,8 @@ const (
 	// A replay of a perf.data keeps nearly all that it allocates until its files are decoded,
 	// so collecting earlier than this frees little, and takes a tenth of a short one.
 	firstReplayHeap = 96 << 20
+	// The same goes for the DWARF of a library the size of libc.
+	firstDecodingHeap = 48 << 20
 )
 
 // A pacer keeps a headroom, by setting the collector's percentage after each collection.

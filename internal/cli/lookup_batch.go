@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -36,8 +37,9 @@ type lookupBatch struct {
 	binary  batchResolver
 	indexed bool // the binary answers from an index
 	addrs   []uint64
-	long    bool         // a batch has filled
-	fitting atomic.Int64 // how many lines like the last batch's make batchText
+	// long says that a batch has filled, and demangles that one has had a mangled name since.
+	long, demangles atomic.Bool
+	fitting         atomic.Int64 // how many lines like the last batch's make batchText
 
 	// A full batch is answered in the background while the next is read. That work owns
 	// the output and the rest of these fields.
@@ -55,10 +57,9 @@ func (b *lookupBatch) add(ctx context.Context, q symbolize.Query) error {
 	if len(b.addrs) < minBatch || int64(len(b.addrs)) < b.fitting.Load() {
 		return nil
 	}
-	if !b.long && !b.indexed {
-		collector.keep(&decodingHeadroom) // a short list is done before any collection
+	if !b.long.Swap(true) && !b.indexed {
+		collector.postpone(firstDecodingHeap)
 	}
-	b.long = true
 	// The batch in the background may show that this one can be larger.
 	if err := b.answering.Wait(); err != nil || int64(len(b.addrs)) < b.fitting.Load() {
 		return err
@@ -151,6 +152,7 @@ func (b *lookupBatch) format(ctx context.Context) error {
 		if held.Load() > maxHeld {
 			return
 		}
+		b.paceCollector(res)
 		rest, _ := unused.Get().(*[]byte)
 		if rest == nil || cap(*rest) < blockSize/16 {
 			rest = nextBlock()
@@ -162,6 +164,16 @@ func (b *lookupBatch) format(ctx context.Context) error {
 		lines[i], *rest = line, line[len(line):]
 		unused.Put(rest)
 	})
+}
+
+// paceCollector has it collect more often once the demangler makes garbage. A short list is done before any collection.
+func (b *lookupBatch) paceCollector(res *symbolize.Result) {
+	if b.demangles.Load() || len(res.Frames) == 0 || !b.long.Load() {
+		return
+	}
+	if strings.HasPrefix(res.Frames[0].Symbol, "_Z") && !b.demangles.Swap(true) {
+		collector.keep(&demanglingHeadroom)
+	}
 }
 
 // input returns standard input, such that all that was asked is answered before each

@@ -9,7 +9,7 @@ import (
 // the stack pointer in the trampoline.
 const contextOffset = 40
 
-var signalFrame = cpu.SignalRule(&abi, contextOffset, 8, 9, 10, 11, 12, 13, 14, 15, rdi, rsi, rbp, rbx, rdx, rax, rcx, rsp, rip)
+var signalFrame = cpu.SignalRule(&abi, contextOffset, 8, 9, 10, 11, 12, 13, 14, 15, RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP, RIP)
 
 // A trampoline loads the number of rt_sigreturn into rax or eax, and makes the call.
 var (

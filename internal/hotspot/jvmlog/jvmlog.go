@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf16"
 
@@ -192,14 +193,16 @@ func dotted(class string) string {
 
 // escapes matches what Symbol::print_symbol_on writes for a run of UTF-16 units outside
 // printable ASCII. It does not escape a backslash, which a name may have.
-var escapes = regexp.MustCompile(`(\\u(00[01][0-9a-f]|007f|00[89a-f][0-9a-f]|0[1-9a-f][0-9a-f]{2}|[1-9a-f][0-9a-f]{3}))+`)
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\\u(00[01][0-9a-f]|007f|00[89a-f][0-9a-f]|0[1-9a-f][0-9a-f]{2}|[1-9a-f][0-9a-f]{3}))+`)
+})
 
 // unescape decodes a method's name or signature. Its class's name is not escaped.
 func unescape(symbol string) string {
 	if !strings.Contains(symbol, `\u`) {
 		return symbol
 	}
-	return escapes.ReplaceAllStringFunc(symbol, func(run string) string {
+	return escapes().ReplaceAllStringFunc(symbol, func(run string) string {
 		var units []uint16
 		for digits := range strings.SplitSeq(run[2:], `\u`) {
 			unit, _ := strconv.ParseUint(digits, 16, 16) // the pattern has checked them

@@ -5,7 +5,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
+	"github.com/symreplay/symreplay/internal/cpu/amd64"
 )
 
 // interpreter lists the codelets of the template interpreter, which never change once
@@ -110,7 +110,7 @@ func (c *codelet) analyse(description string, code []byte) {
 
 // x86Registers maps the numbers in instructions to DWARF's.
 var x86Registers = [16]int{
-	regnum.AMD64_Rax, regnum.AMD64_Rcx, regnum.AMD64_Rdx, regnum.AMD64_Rbx, regnum.AMD64_Rsp, regnum.AMD64_Rbp, regnum.AMD64_Rsi, regnum.AMD64_Rdi,
+	amd64.RAX, amd64.RCX, amd64.RDX, amd64.RBX, amd64.RSP, amd64.RBP, amd64.RSI, amd64.RDI,
 	8, 9, 10, 11, 12, 13, 14, 15,
 }
 

@@ -1,8 +1,7 @@
 package vm
 
 import (
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
-
+	"github.com/symreplay/symreplay/internal/cpu/amd64"
 	"github.com/symreplay/symreplay/unwind"
 )
 
@@ -25,7 +24,7 @@ func (w *walk) identifyInterpreted(f *frame) unwind.Stop {
 	case c == nil:
 		return unwind.StopNoInfo
 	case c.isEntry && (!c.hasLinked(f.pc) || f.interrupted && f.sp > f.fp-bcpSlot && c.exitAt(f.pc) == nil):
-		f.method = w.method(f.register(regnum.AMD64_Rbx), c.pushesReturn == 0)
+		f.method = w.method(f.register(amd64.RBX), c.pushesReturn == 0)
 		return 0
 	case f.interrupted && c.exitAt(f.pc) != nil:
 		return 0
@@ -61,7 +60,7 @@ func (w *walk) readInterpretedFrame(f *frame) unwind.Stop {
 			break
 		}
 		// The running method has its bcp in r13, except while it prepares a call.
-		bcp := f.register(regnum.AMD64_R13)
+		bcp := f.register(amd64.R13)
 		if !m.bytecode.holds(bcp) {
 			bcp = saved
 		}
@@ -106,11 +105,11 @@ func (w *walk) leaveEntry(f *frame, c *codelet) (p position, stop unwind.Stop) {
 	case f.pc > c.pushesReturn+1:
 		p, stop = w.above(f.sp + 2*wordSize)
 	case f.pc > c.popsReturn && f.pc <= c.pushesReturn:
-		p.pc = f.register(regnum.AMD64_Rax)
+		p.pc = f.register(amd64.RAX)
 	default:
 		p.pc, stop = w.word(f.sp)
 	}
-	p.sp = f.register(regnum.AMD64_R13)
+	p.sp = f.register(amd64.R13)
 	return p, stop
 }
 

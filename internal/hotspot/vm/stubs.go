@@ -3,8 +3,7 @@ package vm
 import (
 	"strings"
 
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
-
+	"github.com/symreplay/symreplay/internal/cpu/amd64"
 	"github.com/symreplay/symreplay/unwind"
 )
 
@@ -20,7 +19,7 @@ func (w *walk) leaveAdapter(f *frame) (frame, unwind.Stop) {
 	if stop != 0 {
 		return frame{}, stop
 	}
-	rax, r13 := f.register(regnum.AMD64_Rax), f.register(regnum.AMD64_R13)
+	rax, r13 := f.register(amd64.RAX), f.register(amd64.R13)
 	saved, _ := w.word(r13)              // while c2i has the JVM patch its caller
 	second, _ := w.word(f.sp + wordSize) // while its entry barrier has pushed a register
 	var found frame

@@ -3,8 +3,7 @@ package vm
 import (
 	"encoding/binary"
 
-	"github.com/go-delve/delve/pkg/dwarf/regnum"
-
+	"github.com/symreplay/symreplay/internal/cpu/amd64"
 	"github.com/symreplay/symreplay/internal/introspect"
 	"github.com/symreplay/symreplay/internal/model"
 	"github.com/symreplay/symreplay/unwind"
@@ -108,7 +107,7 @@ func (r *Reader) Walk(t model.Time, regs *unwind.Regs, stack unwind.Stack, nativ
 // stops, it returns the native caller of the last, and sets regs to that one's.
 func (w *walk) generatedFrames(frames []introspect.Frame, first unwind.Frame, regs *unwind.Regs) ([]introspect.Frame, unwind.Frame, unwind.Stop) {
 	start := position{pc: first.Addr, sp: regs.SP(), interrupted: !first.Return, regs: regs}
-	start.fp = start.register(regnum.AMD64_Rbp)
+	start.fp = start.register(amd64.RBP)
 	found := first
 	f, stop := w.identify(start)
 	for {
@@ -131,7 +130,7 @@ func (w *walk) generatedFrames(frames []introspect.Frame, first unwind.Frame, re
 			*regs = unwind.Regs{Arch: unwind.AMD64}
 			regs.SetReturnAddress(f.pc)
 			regs.SetSP(f.sp)
-			regs.Set(regnum.AMD64_Rbp, f.fp)
+			regs.Set(amd64.RBP, f.fp)
 			return frames, found, 0
 		}
 	}
