@@ -8,8 +8,9 @@ import (
 )
 
 // A Namer names each distinct address once, for a reader of recordings or a profiler.
-// A file's code is named once for all the processes that map it, wherever they do. It
-// keeps about a quarter of a million answers, and does not notice a file that turns up
+// A file's code is named once for all the processes that map it, wherever they do. Those
+// answers are the ones that Lookup keeps: they count against the budget of the Files, and go
+// when the file is dropped or replaced. It does not notice a missing file that turns up
 // later for a mapping that it has seen.
 //
 // It is safe for concurrent use, and serves one Kernel and the Processes of one Files.

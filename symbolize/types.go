@@ -881,10 +881,6 @@ const (
 //	// Append appends to dst what is left of a stack, innermost first. The result shares
 //	// its Frames with stack. For functions seen before it allocates nothing, if dst is large enough.
 //	func (f *Folder) Append(dst, stack []Location) []Location
-//
-//	// Hidden says of each address whether FoldInterpreter folds it into its caller.
-//	// The outermost never is, nor one whose caller is in doubt. The slice is reused by the next call.
-//	func (f *Folder) Hidden(stack []Location) []bool
 type Folder = tally.Folder
 
 // Report is what a Tally has counted. Every figure counts samples; Weights has

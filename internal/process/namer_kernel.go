@@ -22,8 +22,8 @@ func (n *Namer) NameKernel(ctx context.Context, k *kernel.Kernel, t model.Time, 
 	job := &stackJob{ctx: ctx, time: t}
 	kept := n.kernel.Load()
 	if version := k.Version(); kept == nil || kept.version != version {
-		n.kernel.CompareAndSwap(kept, &kernelAnswers{version: version})
-		kept = n.kernel.Load()
+		kept = &kernelAnswers{version: version}
+		n.kernel.Store(kept)
 	}
 	changing := t != 0 && t < k.ChangedAt()
 	for i := 0; i < len(stack) && err == nil; i++ {

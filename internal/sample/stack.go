@@ -43,7 +43,7 @@ func DeferStack(s *Sample, sites []Site) {
 
 func arePlain(sites []Site) bool {
 	for i := range sites {
-		if at := &sites[i]; at.Flags|at.answer.Flags != 0 || at.answer.Depth == 0 || at.answer.Origin > model.OriginKernel {
+		if at := &sites[i]; at.Flags|at.answer.Flags != 0 || at.answer.Depth == 0 || at.answer.Origin >= model.OriginJIT {
 			return false
 		}
 	}
@@ -79,14 +79,6 @@ func (s *Sample) IDs() []LocationID {
 		return nil
 	}
 	return x.ids[x.first:]
-}
-
-// IDAt returns the ID of one of Stack, or zero.
-func IDAt(s *Sample, i int) answers.ID {
-	if ids := s.IDs(); ids != nil {
-		return answers.ID(ids[i])
-	}
-	return 0
 }
 
 // A Stack reads a Sample's stack, for whatever keeps its work on an address under the ID.

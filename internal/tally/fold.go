@@ -34,7 +34,8 @@ type Folder struct {
 // Append appends to dst what is left of a stack, innermost first. The result shares
 // its Frames with stack. For functions seen before it allocates nothing, if dst is large enough.
 func (f *Folder) Append(dst, stack []sample.Location) []sample.Location {
-	for i, hidden := range f.Hidden(stack) {
+	f.stack.Read(&sample.Sample{Stack: stack})
+	for i, hidden := range Hidden(f, &f.stack) {
 		if at := &stack[i]; !hidden {
 			dst = append(dst, *at)
 			dst[len(dst)-1].Frames = at.Frames[f.Fold.firstFrame(at):]
@@ -45,12 +46,7 @@ func (f *Folder) Append(dst, stack []sample.Location) []sample.Location {
 
 // Hidden says of each address whether FoldInterpreter folds it into its caller.
 // The outermost never is, nor one whose caller is in doubt. The slice is reused by the next call.
-func (f *Folder) Hidden(stack []sample.Location) []bool {
-	f.stack.Read(&sample.Sample{Stack: stack})
-	return f.hiddenIn(&f.stack)
-}
-
-func (f *Folder) hiddenIn(stack *sample.Stack) []bool {
+func Hidden(f *Folder, stack *sample.Stack) []bool {
 	f.hidden = slices.Grow(f.hidden[:0], stack.Len())[:stack.Len()]
 	clear(f.hidden)
 	if f.Fold&FoldInterpreter == 0 {

@@ -14,11 +14,11 @@ func TestNothingIsFoldedIntoACallerInDoubt(t *testing.T) {
 	s := sampleOf("Builtins_LoadIC", "Builtins_ArrayMap", "JS:*f")
 	s.Stack[2].Origin = model.OriginJIT
 	folder := Folder{Fold: FoldInterpreter}
-	assert.Equal(t, []bool{true, true, false}, folder.Hidden(s.Stack))
+	assert.Equal(t, []bool{true, true, false}, hidden(&folder, s))
 	s.Stack[1].Flags = model.FlagCallerInferred
-	assert.Equal(t, []bool{false, true, false}, folder.Hidden(s.Stack))
+	assert.Equal(t, []bool{false, true, false}, hidden(&folder, s))
 	s.Stack[1].Flags, s.Stack[2].Flags = 0, model.FlagCallerInferred
-	assert.Equal(t, []bool{false, false, false}, folder.Hidden(s.Stack))
+	assert.Equal(t, []bool{false, false, false}, hidden(&folder, s))
 }
 
 func TestCgoIsAdvisedOnInGoProgramsAlone(t *testing.T) {
@@ -33,4 +33,10 @@ func TestCgoIsAdvisedOnInGoProgramsAlone(t *testing.T) {
 		assert.Contains(t, remedy, "-fno-omit-frame-pointer")
 		assert.Equal(t, isGo, remedy == sample.RemedyDeadInCgo)
 	}
+}
+
+func hidden(f *Folder, s *sample.Sample) []bool {
+	var stack sample.Stack
+	stack.Read(s)
+	return Hidden(f, &stack)
 }

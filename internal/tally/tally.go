@@ -179,7 +179,7 @@ func (t *Tally) addPlainTotals(n weight.Amount) {
 // returns the index of the address that the sample is charged to.
 func (t *Tally) addTotals(n weight.Amount) (charged int) {
 	t.folder.Fold = t.Fold
-	hidden := t.folder.hiddenIn(&t.stack)
+	hidden := Hidden(&t.folder, &t.stack)
 	charged = slices.Index(hidden, false)
 	chain := t.chain[:0]
 	var unnamedCaller model.Reason

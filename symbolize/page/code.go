@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/symreplay/symreplay/internal/function"
-	samples "github.com/symreplay/symreplay/internal/sample"
 	"github.com/symreplay/symreplay/symbolize"
 )
 
@@ -63,7 +62,7 @@ func (p *Page) addDot(s *symbolize.Sample, track int, lister symbolize.CodeListe
 			}
 		}
 	}
-	frames := p.names.framesOf(&at.Result, samples.IDAt(s, i), role{sampled: i == 0})
+	frames := p.names.framesOf(&at.Result, p.stack.Brief(i).ID(), role{sampled: i == 0})
 	outer := len(frames) - 1
 	sure := len(at.Frames) > 0 && function.Doubts(&at.Result, outer) == 0
 	d := dot{at.Addr, int32(len(p.samples) - 1), frames[outer], !sure || len(s.Stack[0].Frames) == 0 || function.Doubts(&s.Stack[0].Result, 0) != 0}

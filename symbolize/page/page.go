@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	samples "github.com/symreplay/symreplay/internal/sample"
+	"github.com/symreplay/symreplay/internal/tally"
 	"github.com/symreplay/symreplay/internal/text"
 	"github.com/symreplay/symreplay/internal/weight"
 	"github.com/symreplay/symreplay/symbolize"
@@ -42,6 +43,7 @@ type Page struct {
 	heaps   table[heapKey, *heap]
 	samples []sample
 	folder  symbolize.Folder
+	stack   samples.Stack // of the sample that is being added
 }
 
 type event struct {
@@ -142,11 +144,12 @@ func (p *Page) addStack(s *symbolize.Sample) (node, site int32) {
 		return path.down(p.names.missFrame(&symbolize.Result{Region: "no address was recorded"}, role{sampled: true})), 0
 	}
 	p.folder.Fold = symbolize.FoldInterpreter
-	hidden := p.folder.Hidden(s.Stack)
+	p.stack.Read(s)
+	hidden := tally.Hidden(&p.folder, &p.stack)
 	charged := slices.Index(hidden, false) // when all is folded
 	for i := len(s.Stack) - 1; i >= 0; i-- {
 		res := &s.Stack[i].Result
-		frames := p.names.framesOf(res, samples.IDAt(s, i), role{interpreter: hidden[i], sampled: i == 0})
+		frames := p.names.framesOf(res, p.stack.Brief(i).ID(), role{interpreter: hidden[i], sampled: i == 0})
 		for j := len(frames) - 1; j >= 0; j-- {
 			path.down(frames[j])
 			if i <= charged {

@@ -72,6 +72,7 @@ func appendScriptHeader(b []byte, s *symbolize.Sample, t symbolize.Time, period 
 
 // scriptFrames names each distinct address once.
 type scriptFrames struct {
+	stack sample.Stack
 	names streamedNames
 	byID  answers.Memo[[]string]
 }
@@ -79,6 +80,7 @@ type scriptFrames struct {
 // appendStack appends "address function (module)" for each frame, and the empty line
 // that ends a sample.
 func (sf *scriptFrames) appendStack(b []byte, s *symbolize.Sample) []byte {
+	sf.stack.Read(s)
 	stack := s.Stack
 	if len(stack) == 0 { // viewers drop a sample that has no stack
 		stack = make([]symbolize.Location, 1)
@@ -90,7 +92,7 @@ func (sf *scriptFrames) appendStack(b []byte, s *symbolize.Sample) []byte {
 			b = appendScriptFrame(b, at.Addr, missName(&at.Result), module)
 			continue
 		}
-		names, known := sf.byID.At(sample.IDAt(s, i))
+		names, known := sf.byID.At(sf.stack.Brief(i).ID())
 		if !known {
 			*names = sf.names.of((*names)[:0], &at.Result)
 		}
