@@ -7,6 +7,7 @@
 package function
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/symreplay/symreplay/internal/model"
@@ -48,6 +49,10 @@ type Function struct {
 	namesake bool   // its module has another function of this name
 	distance int    // in lines, from Line to the frame that File is from
 }
+
+// SortKey returns a text to order functions by. It is the same whether or not names are
+// demangled, as an index's always are.
+func (f *Function) SortKey() string { return cmp.Or(f.symbol, f.Name) }
 
 // Scope returns the module within which names must differ. All JIT maps are one
 // scope, since each process that runs a script has a map of its own.

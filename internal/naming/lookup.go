@@ -151,12 +151,12 @@ func (f *File) Bounds(addr uint64) (start, end uint64, ok bool) {
 // the same outermost function, with the same doubts. It reads no DWARF.
 func (f *File) FunctionStart(addr uint64) (start uint64, ok bool) {
 	if table, fn := f.decodedGoFunction(addr); fn != nil {
-		return fn.Start, !table.MayHide(fn)
+		return fn.Start, table.IsUniform(fn)
 	}
 	err := f.Read(func() {
 		if table := f.golang.table(); table != nil && table.Covers(addr) {
 			if fn := table.Function(addr); fn != nil {
-				start, ok = fn.Start, !table.MayHide(fn)
+				start, ok = fn.Start, table.IsUniform(fn)
 			}
 			return
 		}

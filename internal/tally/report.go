@@ -223,10 +223,10 @@ func (r ranking) functions(a, b *functionRow) int {
 	if c := cmp.Or(r.amounts(a.self.amount, b.self.amount), r.amounts(a.total.amount, b.total.amount)); c != 0 {
 		return c
 	}
-	if c := strings.Compare(a.Name, b.Name); c != 0 {
+	if c := strings.Compare(a.SortKey(), b.SortKey()); c != 0 {
 		return c
 	}
-	return cmp.Or(cmp.Compare(a.module, b.module), cmp.Compare(a.File, b.File),
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.module, b.module), cmp.Compare(a.File, b.File),
 		cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Tier, b.Tier), cmp.Compare(a.Index, b.Index))
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -143,8 +144,12 @@ func (t *Table) Known(addr uint64) bool {
 	return known
 }
 
-// MayHide reports whether At may leave fn out, for being a wrapper.
-func (t *Table) MayHide(fn *Function) bool { return t.decoder.config.HideWrappers && fn.record.id != 0 }
+// IsUniform reports whether all of fn's addresses have the same outermost function and file.
+// A wrapper may be left out, and a package's initializer has code from all its files.
+func (t *Table) IsUniform(fn *Function) bool {
+	mayBeHidden := t.decoder.config.HideWrappers && fn.record.id != 0
+	return !mayBeHidden && !strings.HasSuffix(fn.Name.Function, ".init")
+}
 
 // Covers reports whether addr lies in or between the Go linker's functions, and
 // none was found damaged. Its DWARF then has nothing to add.
