@@ -46,7 +46,7 @@ func MendUTF8(modified string) string {
 		case strings.HasPrefix(text, "\xc0\x80"):
 			units = append(units, 0)
 			size = 2
-		case len(text) >= 3 && text[0] == 0xed:
+		case len(text) >= 3 && text[0] == 0xed && !utf8.RuneStart(text[1]) && !utf8.RuneStart(text[2]):
 			units = append(units, 0xd000|uint16(text[1]&0x3f)<<6|uint16(text[2]&0x3f))
 			size = 3
 		default:

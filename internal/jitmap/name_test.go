@@ -83,10 +83,20 @@ func FuzzName(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		n := ParseName(name)
-		assert.True(t, n.Function == "<anonymous>" || strings.Contains(name, n.Function) || strings.HasPrefix(name, "L"))
+		mended := strings.Contains(name, "\xc0\x80") || hasSurrogate(name) // as the JVM writes them
+		assert.True(t, mended || n.Function == "<anonymous>" || strings.Contains(name, n.Function) || strings.HasPrefix(name, "L"))
 		assert.Contains(t, name, n.File)
 		for _, part := range Unfold(nil, name) {
 			assert.Contains(t, name, part)
 		}
 	})
+}
+
+func hasSurrogate(name string) bool {
+	for i := range len(name) - 2 {
+		if name[i] == 0xed && name[i+1]&0xe0 == 0xa0 && name[i+2]&0xc0 == 0x80 {
+			return true
+		}
+	}
+	return false
 }
