@@ -1,6 +1,7 @@
 package answers
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"sync/atomic"
@@ -31,6 +32,17 @@ type Entry struct {
 	Frames []model.Frame
 	// Shared has the other fields, which are the same for most answers of a source.
 	Shared *model.Result
+	// span is set only by PutDuring.
+	span Span
+}
+
+// A Span is the times from one up to, but not including, another.
+type Span struct{ From, Until model.Time }
+
+// Contains reports whether t is in s. Zero means the latest time.
+func (s Span) Contains(t model.Time) bool {
+	t = cmp.Or(t, model.UnknownTime-1)
+	return s.From <= t && t < s.Until
 }
 
 // A Summary has what a replay asks about every frame of every stack. It lies in the
@@ -71,7 +83,7 @@ const (
 
 // New returns an Answer that is in no Table. It keeps res's Frames.
 func New(res *model.Result, role Role) Answer {
-	return Answer{&Entry{res.Offset, res.Frames, sharedPartOf(res)}, newSummary(res, role)}
+	return Answer{&Entry{Offset: res.Offset, Frames: res.Frames, Shared: sharedPartOf(res)}, newSummary(res, role)}
 }
 
 // Equal reports whether e holds res.

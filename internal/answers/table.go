@@ -121,6 +121,22 @@ func (t *Table) Get(addr uint64, buf []model.Frame, res *model.Result) bool {
 	if e == nil || e.Shared.Err != nil {
 		return false
 	}
+	e.copyTo(buf, res)
+	return true
+}
+
+// GetAt is Get for an answer that PutDuring kept, if it holds at a time. settled says that
+// PutDuring would keep no answer for the address.
+func (t *Table) GetAt(addr uint64, at model.Time, buf []model.Frame, res *model.Result) (ok, settled bool) {
+	_, e := (*slots)(t.View()).find(addr)
+	if e == nil || !e.span.Contains(at) {
+		return false, e != nil || t.full.Load()
+	}
+	e.copyTo(buf, res)
+	return true, true
+}
+
+func (e *Entry) copyTo(buf []model.Frame, res *model.Result) {
 	*res = *e.Shared
 	res.Offset = e.Offset
 	if len(e.Frames) == 1 && cap(buf) > 0 { // the usual case, without append's call
@@ -129,19 +145,26 @@ func (t *Table) Get(addr uint64, buf []model.Frame, res *model.Result) bool {
 	} else {
 		res.Frames = append(buf[:0], e.Frames...)
 	}
-	return true
 }
 
 // Put keeps a copy of res, unless the Table is full. It leaves out a miss with a cause,
 // and a Degraded answer, since asking again may give more.
-func (t *Table) Put(addr uint64, res *model.Result) {
+func (t *Table) Put(addr uint64, res *model.Result) { t.PutDuring(addr, res, Span{}) }
+
+// PutDuring is Put for an answer that holds only for a time, as a JIT's does. An address
+// keeps its first answer.
+func (t *Table) PutDuring(addr uint64, res *model.Result, span Span) {
 	if res.Err != nil || res.Degraded || t.full.Load() {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.full.Load() {
-		t.insert(addr, func() Answer { return t.copyOf(res, 0) })
+		t.insert(addr, func() Answer {
+			a := t.copyOf(res, 0)
+			a.span = span
+			return a
+		})
 	}
 }
 

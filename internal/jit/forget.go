@@ -17,6 +17,9 @@ func (j *JIT) Forget(before model.Time) {
 	if j.kept != nil {
 		j.kept[1].Close()
 	}
+	if j.keptInTime != nil {
+		j.keptInTime.Close()
+	}
 	if offset := j.offset.Load(); offset != nil {
 		before = shifted(before, offset.ahead-offset.slack)
 	}

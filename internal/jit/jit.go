@@ -29,6 +29,9 @@ type JIT struct {
 	// kept holds the answers of a map that has no times and no more to come: for queries
 	// without a time, and for those with one. It is nil for any other file.
 	kept *[2]answers.Table
+	// keptInTime holds the sure answers of a jitdump that has no more to come, each for as
+	// long as its code lay there. It is nil for any other file.
+	keptInTime *answers.Table
 
 	follower *jitmap.Follower // nil unless the file is followed
 	finished atomic.Bool      // its writer is gone, so the path is left alone
@@ -85,13 +88,34 @@ func (j *JIT) Lookup(ctx context.Context, q model.Query) (res model.Result, err 
 		return res, err
 	}
 	addr := model.Inside(&q)
-	if j.kept == nil || q.Time == model.UnknownTime {
+	if j.kept != nil && q.Time != model.UnknownTime {
+		if kept := &j.kept[min(q.Time, 1)]; !kept.Get(addr, q.Buf, &res) {
+			j.lookup(&res, addr, &q)
+			kept.Put(addr, &res)
+		}
+	} else if !j.lookupSure(&res, addr, &q) {
 		j.lookup(&res, addr, &q)
-	} else if kept := &j.kept[min(q.Time, 1)]; !kept.Get(addr, q.Buf, &res) {
-		j.lookup(&res, addr, &q)
-		kept.Put(addr, &res)
 	}
 	return res, nil
+}
+
+// lookupSure is lookup for an answer that keptInTime has or can take. For any other it
+// reports false, and leaves res as it is.
+func (j *JIT) lookupSure(res *model.Result, addr uint64, q *model.Query) bool {
+	if j.keptInTime == nil || j.offset.Load() != nil {
+		return false
+	}
+	if ok, settled := j.keptInTime.GetAt(addr, q.Time, q.Buf, res); settled {
+		return ok
+	}
+	from, until := j.dump.SureDuring(addr, q.Time)
+	span := answers.Span{From: from, Until: until}
+	if !span.Contains(q.Time) {
+		return false
+	}
+	j.lookup(res, addr, q)
+	j.keptInTime.PutDuring(addr, res, span)
+	return true
 }
 
 func (j *JIT) lookup(res *model.Result, addr uint64, q *model.Query) {

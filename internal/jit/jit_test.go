@@ -142,6 +142,27 @@ func TestACallersResolverIsDoubtedWithoutATime(t *testing.T) {
 	assert.Equal(t, "at3", ask(t, list.Inherited(3), heap, model.UnknownTime))
 }
 
+func TestAKeptAnswerEndsWithItsCode(t *testing.T) {
+	path := save(t, t.TempDir(), "dump", dumpOf(t, heap, second, "first", "second", "last"))
+	want := map[model.Time]string{
+		second - 1: "not-in-jit-map", second: "first", 2*second - 1: "first", 2 * second: "second", 3 * second: "last", 0: "last",
+		model.UnknownTime: "last ambiguous,clock-mismatch",
+	}
+	for askedFirst := range want {
+		g := given(t, Config{Jitdumps: []string{path}})
+		ask(t, g, heap, askedFirst)
+		for when, name := range want {
+			assert.Equal(t, name, ask(t, g, heap, when), "at %d, after %d", when, askedFirst)
+		}
+	}
+	j, err := OpenJitdump(path, quiet(Config{}))
+	require.NoError(t, err)
+	defer j.Close()
+	assert.Equal(t, "first", ask(t, j, heap, second))
+	j.Forget(3 * second)
+	assert.Equal(t, "not-in-jit-map", ask(t, j, heap, second))
+}
+
 func TestAWarmLookupAllocatesNothing(t *testing.T) {
 	dir := t.TempDir()
 	perfMap := []SnapshotFile{{Path: save(t, dir, "map", fmt.Sprintf("%x 20 JS:*f /a.js:1:1\n", heap))}}

@@ -42,6 +42,11 @@ func OpenJitdump(path string, s *Config) (*JIT, error) {
 	if whole, err := filepath.Abs(path); err == nil {
 		j.dump.Reopen = func() (*os.File, error) { return tail.OpenRegular(whole) }
 	}
+	return j.readDump(f)
+}
+
+func (j *JIT) readDump(f *os.File) (*JIT, error) {
+	j.keptInTime = new(answers.Table)
 	return j.opened(j.dump.Read(f))
 }
 
@@ -62,7 +67,7 @@ func readFile(name string, open opener, growth []jitmap.Growth, s *Config) (*JIT
 	if isJitdumpFile(name, f) {
 		j := newJitdump(name, s)
 		j.reopen, j.dump.Reopen, j.originals.openOwn = reopen, reopen, reopen
-		return j.opened(j.dump.Read(f))
+		return j.readDump(f)
 	}
 	defer f.Close()
 	info, err := f.Stat()

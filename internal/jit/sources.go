@@ -200,8 +200,11 @@ func (list Sources) Lookup(ctx context.Context, q model.Query) (res model.Result
 	if len(list) == 1 && list[0].usesKeptAnswers() {
 		return list[0].lookupKept(ctx, q)
 	}
-	var f finding
 	addr := model.Inside(&q)
+	if len(list) > 0 && list[0].isOwnFile() && list[0].file.lookupSure(&res, addr, &q) {
+		return res, nil // No later source is asked about code that the first is sure of.
+	}
+	var f finding
 	chosen := list.choose(&f, addr, q.Time, func(other *source, t model.Time) bool {
 		var got model.Result
 		got, err = other.lookup(ctx, model.Query{Addr: addr, Time: t, Buf: q.Buf})
@@ -224,6 +227,9 @@ func (list Sources) Lookup(ctx context.Context, q model.Query) (res model.Result
 	}
 	return res, nil
 }
+
+// isOwnFile reports whether the source is a file whose answers hold as they are.
+func (s *source) isOwnFile() bool { return s.file != nil && !s.inherited && !s.untimed && !s.foreign }
 
 // usesKeptAnswers reports whether the source is a lone perf map whose own answers hold.
 func (s *source) usesKeptAnswers() bool {

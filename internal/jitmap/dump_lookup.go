@@ -20,6 +20,24 @@ func (d *Dump) Lookup(addr uint64, t Time) (Match, bool) {
 	return match, ok
 }
 
+// SureDuring returns the times [from, until) during which Lookup gives the code that was at
+// an address at t, with no doubt about the time. That holds until the Dump is changed. The
+// span is empty if there is no such code, and may not include t.
+func (d *Dump) SureDuring(addr uint64, t Time) (from, until Time) {
+	code, ok := d.codes.Lookup(addr, t)
+	if !ok || code.Unknown || d.untimed.Load() != nil || !d.Header().Began.IsZero() {
+		return 0, 0
+	}
+	until = code.Died
+	if until != codemap.Forever {
+		until -= min(Time(d.delay.Load()), until)
+	}
+	if lack, _ := d.firstLack(code.Born); lack < until && mayBeReplaced(code.Value.Name) {
+		until = lack
+	}
+	return code.Born, until
+}
+
 // LookupBetween is Lookup for a moment of which it is only known that it lies between
 // two times. A zero from means the beginning, and a zero to means the end. The name is
 // the latest, and it is Ambiguous if the address had another in that stretch. If several

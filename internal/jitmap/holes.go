@@ -19,17 +19,25 @@ const maxHoles = 1 << 12
 // lacksRecords reports whether a record may be missing that came after the time born and
 // no later than t, where zero means the end.
 func (d *Dump) lacksRecords(born, t Time) bool {
-	t = cmp.Or(t, codemap.Forever)
-	if until := Time(d.until.Load()); until != 0 && t > until {
-		return true
+	from, lacks := d.firstLack(born)
+	return lacks && from <= cmp.Or(t, codemap.Forever)
+}
+
+// firstLack returns the earliest time by which a record may be missing that came after born.
+func (d *Dump) firstLack(born Time) (from Time, lacks bool) {
+	from = codemap.Forever
+	if until := Time(d.until.Load()); until != 0 && until < codemap.Forever {
+		from, lacks = until+1, true
 	}
 	list := d.holes.Load()
 	if list == nil {
-		return false
+		return from, lacks
 	}
 	holes := *list
-	next := sort.Search(len(holes), func(i int) bool { return holes[i].until > born })
-	return next < len(holes) && holes[next].from <= t
+	if next := sort.Search(len(holes), func(i int) bool { return holes[i].until > born }); next < len(holes) {
+		return min(from, holes[next].from), true
+	}
+	return from, lacks
 }
 
 func (d *Dump) addHoles(lost []loss) {

@@ -97,6 +97,37 @@ func TestALostStretchLeavesNoWrongNameSure(t *testing.T) {
 	}
 }
 
+func TestALookupIsTheSameThroughoutItsSureSpan(t *testing.T) {
+	const loads = 200
+	r, inSpans := rand.New(rand.NewPCG(26, 1)), 0
+	for round := range 24 {
+		c := newChurn(t, r, loads, round%2 == 1)
+		data, first := c.data, 2+r.IntN(loads-30)
+		switch round % 3 {
+		case 1:
+			data = slices.Delete(data, c.loads[first], c.loads[first+1+r.IntN(20)])
+		case 2:
+			data = data[:c.loads[first]+5]
+		}
+		var d Dump
+		require.NoError(t, readFromMemory(&d, data))
+		d.noteEnd(d.decoder.offset < int64(len(data)), false)
+		d.delay.Store(uint64(round / 12 * 25))
+		for slot := range churnSlots {
+			addr, asked := slotAddr(slot)+8, Time(r.IntN(10*loads))
+			from, until := d.SureDuring(addr, asked)
+			want, _ := d.Lookup(addr, from)
+			for at := from; at < min(until, 11*loads); at++ {
+				got, ok := d.Lookup(addr, at)
+				require.True(t, ok && !got.Ambiguous && !got.Incomplete && got.Code == want.Code && got.Entry == want.Entry,
+					"round %d, slot %d at %d in [%d, %d): %+v", round, slot, at, from, until, got)
+				inSpans++
+			}
+		}
+	}
+	assert.Greater(t, inSpans, 100_000)
+}
+
 func TestIndexesThatShowNoLoss(t *testing.T) {
 	for name, indexes := range map[string][]uint64{
 		"in order":              {1, 2, 3, 4, 5, 6},
