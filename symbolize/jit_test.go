@@ -158,7 +158,7 @@ func BenchmarkJITLookup(b *testing.B) {
 			b.ReportAllocs()
 			b.RunParallel(func(pb *testing.PB) {
 				q := symbolize.Query{Time: 5000, Buf: make([]symbolize.Frame, 4)}
-				for ; pb.Next(); q.Addr = (q.Addr + 7919) % (4096 * 256) {
+				for ; pb.Next(); q.Addr = (q.Addr + 7919*256) % (4096 * 256) {
 					_, _ = j.Lookup(context.Background(), q)
 				}
 			})
