@@ -23,6 +23,8 @@ type Process struct {
 	history atomic.Pointer[spaceHistory]
 	kernel  atomic.Pointer[model.Resolver]
 	frozen  atomic.Pointer[Process] // the last Snapshot
+	// keepsNoAnswers says that Lookup leaves the files' tables of answers alone.
+	keepsNoAnswers bool
 }
 
 // region is a mapping as it was made. Later ones may cover parts of it. It never changes:
@@ -66,6 +68,9 @@ func NewProcess(files *store.Files) *Process {
 	p.history.Store(&spaceHistory{first: addressSpace{program: new(program)}})
 	return p
 }
+
+// KeepNoAnswers is for a caller who asks for each address once. Call it before any Lookup.
+func (p *Process) KeepNoAnswers() { p.keepsNoAnswers = true }
 
 func (p *Process) at(t model.Time) addressSpace { return *p.history.Load().stateAt(t) }
 
@@ -178,7 +183,7 @@ func (p *Process) Lookup(ctx context.Context, q model.Query) (res model.Result, 
 		res, err = space.lookupJIT(ctx, q)
 		res.Mapping = &r.region.Mapping
 	default:
-		err = space.lookupFile(ctx, r.region, q, &res)
+		err = p.lookupFile(ctx, space, r.region, q, &res)
 		res.Mapping = &r.region.Mapping
 		if q.Time == model.UnknownTime && len(res.Frames) > 0 && p.history.Load().changedHands(q.Addr, r.region) {
 			res.Flags |= model.FlagMappingInferred
@@ -190,9 +195,14 @@ func (p *Process) Lookup(ctx context.Context, q model.Query) (res model.Result, 
 	return res, nil
 }
 
-func (s *addressSpace) lookupFile(ctx context.Context, r *region, q model.Query, res *model.Result) error {
+func (p *Process) lookupFile(ctx context.Context, s *addressSpace, r *region, q model.Query, res *model.Result) (err error) {
 	offset := r.offset(q.Addr)
-	if err := r.file.Lookup(ctx, offset, q.Buf, res); err != nil {
+	if p.keepsNoAnswers {
+		err = r.file.LookupAnew(ctx, offset, q.Buf, res)
+	} else {
+		err = r.file.Lookup(ctx, offset, q.Buf, res)
+	}
+	if err != nil {
 		return err
 	}
 	if n := len(res.Frames); n > 0 && res.Frames[n-1].Start != 0 {

@@ -143,6 +143,7 @@ func (r *resolver) lookup(ctx context.Context, s site, buf []symbolize.Frame) (s
 
 func (r *resolver) newProcess(ctx context.Context, m *profile.Mapping) *process.Process {
 	p := process.NewProcess(r.files)
+	p.KeepNoAnswers() // a profile has each location once
 	p.AddJIT(r.jits)
 	if m == nil {
 		return p
