@@ -274,6 +274,7 @@ func (t *Table) Close() {
 	defer t.mu.Unlock()
 	t.closed = true
 	t.clear()
+	t.Total = nil // it may lie inside the source, which a stale pointer to t must not keep alive
 }
 
 func (t *Table) clear() {

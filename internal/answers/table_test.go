@@ -47,7 +47,8 @@ func TestGoroutinesGetWhatWasPut(t *testing.T) {
 }
 
 func TestWhatIsNotKept(t *testing.T) {
-	table := Table{Total: new(atomic.Int64)}
+	var total atomic.Int64
+	table := Table{Total: &total}
 	var res model.Result
 	table.Put(1, &model.Result{Degraded: true})
 	table.Put(2, &model.Result{Reason: model.ReasonBadFile, Err: errors.New("cut")})
@@ -57,21 +58,21 @@ func TestWhatIsNotKept(t *testing.T) {
 	for addr := range uint64(Limit) {
 		table.Put(addr, &one)
 	}
-	size, addr := table.Total.Load(), uint64(Limit)
+	size, addr := total.Load(), uint64(Limit)
 	assert.Zero(t, testing.AllocsPerRun(1, func() {
 		for range 1000 {
 			addr++
 			table.Put(addr, &one)
 		}
 	}))
-	assert.Equal(t, size, table.Total.Load())
+	assert.Equal(t, size, total.Load())
 	assert.False(t, table.Get(addr, nil, &res))
 	require.True(t, table.Get(Limit-1, nil, &res))
 
 	table.Close()
 	table.Put(0, &one)
 	assert.False(t, table.Get(0, nil, &res))
-	assert.Zero(t, table.Total.Load())
+	assert.Zero(t, total.Load())
 }
 
 func TestAddKeepsOneAnswerForEachAddress(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,6 +46,25 @@ func TestDecodingCountsAgainstTheBudget(t *testing.T) {
 	assert.Greater(t, decoded, opened)
 	assert.Greater(t, opened, int64(len(someBuild.File("lib.full"))))
 	assert.GreaterOrEqual(t, files.Stats().HeapBytes, decoded)
+}
+
+func TestAResolverDoesNotHoldAFileThatWasDropped(t *testing.T) {
+	files := filesWithBuild(t)
+	resolver := files.Resolver(someID)
+	_, err := resolver.Lookup(t.Context(), model.Query{Addr: backendtest.Hidden})
+	require.NoError(t, err)
+	ref := files.ref(someID)
+	pin, err := ref.pin(t.Context())
+	require.NoError(t, err)
+	file := weak.Make(pin.Value)
+	pin.Release()
+
+	files.Forget(someID)
+	assert.Eventually(t, func() bool {
+		runtime.GC()
+		return file.Value() == nil
+	}, 10*time.Second, time.Millisecond)
+	runtime.KeepAlive(resolver)
 }
 
 func TestSlowDecodingGivesUpItsPlace(t *testing.T) {
