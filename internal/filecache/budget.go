@@ -31,6 +31,11 @@ func (c *Cache[K, V]) overBudget() bool {
 // over budget.
 func (c *Cache[K, V]) maxMappedCharge() int64 { return c.config.Budget / 4 }
 
+// workingMemory is what a Cache that has to evict keeps free for what it cannot count:
+// dropped values that are still in use, and the garbage of loading others. It sheds so
+// many bytes of the values that are next to go, which stay loaded.
+func (c *Cache[K, V]) workingMemory() int64 { return c.config.Budget / 4 }
+
 func (c *Cache[K, V]) setCharge(e *Entry[K, V], heap, mapped int64) {
 	c.stats.HeapBytes += heap - e.heap
 	c.stats.MappedBytes += mapped - e.mapped
@@ -62,14 +67,23 @@ func (c *Cache[K, V]) dropIdle() {
 }
 
 func (c *Cache[K, V]) evictAndUnlock(spare func(aged[K, V]) bool) {
-	var dropped, huge []*Entry[K, V]
+	var dropped, shed []*Entry[K, V]
 	if c.overBudget() {
+		toFree := c.workingMemory()
 		for _, e := range c.oldestFirst() {
-			if !spare(e) && e.waiters == 0 && c.overBudget() {
+			evictable := !spare(e) && e.waiters == 0
+			switch {
+			case evictable && c.overBudget():
 				dropped = append(dropped, c.remove(e.Entry))
 				c.stats.Evictions++
-			} else if e.mapped >= c.maxMappedCharge() {
-				huge = append(huge, e.Entry)
+			case e.mapped >= c.maxMappedCharge():
+				shed = append(shed, e.Entry)
+			case evictable && toFree > 0:
+				toFree -= e.mapped
+				if use := e.lastUse.Load(); e.shedAfter != use+1 {
+					shed = append(shed, e.Entry)
+					e.shedAfter = use + 1
+				}
 			}
 		}
 	}
@@ -79,7 +93,7 @@ func (c *Cache[K, V]) evictAndUnlock(spare func(aged[K, V]) bool) {
 	c.clock.Add(1)
 	c.mu.Unlock()
 	closeAll(dropped)
-	for _, e := range huge {
+	for _, e := range shed {
 		if ticket, ok := e.gate.Enter(); ok {
 			e.value.Shed()
 			e.gate.Leave(ticket)

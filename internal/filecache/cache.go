@@ -19,7 +19,7 @@ type Value interface {
 	// Size returns the bytes of heap and of mapped files that it holds. The heap
 	// may grow with use, so Size is called on each Release and must be cheap.
 	Size() (heap, mapped int64)
-	// Shed takes its mapped files out of resident memory.
+	// Shed takes its mapped files out of resident memory, until they are next read.
 	Shed()
 	// Review returns nil if loading it again could never give another Value, and
 	// otherwise a function that finds out, which may outlast Close.

@@ -26,7 +26,8 @@ type Entry[K comparable, V Value] struct {
 	// waiters keeps the value from being evicted before those who waited for it have
 	// used it, which under a small budget could go on for ever.
 	waiters      int
-	heap, mapped int64 // as charged
+	heap, mapped int64  // as charged
+	shedAfter    uint32 // lastUse when it was last shed, plus one
 
 	// These are for those inside the gate.
 	gate  mapfile.Gate
