@@ -23,9 +23,10 @@ type planner struct {
 // pointInfo is what is known of one point of a Table. Each part is filled in when it
 // is first needed.
 type pointInfo struct {
-	plan *cpu.Plan
-	site callSite
-	link link
+	plan  *cpu.Plan
+	plain *step.Rule // see plainRule
+	site  callSite
+	link  link
 	// funcOffset is the point's offset in its function, plus one; 0 if unknown.
 	funcOffset uint32
 }
@@ -39,11 +40,15 @@ func (w *Walker) reader() cpu.Reader {
 
 // infoAt returns the entry for a point. It is valid until the next call.
 func (w *Walker) infoAt(t *Table, at cpu.Point) *pointInfo {
-	key := at.Addr<<3 | bit(at.Returned) | bit(at.AnyMode)<<1 | bit(at.NoTable)<<2
-	if p := w.points.get(t.key(key)); p != nil {
+	key := t.key(pointKey(at))
+	if p := w.points.get(key); p != nil {
 		return p
 	}
-	return w.points.put(t.key(key), pointInfo{})
+	return w.points.put(key, pointInfo{})
+}
+
+func pointKey(at cpu.Point) uint64 {
+	return at.Addr<<3 | bit(at.Returned) | bit(at.AnyMode)<<1 | bit(at.NoTable)<<2
 }
 
 func bit(set bool) uint64 {
@@ -86,7 +91,7 @@ func (w *Walker) makePlan(t *Table, at cpu.Point) *pointInfo {
 	}
 	p := w.intern(&w.draft)
 	entry := w.infoAt(t, at)
-	entry.plan = p
+	entry.plan, entry.plain = p, plainRule(p)
 	if w.draft.Start != 0 {
 		entry.funcOffset = uint32(at.Addr-w.draft.Start) + 1
 	}

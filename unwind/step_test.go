@@ -92,6 +92,27 @@ func TestEveryInstruction(t *testing.T) {
 	}
 }
 
+func TestAWarmWalkEqualsAColdOne(t *testing.T) {
+	for _, name := range sets {
+		set := set64(t, name)
+		layout := withJITDump(t, set)
+		var warm unwind.Walker
+		for i, s := range set.Snapshots {
+			stack := s.Stack()
+			if i%3 == 0 {
+				stack.Data = stack.Data[:len(stack.Data)*(i%7)/7]
+			}
+			warm.MaxFrames = i % 5
+			cold := unwind.Walker{MaxFrames: warm.MaxFrames}
+			want, wantStop := cold.Walk(layout, s.Regs(true), stack, nil)
+			got, stop := warm.Walk(layout, s.Regs(true), stack, nil)
+			require.Equal(t, want, got, "%s at %#x", name, s.PC)
+			require.Equal(t, wantStop, stop, "%s at %#x", name, s.PC)
+			require.Equal(t, cold.Regs(), warm.Regs(), "%s at %#x", name, s.PC)
+		}
+	}
+}
+
 func TestMethods(t *testing.T) {
 	first := func(set *unwindtest.Set, s *unwindtest.Snapshot) string {
 		frames, _ := walk(withJITDump(t, set), s)

@@ -129,6 +129,9 @@ func (w *Walker) walk(frames []Frame) ([]Frame, Stop) {
 		limit = DefaultMaxFrames
 	}
 	for level := 0; ; {
+		if more := w.stepThroughKnownCalls(frames, limit); len(more) > len(frames) {
+			frames, pc, sp, level = more, f.PC(), f.SP(), 0
+		}
 		if stop := w.step(); stop != 0 {
 			return frames, stop
 		}
