@@ -12,8 +12,13 @@ import (
 const residentStep = 2 << 20
 
 // A stack copy is unwound a while after it was read, so pages are given back after
-// soonSteps. A batch that lags may use them again at any time, so every sweepSteps all go.
-const soonSteps, sweepSteps = 2, 24
+// soonSteps. A batch that lags may use them again at any time, so every so many steps all
+// go. Such a sweep costs by the size of the file, so a larger one has fewer.
+const (
+	soonSteps                       = 2
+	leastSweepSteps, mostSweepSteps = 4, 24
+	bytesPerSweepStep               = 64 << 20
+)
 
 type span struct{ low, high int64 }
 
@@ -52,7 +57,7 @@ func (m *mapping) touch(offset, size int64) {
 	if m.read >= residentStep {
 		m.release(m.spans[soonSteps])
 		m.steps++
-		if m.steps%sweepSteps == 0 {
+		if m.steps%min(max(len(m.Data)/bytesPerSweepStep, leastSweepSteps), mostSweepSteps) == 0 {
 			m.Release(m.Data)
 		}
 		copy(m.spans[1:], m.spans[:])

@@ -23,7 +23,7 @@ func resident(t *testing.T, path string) (n int64) {
 }
 
 func TestPagesThatAreUsedLateAreGivenBackToo(t *testing.T) {
-	const size, lag, record = 100 * residentStep, (sweepSteps + 4) * residentStep, 32 << 10
+	const size, lag, record = 100 * residentStep, (mostSweepSteps + 4) * residentStep, 32 << 10
 	file, err := os.Create(filepath.Join(t.TempDir(), "perf.data"))
 	require.NoError(t, err)
 	defer file.Close()
@@ -35,5 +35,5 @@ func TestPagesThatAreUsedLateAreGivenBackToo(t *testing.T) {
 		m.touch(offset, record)
 		require.Zero(t, m.Data[offset]|m.Data[max(offset-lag, 0)])
 	}
-	assert.Less(t, resident(t, file.Name()), int64(size/2))
+	assert.Less(t, resident(t, file.Name()), int64(2*leastSweepSteps*residentStep))
 }
