@@ -130,6 +130,9 @@ type route struct {
 	searching, recursive bool
 }
 
+// directRoute is that of a call of the goal itself. It is never changed.
+var directRoute = route{found: true}
+
 // caller is a function on a route, and the return address of its call, or zero if several calls fit.
 type caller struct{ start, ra uint64 }
 
@@ -238,7 +241,7 @@ func (s *gapSearch) routeFrom(addr uint64, depth int) *route {
 		return known
 	}
 	if s.plainGo && addr == s.goal.start() {
-		return &route{found: true}
+		return &directRoute
 	}
 	if depth > maxGapDepth {
 		return &route{unread: true}
@@ -310,9 +313,9 @@ func (s *gapSearch) from(ra uint64) filling {
 		owners[i].function = p.function
 		s.addCalls(&owners[p.whole], p)
 	}
-	var found, possible []owner
-	for _, o := range owners {
-		switch {
+	var found, possible []*owner
+	for i := range owners {
+		switch o := &owners[i]; {
 		case o.found:
 			found = append(found, o)
 		case o.possible():
@@ -322,13 +325,13 @@ func (s *gapSearch) from(ra uint64) filling {
 	alone := !called.indirect && !called.unread
 	switch {
 	case len(found) == 1:
-		return s.fillFrom(&found[0], alone && !slices.ContainsFunc(possible, func(o owner) bool { return o.sites > 0 }))
+		return s.fillFrom(found[0], alone && !slices.ContainsFunc(possible, func(o *owner) bool { return o.sites > 0 }))
 	case len(found) > 1:
 		return filling{explained: true}
 	case called.found: // The call goes to the function itself, so the chain may have come from a better unwinder.
 		return filling{joined: len(possible) == 0, explained: true}
 	case len(possible) == 1 && alone && !called.callback:
-		return s.fillFrom(&possible[0], true)
+		return s.fillFrom(possible[0], true)
 	}
 	return filling{}
 }

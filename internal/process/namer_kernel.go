@@ -42,7 +42,10 @@ func (n *Namer) NameKernel(ctx context.Context, k *kernel.Kernel, t model.Time, 
 func (n *Namer) nameInKernel(job *stackJob, k *kernel.Kernel, table *answers.Table, at *sample.Site) error {
 	a := sample.AnswerOf(at)
 	if !table.Find(sample.SiteAddr(at), a) {
-		res, err := k.Lookup(job.ctx, sample.QueryOf(at, job.time))
+		q, buf := sample.QueryOf(at, job.time), frameBuffers.Get().(*[16]model.Frame)
+		defer frameBuffers.Put(buf)
+		q.Buf = buf[:]
+		res, err := k.Lookup(job.ctx, q)
 		if err != nil || res.Degraded {
 			return n.nameChanging(job, k, at)
 		}

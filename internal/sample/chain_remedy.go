@@ -78,7 +78,8 @@ func GapRemedy(s *Sample, i int, runtime *runtimes.Runtime) string {
 	if i == 0 || !isRecorded(s, &s.Stack[i]) {
 		return ""
 	}
-	remedy := "-g skips the caller of a function that has no frame; " + remedyStackCopies
+	const start, usual = "a caller may be missing here; ", "-g skips the caller of a function that has no frame; " + remedyStackCopies
+	remedy := usual
 	switch callee := &s.Stack[i-1].Result; {
 	case callee.Origin == model.OriginBuiltin && runtime == nil: // Only a V8 log has builtins of no known runtime.
 		remedy = runtimes.V8.ChainGaps
@@ -88,8 +89,10 @@ func GapRemedy(s *Sample, i int, runtime *runtimes.Runtime) string {
 		remedy = model.MissRemedy(callee, runtime)
 	case model.InJITCode(callee):
 		remedy = cmp.Or(model.RemediesOf(runtime).ChainGaps, remedy)
+	default:
+		return start + usual // which allocates nothing
 	}
-	return "a caller may be missing here; " + remedy
+	return start + remedy
 }
 
 func lacksFile(res *model.Result) bool {

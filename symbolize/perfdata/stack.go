@@ -67,7 +67,7 @@ func (r *Reader) newBatch() *batch {
 	if !r.synchronous() {
 		const usual = batchLinks + 128 // the last chain passes the limit
 		b.drafts, b.stacks = make([]draft, 0, batchSamples), make([]stack, 0, batchSamples)
-		b.chains, b.sites = make([]perffile.Link, 0, usual), make([]symbolize.Site, 0, usual)
+		b.chains, b.sites = make([]perffile.Link, 0, usual), make([]symbolize.Site, 0, usual+batchSamples) // a repair adds callers
 	}
 	return b
 }
