@@ -34,7 +34,7 @@ type Entry[K comparable, V Value] struct {
 	value V
 	timer *time.Timer // sets reviewDue; nil if there is nothing to review
 
-	lastUse   atomic.Uint32 // Cache.clock at the latest Pin
+	lastUse   atomic.Uint32 // Cache.clock at the latest Pin or Release
 	heapLimit atomic.Int64  // the size at which it is charged anew
 	reviewDue atomic.Bool
 }
@@ -80,6 +80,7 @@ func (e *Entry[K, V]) noteUse() {
 // Release ends the use. It may be called again, and with Err.
 func (p *Pin[K, V]) Release() {
 	if p.Entry != nil {
+		p.Entry.noteUse() // a batch may have held it for long
 		p.Charge()
 		p.Entry.gate.Leave(p.ticket)
 		p.Entry = nil
