@@ -38,7 +38,8 @@ func (w *Walker) reader() cpu.Reader {
 	return w.readers[w.arch]
 }
 
-// infoAt returns the entry for a point. It is valid until the next call.
+// infoAt returns the entry for a point. After the next call it can be read, but the cache may
+// have dropped it.
 func (w *Walker) infoAt(t *Table, at cpu.Point) *pointInfo {
 	key := t.key(pointKey(at))
 	if p := w.points.get(key); p != nil {
