@@ -79,7 +79,7 @@ func wholeStacksWith(t *testing.T, zip, function string) (n int) {
 
 func TestRecordAProgramThatIsThenDeleted(t *testing.T) {
 	program := spin.Build(t)
-	cmd, zip := recorderCommand(t, "sh", "-c", `"$0" 300 exit=7; status=$?; rm "$0"; exit $status`, program)
+	cmd, zip := recorderCommand(t, testenv.Tool(t, "sh"), "-c", `"$0" 300 exit=7; status=$?; rm "$0"; exit $status`, program)
 	got := runRecorder(t, cmd)
 	assert.Equal(t, 7, got.status, got.stderr)
 	assert.Equal(t, "ready\n", got.stdout, "standard output is the program's")
@@ -104,7 +104,7 @@ func TestRecordTellsApartProgramsAtOnePath(t *testing.T) {
 		int main(void) { return NAME(); }`
 	for _, id := range []string{"none", "0x0123456789abcdef"} {
 		// The second replaces the first, and the third overwrites the second in place.
-		cmd, zip := recorderCommand(t, "sh", "-c", "cp aaa x; ./x; rm x; cp bbb x; ./x; cp ccc x; ./x; rm x")
+		cmd, zip := recorderCommand(t, testenv.Tool(t, "sh"), "-c", "cp aaa x; ./x; rm x; cp bbb x; ./x; cp ccc x; ./x; rm x")
 		for _, name := range []string{"aaa", "bbb", "ccc"} {
 			out, err := exec.Command(testenv.Tool(t, "gcc"), "-DNAME="+name, "-Wl,--build-id="+id, "-o", filepath.Join(cmd.Dir, name), fileWith(t, "x.c", source)).CombinedOutput()
 			require.NoError(t, err, "%s", out)
@@ -127,7 +127,7 @@ func TestRecordKeepsNoStackMemory(t *testing.T) {
 	// A shell's environment lies at the top of its stack, within each copy.
 	const secret = "a-secret-that-lies-on-the-stack"
 	spin.Build(t)
-	cmd, zip := recorderCommand(t, "sh", "-c", `i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done`)
+	cmd, zip := recorderCommand(t, testenv.Tool(t, "sh"), "-c", `i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done`)
 	cmd.Env = append(cmd.Env, "SECRET="+secret)
 	got := runRecorder(t, cmd)
 	require.Zero(t, got.status, got.stderr)
@@ -175,7 +175,7 @@ func TestRecordEndsAtASignalOrAfterItsTime(t *testing.T) {
 }
 
 func TestRecordLeavesTheOldZipWhenTheDiskIsFull(t *testing.T) {
-	cmd, zip := recorderCommand(t, "sh", "-c", `"$0" 100 && prlimit --pid $PPID --fsize=100000`, spin.Build(t))
+	cmd, zip := recorderCommand(t, testenv.Tool(t, "sh"), "-c", `"$0" 100 && prlimit --pid $PPID --fsize=100000`, spin.Build(t))
 	testenv.Tool(t, "prlimit")
 	require.NoError(t, os.WriteFile(zip, []byte("old"), 0o600))
 	got := runRecorder(t, cmd)
@@ -189,7 +189,7 @@ func TestRecordLeavesTheOldZipWhenTheDiskIsFull(t *testing.T) {
 
 func TestRecordGivesTheCommandItsUsualSIGPIPE(t *testing.T) {
 	spin.Build(t)
-	cmd, _ := recorderCommand(t, "sh", "-c", "kill -PIPE $$")
+	cmd, _ := recorderCommand(t, testenv.Tool(t, "sh"), "-c", "kill -PIPE $$")
 	assert.Equal(t, 128+int(syscall.SIGPIPE), runRecorder(t, cmd).status)
 }
 
