@@ -23,10 +23,9 @@ type planner struct {
 // pointInfo is what is known of one point of a Table. Each part is filled in when it
 // is first needed.
 type pointInfo struct {
-	plan  *cpu.Plan
-	plain *step.Rule // see plainRule
-	site  callSite
-	link  link
+	plan *cpu.Plan
+	site callSite
+	link link
 	// funcOffset is the point's offset in its function, plus one; 0 if unknown.
 	funcOffset uint32
 }
@@ -92,7 +91,7 @@ func (w *Walker) makePlan(t *Table, at cpu.Point) *pointInfo {
 	}
 	p := w.intern(&w.draft)
 	entry := w.infoAt(t, at)
-	entry.plan, entry.plain = p, plainRule(p)
+	entry.plan = p
 	if w.draft.Start != 0 {
 		entry.funcOffset = uint32(at.Addr-w.draft.Start) + 1
 	}

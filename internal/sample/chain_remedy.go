@@ -79,20 +79,17 @@ func GapRemedy(s *Sample, i int, runtime *runtimes.Runtime) string {
 		return ""
 	}
 	const start, usual = "a caller may be missing here; ", "-g skips the caller of a function that has no frame; " + remedyStackCopies
-	remedy := usual
 	switch callee := &s.Stack[i-1].Result; {
 	case callee.Origin == model.OriginBuiltin && runtime == nil: // Only a V8 log has builtins of no known runtime.
-		remedy = runtimes.V8.ChainGaps
+		return start + runtimes.V8.ChainGaps
 	case len(s.Stack[i].Frames) > 0 && strings.HasPrefix(s.Stack[i].Frames[0].Function, "runtime.asmcgocall"):
-		remedy = "-g skips C functions without frame pointers; build with " + cgoFlags
+		return start + "-g skips C functions without frame pointers; build with " + cgoFlags
 	case lacksFile(callee):
-		remedy = model.MissRemedy(callee, runtime)
+		return start + model.MissRemedy(callee, runtime)
 	case model.InJITCode(callee):
-		remedy = cmp.Or(model.RemediesOf(runtime).ChainGaps, remedy)
-	default:
-		return start + usual // which allocates nothing
+		return start + cmp.Or(model.RemediesOf(runtime).ChainGaps, usual)
 	}
-	return start + remedy
+	return start + usual
 }
 
 func lacksFile(res *model.Result) bool {
