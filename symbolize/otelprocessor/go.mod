@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/prometheus/client_golang v1.24.1
 	github.com/stretchr/testify v1.12.1
-	github.com/symreplay/symreplay v0.0.0-20270101040022-99d001e401bc
+	github.com/symreplay/symreplay v0.0.0-20270101043645-a432c9a135eb
 	go.opentelemetry.io/collector/component v1.72.0
 	go.opentelemetry.io/collector/component/componenttest v0.166.0
 	go.opentelemetry.io/collector/config/configopaque v1.72.0
